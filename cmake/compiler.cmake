@@ -1,0 +1,21 @@
+# Compiler settings for every target of the project.
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -ffp-contract=off -fno-math-errno)
+if(OMMAT_WERROR)
+    add_compile_options(-Werror)
+endif()
+if(OMMAT_SANITIZE)
+    add_compile_definitions(OMMAT_SANITIZED)
+    add_compile_options(-fsanitize=${OMMAT_SANITIZE} -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${OMMAT_SANITIZE})
+endif()

@@ -1,0 +1,36 @@
+# Each folder of src/ is an object library; together they make the static and the shared library.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+# ommat_layer(NAME SOURCES file... [PACKAGES pkg-config-name...])
+function(ommat_layer name)
+    cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;PACKAGES")
+    add_library(ommat_${name} OBJECT ${layer_SOURCES})
+    target_include_directories(ommat_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include
+                                                     ${PROJECT_SOURCE_DIR}/src)
+    set_property(GLOBAL APPEND PROPERTY OMMAT_OBJECTS $<TARGET_OBJECTS:ommat_${name}>)
+    foreach(package IN LISTS layer_PACKAGES)
+        pkg_check_modules(${package} REQUIRED ${package})
+        target_include_directories(ommat_${name} SYSTEM PRIVATE ${${package}_INCLUDE_DIRS})
+        set_property(GLOBAL APPEND PROPERTY OMMAT_PACKAGES ${package})
+        set_property(GLOBAL APPEND PROPERTY OMMAT_LINK_FLAGS ${${package}_LDFLAGS})
+    endforeach()
+endfunction()
+
+function(ommat_add_libraries)
+    get_property(objects GLOBAL PROPERTY OMMAT_OBJECTS)
+    get_property(link_flags GLOBAL PROPERTY OMMAT_LINK_FLAGS)
+    add_library(ommat_static STATIC ${objects})
+    add_library(ommat_shared SHARED ${objects})
+    foreach(library ommat_static ommat_shared)
+        set_target_properties(${library} PROPERTIES OUTPUT_NAME ommat LINKER_LANGUAGE C)
+        target_include_directories(${library} PUBLIC
+                                   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+        target_link_libraries(${library} PRIVATE ${link_flags} Threads::Threads m ${CMAKE_DL_LIBS})
+    endforeach()
+    set_target_properties(ommat_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+    # The pool's threads outlive any dlclose, so their code must too.
+    target_link_options(ommat_shared PRIVATE LINKER:-z,nodelete)
+endfunction()

@@ -1,0 +1,47 @@
+/** Contexts and values: what ops take and return.
+ *
+ *  A context either runs each op at once (om_context_create) or records it into a graph (see
+ *  function.h), so one C function describes a model for both. The first error sticks to the
+ *  context, and later ops return NULL without doing anything: check once, at the end.
+ *  A context is for one thread at a time. */
+#ifndef OMMAT_CONTEXT_H
+#define OMMAT_CONTEXT_H
+
+#include <ommat/device.h>
+#include <ommat/tensor.h>
+
+typedef struct om_context om_context;
+typedef struct om_value om_value;
+
+/** Makes a context that runs each op at once. */
+OM_API om_status om_context_create(const om_device_options *options, om_context **ctx);
+
+/** Frees a context from om_context_create, and all its values. NULL is allowed. */
+OM_API void om_context_destroy(om_context *ctx);
+
+OM_API om_status om_context_status(const om_context *ctx);
+
+/** Explains the first failure, or returns NULL if there was none. */
+OM_API const char *om_context_error(const om_context *ctx);
+
+/** Values belong to the innermost open scope, or else to the context. */
+OM_API void om_scope_open(om_context *ctx);
+
+/** Frees the innermost scope's values, but for those given to om_keep. */
+OM_API void om_scope_close(om_context *ctx);
+
+/** Hands value to the scope around the innermost one, and returns it. */
+OM_API om_value *om_keep(om_context *ctx, om_value *value);
+
+/** A value that shares tensor's memory, which must not change while the context, or the function
+ *  being traced, lives. */
+OM_API om_value *om_constant(om_context *ctx, om_tensor *tensor);
+
+OM_API int om_value_rank(const om_value *value);
+OM_API const int64_t *om_value_dims(const om_value *value);
+
+/** Copies value into a new tensor of the given layout. Fails while tracing, and returns the
+ *  context's error if it has one. */
+OM_API om_status om_read(om_context *ctx, om_value *value, om_layout layout, om_tensor **tensor);
+
+#endif

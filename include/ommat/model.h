@@ -1,0 +1,81 @@
+/** Trained image classifiers: weights, preprocessing and labels. Any number of threads may use one
+ *  model at once. */
+#ifndef OMMAT_MODEL_H
+#define OMMAT_MODEL_H
+
+#include <ommat/function.h>
+
+typedef struct om_model om_model;
+
+/** Reports a download; total is 0 if unknown. Returns false to cancel it. */
+typedef bool om_progress_fn(const char *file, uint64_t done, uint64_t total, void *user);
+
+typedef struct om_model_options {
+    size_t size;                     /**< Set by OM_MODEL. */
+    const om_device_options *device; /**< NULL means all defaults. */
+    om_progress_fn *progress;
+    void *progress_user;
+    const char *labels_file; /**< One label a line, in place of the model's own. */
+    const float *mean;       /**< Three values on a scale of 0 to 1, in place of the model's own. */
+    const float *std;        /**< Likewise. */
+    int32_t image_size;      /**< The input's side, in place of the model's own. */
+    int32_t ignore_exif;     /**< Non-zero: take pixels as stored, whatever their orientation. */
+} om_model_options;
+
+#define OM_MODEL(...) (&(om_model_options){.size = sizeof(om_model_options), __VA_ARGS__})
+
+/** Loads a safetensors file, a model folder or a hub id such as "microsoft/resnet-50". */
+OM_API om_status om_model_load(const char *name, const om_model_options *options, om_model **model);
+
+/** Whether name is a built-in architecture: "resnet18", "resnet34", "resnet50", and so on. */
+OM_API bool om_is_architecture(const char *name);
+
+/** Makes a built-in architecture with random weights. */
+OM_API om_status om_model_create(const char *architecture, uint64_t seed,
+                                 const om_model_options *options, om_model **model);
+
+/** NULL is allowed. */
+OM_API void om_model_destroy(om_model *model);
+
+/** The model owns it, and later releases may add fields. */
+typedef struct om_model_info {
+    const char *architecture;
+    const char *weights_file;  /**< NULL for random weights. */
+    const char *preprocessing; /**< In words, for people. */
+    int64_t weights_bytes;
+    int64_t parameters;
+    int32_t channels, height, width; /**< Of one preprocessed image. */
+    int32_t classes;
+} om_model_info;
+
+OM_API const om_model_info *om_model_describe(const om_model *model);
+
+/** The name of a class, or NULL if index is out of range. The model owns it. */
+OM_API const char *om_model_label(const om_model *model, int32_t index);
+
+/** An ImageNet class's WordNet id, such as "n01440764"; otherwise NULL. */
+OM_API const char *om_model_wordnet_id(const om_model *model, int32_t index);
+
+/** The network, from one input [N, C, H, W] of any N, H and W to logits [N, classes].
+ *  The model owns it. */
+OM_API om_function *om_model_function(om_model *model);
+
+/** Reads a JPEG, PNG, WebP or BMP file into a new tensor [1, C, H, W], as the model wants it. */
+OM_API om_status om_model_preprocess(const om_model *model, const char *path, om_tensor **input);
+
+typedef struct om_prediction {
+    int32_t index;
+    float probability;
+    const char *label; /**< The model owns it. */
+} om_prediction;
+
+/** Fills top with an image file's count likeliest classes, best first. count is from 1 to the
+ *  model's number of classes. */
+OM_API om_status om_classify_file(om_model *model, const char *path, int32_t count,
+                                  om_prediction *top);
+
+/** The same for the bytes of such a file. */
+OM_API om_status om_classify_bytes(om_model *model, const void *bytes, size_t length, int32_t count,
+                                   om_prediction *top);
+
+#endif

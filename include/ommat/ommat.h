@@ -1,0 +1,13 @@
+/** The whole public API of ommat. */
+#ifndef OMMAT_OMMAT_H
+#define OMMAT_OMMAT_H
+
+#include <ommat/context.h>
+#include <ommat/device.h>
+#include <ommat/function.h>
+#include <ommat/model.h>
+#include <ommat/ops.h>
+#include <ommat/status.h>
+#include <ommat/tensor.h>
+
+#endif

@@ -1,0 +1,45 @@
+/** Arrays in host memory. */
+#ifndef OMMAT_TENSOR_H
+#define OMMAT_TENSOR_H
+
+#include <ommat/status.h>
+
+typedef struct om_tensor om_tensor;
+
+typedef enum om_dtype {
+    OM_F32 = 0,
+} om_dtype;
+
+/** The order of elements in memory. A batch of images has the dimensions [N, C, H, W] in either. */
+typedef enum om_layout {
+    OM_NCHW = 0, /**< Row-major, at any rank. */
+    OM_NHWC = 1, /**< Channels last; rank 4 only. */
+} om_layout;
+
+typedef struct om_tensor_options {
+    size_t size; /**< Set by OM_TENSOR. */
+    om_dtype dtype;
+    om_layout layout;
+    void *data; /**< Memory to use without a copy, which must outlive every use of the tensor. */
+} om_tensor_options;
+
+#define OM_TENSOR(...) (&(om_tensor_options){.size = sizeof(om_tensor_options), __VA_ARGS__})
+
+/** Makes a tensor, filled with zeros unless options->data is set.
+ *
+ *  The rank is at most 8, a dimension is from 0 to 2^31 - 1, and the product of the non-zero
+ *  dimensions is at most 2^36. */
+OM_API om_status om_tensor_create(int rank, const int64_t *dims, const om_tensor_options *options,
+                                  om_tensor **tensor);
+
+/** Gives up the caller's reference. NULL is allowed. */
+OM_API void om_tensor_release(om_tensor *tensor);
+
+OM_API int om_tensor_rank(const om_tensor *tensor);
+OM_API const int64_t *om_tensor_dims(const om_tensor *tensor);
+OM_API size_t om_tensor_count(const om_tensor *tensor);
+OM_API om_dtype om_tensor_dtype(const om_tensor *tensor);
+OM_API om_layout om_tensor_layout(const om_tensor *tensor);
+OM_API void *om_tensor_data(const om_tensor *tensor);
+
+#endif

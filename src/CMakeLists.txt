@@ -1,0 +1,6 @@
+add_subdirectory(core)
+if(OMMAT_MODELS)
+    add_subdirectory(formats)
+    add_subdirectory(data)
+    add_subdirectory(tasks)
+endif()

@@ -1,0 +1,2 @@
+ommat_layer(core SOURCES error.c mapping.c memory.c options.c shape.c tensor.c version.c)
+target_compile_definitions(ommat_core PRIVATE OMMAT_VERSION="${PROJECT_VERSION}")

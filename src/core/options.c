@@ -1,0 +1,27 @@
+#include "core/options.h"
+
+#include "core/error.h"
+
+#include <string.h>
+
+enum { LARGEST_STRUCT = 4096 };
+
+om_status om_options_read(void *options, size_t size, const void *given) {
+    memset(options, 0, size);
+    if (!given) {
+        return OM_OK;
+    }
+    size_t given_size = *(const size_t *)given;
+    if (given_size < sizeof(size_t) || given_size > LARGEST_STRUCT) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "options.size is %zu: set it to the struct's size",
+                       given_size);
+    }
+    for (size_t i = size; i < given_size; i++) {
+        if (((const char *)given)[i]) {
+            return OM_FAIL(OM_ERROR_UNSUPPORTED, "an option is set that ommat %s does not have",
+                           om_version());
+        }
+    }
+    memcpy(options, given, given_size < size ? given_size : size);
+    return OM_OK;
+}
