@@ -1,0 +1,1 @@
+ommat_layer(tasks SOURCES classify.c model.c ranking.c)

@@ -1,0 +1,156 @@
+/* A model's life: a stored classifier joined to the function that runs it. */
+#include "tasks/model.h"
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/options.h"
+
+#include <stdio.h>
+
+typedef struct text {
+    char text[96];
+} text;
+
+static void trace_network(om_context *ctx, om_value *const *inputs, om_value **outputs,
+                          void *user) {
+    const om_model *model = user;
+    outputs[0] = om_resnet_forward(ctx, model->classifier.net, inputs[0]);
+}
+
+static text describe_resize(const om_preprocessing *recipe) {
+    static const char *const verbs[] = {
+        [OM_RESIZE_SQUASH] = "squash to",
+        [OM_RESIZE_COVER] = "resize to cover",
+        [OM_RESIZE_BORDER] = "resize and pad to",
+    };
+    text words;
+    if (recipe->resize_mode == OM_RESIZE_SHORT_SIDE) {
+        (void)snprintf(words.text, sizeof words.text, "resize the short side to %d",
+                       recipe->resize_height);
+    } else {
+        (void)snprintf(words.text, sizeof words.text, "%s %dx%d", verbs[recipe->resize_mode],
+                       recipe->resize_height, recipe->resize_width);
+    }
+    return words;
+}
+
+static text describe_channels(const float *values, int32_t channels) {
+    text words;
+    if (channels == 1) {
+        (void)snprintf(words.text, sizeof words.text, "%g", values[0]);
+    } else {
+        (void)snprintf(words.text, sizeof words.text, "%g %g %g", values[0], values[1], values[2]);
+    }
+    return words;
+}
+
+static char *describe_preprocessing(const om_preprocessing *recipe) {
+    static const char *const filters[] = {
+        [OM_FILTER_NEAREST] = "nearest",   [OM_FILTER_LANCZOS] = "Lanczos",
+        [OM_FILTER_BILINEAR] = "bilinear", [OM_FILTER_BICUBIC] = "bicubic",
+        [OM_FILTER_BOX] = "box",           [OM_FILTER_HAMMING] = "Hamming",
+    };
+    return om_string_format("%s (%s), crop the centre %dx%d, divide by %g, mean %s, std %s",
+                            describe_resize(recipe).text, filters[recipe->filter], recipe->height,
+                            recipe->width, 1 / recipe->rescale,
+                            describe_channels(recipe->mean, recipe->channels).text,
+                            describe_channels(recipe->std, recipe->channels).text);
+}
+
+static om_status describe(om_model *model) {
+    const om_classifier *classifier = &model->classifier;
+    model->preprocessing_text = describe_preprocessing(&classifier->preprocessing);
+    model->info = (om_model_info){
+        .architecture = classifier->architecture,
+        .weights_file = classifier->weights_file,
+        .preprocessing = model->preprocessing_text,
+        .weights_bytes = classifier->weights_bytes,
+        .parameters = om_resnet_parameter_count(classifier->net),
+        .channels = classifier->preprocessing.channels,
+        .height = classifier->preprocessing.height,
+        .width = classifier->preprocessing.width,
+        .classes = classifier->classes,
+    };
+    return model->preprocessing_text ? OM_OK : OM_ERROR_MEMORY;
+}
+
+/* A seed asks for a built-in architecture. */
+static om_status fill(om_model *model, const char *name, const uint64_t *seed,
+                      const om_model_options *options) {
+    /* The function comes first, so that a wrong device fails before any download. */
+    OM_TRY(om_function_create(trace_network, model, 1, 1, options->device, &model->function));
+    om_classifier classifier;
+    OM_TRY(seed ? om_classifier_create(name, *seed, options, &classifier)
+                : om_classifier_load(name, options, &classifier));
+    model->classifier = classifier;
+    model->apply_exif = !options->ignore_exif;
+    return describe(model);
+}
+
+static om_status make(const char *name, const uint64_t *seed, const om_model_options *given,
+                      om_model **result) {
+    if (!result) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the pointer that receives the model is NULL");
+    }
+    *result = NULL;
+    if (!name) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the model's name is NULL");
+    }
+    om_model_options options;
+    OM_TRY(om_options_read(&options, sizeof options, given));
+    om_model *model = om_alloc(1, sizeof *model);
+    if (!model) {
+        return OM_ERROR_MEMORY;
+    }
+    om_status status = fill(model, name, seed, &options);
+    if (status == OM_OK) {
+        *result = model;
+    } else {
+        om_model_destroy(model);
+    }
+    return status;
+}
+
+om_status om_model_load(const char *name, const om_model_options *options, om_model **model) {
+    return make(name, NULL, options, model);
+}
+
+bool om_is_architecture(const char *name) {
+    om_resnet_config config;
+    return name && om_resnet_config_named(name, &config);
+}
+
+om_status om_model_create(const char *architecture, uint64_t seed, const om_model_options *options,
+                          om_model **model) {
+    return make(architecture, &seed, options, model);
+}
+
+void om_model_destroy(om_model *model) {
+    if (model) {
+        om_function_destroy(model->function);
+        om_classifier_free(&model->classifier);
+        om_free(model->preprocessing_text);
+        om_free(model);
+    }
+}
+
+const om_model_info *om_model_describe(const om_model *model) {
+    return model ? &model->info : NULL;
+}
+
+static bool has_class(const om_model *model, int32_t index) {
+    return model && index >= 0 && index < model->classifier.classes;
+}
+
+const char *om_model_label(const om_model *model, int32_t index) {
+    return has_class(model, index) ? model->classifier.labels[index] : NULL;
+}
+
+const char *om_model_wordnet_id(const om_model *model, int32_t index) {
+    bool has_id = has_class(model, index) && model->classifier.wordnet_ids;
+    return has_id ? model->classifier.wordnet_ids[index] : NULL;
+}
+
+om_function *om_model_function(om_model *model) {
+    return model ? model->function : NULL;
+}

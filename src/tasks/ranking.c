@@ -1,0 +1,53 @@
+#include "tasks/ranking.h"
+
+#include "core/error.h"
+#include "core/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct score {
+    float logit;
+    int32_t index;
+} score;
+
+static int best_first(const void *left, const void *right) {
+    const score *a = left;
+    const score *b = right;
+    if (a->logit != b->logit) {
+        return a->logit > b->logit ? -1 : 1;
+    }
+    return a->index - b->index;
+}
+
+om_status om_rank_logits(const float *logits, int32_t classes, int32_t count, om_prediction *top) {
+    for (int32_t i = 0; i < classes; i++) {
+        if (!isfinite(logits[i])) {
+            return OM_FAIL(OM_ERROR_FORMAT,
+                           "the model's score for class %d is not finite: its weights are "
+                           "damaged, or its mean and std are far off",
+                           i);
+        }
+    }
+    score *scores = om_alloc((size_t)classes, sizeof *scores);
+    if (!scores) {
+        return OM_ERROR_MEMORY;
+    }
+    for (int32_t i = 0; i < classes; i++) {
+        scores[i] = (score){logits[i], i};
+    }
+    /* By logit, since small probabilities round to equal values. */
+    qsort(scores, (size_t)classes, sizeof *scores, best_first);
+
+    double best = scores[0].logit;
+    double sum = 0;
+    for (int32_t i = 0; i < classes; i++) {
+        sum += exp(scores[i].logit - best);
+    }
+    for (int32_t i = 0; i < count; i++) {
+        top[i] = (om_prediction){.index = scores[i].index,
+                                 .probability = (float)(exp(scores[i].logit - best) / sum)};
+    }
+    om_free(scores);
+    return OM_OK;
+}

@@ -1,0 +1,11 @@
+/* Logits to the likeliest classes. */
+#ifndef OM_TASKS_RANKING_H
+#define OM_TASKS_RANKING_H
+
+#include <ommat/model.h>
+
+/* Fills top with the count best of the classes, without labels. The lower index wins a tie.
+ * Fails if any logit is not finite. */
+om_status om_rank_logits(const float *logits, int32_t classes, int32_t count, om_prediction *top);
+
+#endif

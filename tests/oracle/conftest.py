@@ -1,0 +1,74 @@
+"""Fixtures that the oracle tests share."""
+
+import os
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from binding import Library
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def build_dir():
+    return Path(os.environ.get("OMMAT_BUILD_DIR", ROOT / "build")).resolve()
+
+
+@pytest.fixture(scope="session")
+def ommat(build_dir):
+    """Runs the program. env adds to the environment; other keywords go to subprocess.run."""
+
+    def run(*args, env=None, **keywords):
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.run(
+            [build_dir / "ommat", *map(str, args)],
+            env=os.environ | {name: str(value) for name, value in (env or {}).items()},
+            encoding="utf-8",
+            timeout=600,
+            check=False,
+            **(streams | keywords),
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def lib(build_dir):
+    return Library(build_dir / "libommat.so")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip(f"needs the data in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def hub_model():
+    """Maps a hub id to its snapshot folder, fetched by the hub's own client."""
+    import huggingface_hub
+
+    @cache
+    def fetch(model_id):
+        def download(name):
+            return Path(huggingface_hub.hf_hub_download(model_id, name))
+
+        try:
+            if "transformers_version" in download("config.json").read_text():
+                download("preprocessor_config.json")
+            return download("model.safetensors").parent
+        except OSError as error:
+            return error
+
+    def snapshot(model_id):
+        result = fetch(model_id)
+        if isinstance(result, OSError):
+            pytest.skip(f"needs {model_id} from the Hugging Face hub: {type(result).__name__}")
+        return result
+
+    return snapshot
