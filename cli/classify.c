@@ -1,0 +1,73 @@
+/* ommat classify */
+#include "command.h"
+#include "model.h"
+#include "output.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+static int32_t top_count = 5;
+
+static const flag flags[] = {
+    {"top", "K", "Classes to show for each image (default: 5)", .read = read_count,
+     .target = &top_count, .most = INT32_MAX},
+    {"no-exif", NULL, "Take pixels as stored, whatever their EXIF orientation", .read = read_switch,
+     .target = &settings.no_exif},
+    {0},
+};
+
+static void report_json(const char *file, const om_prediction *top, int32_t count) {
+    json_t *list = json_array();
+    for (int32_t i = 0; i < count; i++) {
+        json_array_append_new(
+            list, allocated(json_pack("{si so sf}", "index", top[i].index, "label",
+                                      json_text(top[i].label), "probability", top[i].probability)));
+    }
+    print_json(json_pack("{so so}", "file", json_text(file), "top", list));
+}
+
+static void report_text(const char *file, const om_prediction *top, int32_t count) {
+    print_text(file, 0);
+    putchar('\n');
+    for (int32_t i = 0; i < count; i++) {
+        printf("  %6.2f%%  ", 100.0 * top[i].probability);
+        print_text(top[i].label, 0);
+        putchar('\n');
+    }
+}
+
+static int run(const invocation *call) {
+    om_model *model = NULL;
+    int status = open_model(call->operands[0], NULL, &model);
+    if (status != STATUS_OK) {
+        return status;
+    }
+    int32_t classes = om_model_describe(model)->classes;
+    int32_t count = top_count < classes ? top_count : classes;
+    om_prediction *top = allocated(calloc((size_t)count, sizeof *top));
+
+    for (int i = 1; i < call->operand_count && flush_output(); i++) {
+        const char *file = call->operands[i];
+        if (exit_status(om_classify_file(model, file, count, top)) != STATUS_OK) {
+            status = STATUS_FAILURE;
+        } else if (call->json) {
+            report_json(file, top, count);
+        } else {
+            report_text(file, top, count);
+        }
+    }
+    free(top);
+    om_model_destroy(model);
+    return status;
+}
+
+const command classify_command = {
+    .name = "classify",
+    .summary = "Labels JPEG, PNG, WebP and BMP images.",
+    .operands = "MODEL IMAGE...",
+    .fewest_operands = 2,
+    .most_operands = INT_MAX,
+    .example = "ommat classify microsoft/resnet-50 photo.jpg --top 3",
+    .flags = {flags, size_flags, preprocessing_flags, device_flags},
+    .run = run,
+};

@@ -1,0 +1,106 @@
+#include "command.h"
+
+#include "output.h"
+
+#include <popt.h>
+#include <stdlib.h>
+
+enum { MAX_FLAGS = 32 };
+
+typedef struct parser {
+    const flag *flags[MAX_FLAGS];
+    struct poptOption table[MAX_FLAGS + 1]; /* Row i describes flags[i], and yields i + 1. */
+    int flag_count;
+    char **values; /* Those that popt has handed over. */
+    int value_count;
+    poptContext popt;
+} parser;
+
+static void add_flags(parser *self, const flag *list) {
+    for (; list && list->name && self->flag_count < MAX_FLAGS; list++) {
+        int row = self->flag_count++;
+        self->flags[row] = list;
+        self->table[row] = (struct poptOption){
+            .longName = list->name,
+            .argInfo = list->value ? POPT_ARG_STRING : POPT_ARG_NONE,
+            .val = row + 1,
+            .descrip = list->help,
+            .argDescrip = list->value,
+        };
+    }
+}
+
+static int read_flags(parser *self, const char *command_name) {
+    int result = 0;
+    while ((result = poptGetNextOpt(self->popt)) > 0) {
+        const flag *found = self->flags[result - 1];
+        char *value = NULL;
+        if (found->value) {
+            value = self->values[self->value_count++] = allocated(poptGetOptArg(self->popt));
+        }
+        int status = found->read(found, value);
+        if (status != STATUS_OK) {
+            return status;
+        }
+    }
+    if (result < -1) {
+        return FAIL(STATUS_USAGE, "%s: %s (see ommat %s --help)", poptBadOption(self->popt, 0),
+                    poptStrerror(result), command_name);
+    }
+    return STATUS_OK;
+}
+
+static void print_help(const command *self, poptContext popt) {
+    char usage[128];
+    snprintf(usage, sizeof usage, "ommat %s %s [OPTION...]", self->name, self->operands);
+    poptSetOtherOptionHelp(popt, usage);
+    printf("%s\n\n", self->summary);
+    poptPrintHelp(popt, stdout, 0);
+    printf("\nExample:\n  %s\n", self->example);
+}
+
+static int read_operands(const command *self, poptContext popt, invocation *call) {
+    call->operands = poptGetArgs(popt);
+    while (call->operands && call->operands[call->operand_count]) {
+        call->operand_count++;
+    }
+    bool too_few = call->operand_count < self->fewest_operands;
+    if (too_few || call->operand_count > self->most_operands) {
+        return FAIL(STATUS_USAGE, "too %s arguments: the usage is ommat %s %s (see --help)",
+                    too_few ? "few" : "many", self->name, self->operands);
+    }
+    return STATUS_OK;
+}
+
+int run_command(const command *self, int count, const char **arguments) {
+    invocation call = {0};
+    bool help = false;
+    const flag common_flags[] = {
+        {"json", NULL, "Print JSON", .read = read_switch, .target = &call.json},
+        {"help", NULL, "Show this help", .read = read_switch, .target = &help},
+        {0},
+    };
+    parser reader = {.values = allocated(calloc((size_t)count + 1, sizeof(char *)))};
+    for (int i = 0; i < MAX_FLAG_LISTS; i++) {
+        add_flags(&reader, self->flags[i]);
+    }
+    add_flags(&reader, common_flags);
+    reader.table[reader.flag_count - 1].shortName = 'h';
+    reader.popt =
+        allocated(poptGetContext(NULL, count, arguments, reader.table, POPT_CONTEXT_KEEP_FIRST));
+
+    int status = read_flags(&reader, self->name);
+    if (status == STATUS_OK && help) {
+        print_help(self, reader.popt);
+    } else if (status == STATUS_OK) {
+        status = read_operands(self, reader.popt, &call);
+        status = status == STATUS_OK ? self->run(&call) : status;
+    }
+
+    poptFreeContext(reader.popt);
+    for (int i = 0; i < reader.value_count; i++) {
+        free(reader.values[i]);
+    }
+    free(reader.values);
+    return status;
+}

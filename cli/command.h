@@ -1,0 +1,30 @@
+/* What a command is, and how its arguments are read. */
+#ifndef OM_CLI_COMMAND_H
+#define OM_CLI_COMMAND_H
+
+#include "flags.h"
+
+enum { MAX_FLAG_LISTS = 4 };
+
+typedef struct invocation {
+    const char *const *operands; /* The arguments that are not flags. */
+    int operand_count;
+    bool json;
+} invocation;
+
+typedef struct command {
+    const char *name;
+    const char *summary;
+    const char *operands; /* As the help shows them. */
+    int fewest_operands, most_operands;
+    const char *example;
+    const flag *flags[MAX_FLAG_LISTS]; /* Besides --json and --help. */
+    int (*run)(const invocation *call);
+} command;
+
+extern const command classify_command, bench_command, profile_command, info_command;
+
+/* Reads the arguments that follow the command's name, runs it, and returns the exit status. */
+int run_command(const command *self, int count, const char **arguments);
+
+#endif

@@ -1,0 +1,49 @@
+/* Flags, and the kinds of value that they take. The program never calls setlocale, so numbers read
+ * and print the same everywhere. */
+#ifndef OM_CLI_FLAGS_H
+#define OM_CLI_FLAGS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct flag flag;
+
+/* Stores text, which lasts until the command ends, in self->target. Returns an exit status. */
+typedef int flag_reader(const flag *self, const char *text);
+
+/* A list of flags ends with one that has no name. */
+struct flag {
+    const char *name;
+    const char *value; /* What the help calls its value; NULL for a switch. */
+    const char *help;
+    flag_reader *read;
+    void *target;
+    int32_t most; /* For read_count. */
+};
+
+typedef struct channel_values {
+    bool given;
+    float values[3];
+} channel_values;
+
+enum { MAX_REPEATS = 256 };
+
+typedef struct text_list {
+    size_t count;
+    const char *items[MAX_REPEATS];
+} text_list;
+
+flag_reader read_switch;   /* bool */
+flag_reader read_text;     /* const char * */
+flag_reader read_repeated; /* text_list */
+flag_reader read_count;    /* int32_t, from 1 to self->most */
+flag_reader read_seed;     /* uint64_t */
+flag_reader read_channels; /* channel_values: "R,G,B", or one number for all three */
+
+/* Refuses text, a value that this build lacks: as a failure if it matches one of the known globs,
+ * which end with NULL, and otherwise as wrong usage. */
+int refuse_choice(const flag *self, const char *text, const char *const *known,
+                  const char *available);
+
+#endif

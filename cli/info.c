@@ -1,0 +1,83 @@
+/* ommat info */
+#include "command.h"
+#include "model.h"
+#include "output.h"
+
+#include <inttypes.h>
+
+static void print_field(const char *name, const char *value) {
+    printf("%-15s", name);
+    print_text(value, 0);
+    putchar('\n');
+}
+
+static int describe_machine(bool json) {
+    const char *isa = NULL;
+    int status = exit_status(om_cpu_isa(&isa));
+    if (status != STATUS_OK) {
+        return status;
+    }
+    if (json) {
+        json_t *devices = json_array();
+        for (int i = 0; om_device_name(i); i++) {
+            json_array_append_new(devices, json_text(om_device_name(i)));
+        }
+        print_json(json_pack("{ss ss so si}", "version", om_version(), "isa", isa, "devices",
+                             devices, "threads", om_default_threads()));
+    } else {
+        print_field("version", om_version());
+        print_field("isa", isa);
+        print_field("devices", device_list());
+        printf("%-15s%d\n", "threads", om_default_threads());
+    }
+    return STATUS_OK;
+}
+
+static void report_json(const om_model_info *info) {
+    json_t *inputs = json_pack("[{ss ss s[niii]}]", "name", "images", "dtype", "f32", "shape",
+                               info->channels, info->height, info->width);
+    json_t *outputs =
+        json_pack("[{ss ss s[ni]}]", "name", "logits", "dtype", "f32", "shape", info->classes);
+    print_json(json_pack(
+        "{so so so sI so sI so}", "architecture", json_text(info->architecture), "inputs", inputs,
+        "outputs", outputs, "parameters", (json_int_t)info->parameters, "weights_file",
+        json_text(info->weights_file), "weights_bytes", (json_int_t)info->weights_bytes,
+        "preprocessing", json_text(info->preprocessing)));
+}
+
+static void report_text(const om_model_info *info) {
+    print_field("architecture", info->architecture);
+    printf("%-15simages, f32 [N, %d, %d, %d]\n", "input", info->channels, info->height,
+           info->width);
+    printf("%-15slogits, f32 [N, %d]\n", "output", info->classes);
+    printf("%-15s%" PRId64 "\n", "parameters", info->parameters);
+    print_field("weights", info->weights_file);
+    printf("%-15s%.1f MB\n", "size", (double)info->weights_bytes / 1e6);
+    print_field("preprocessing", info->preprocessing);
+}
+
+static int run(const invocation *call) {
+    if (call->operand_count == 0) {
+        return describe_machine(call->json);
+    }
+    om_model *model = NULL;
+    int status = open_model(call->operands[0], NULL, &model);
+    if (status == STATUS_OK && call->json) {
+        report_json(om_model_describe(model));
+    } else if (status == STATUS_OK) {
+        report_text(om_model_describe(model));
+    }
+    om_model_destroy(model);
+    return status;
+}
+
+const command info_command = {
+    .name = "info",
+    .summary = "Describes this machine, or a model.",
+    .operands = "[MODEL]",
+    .fewest_operands = 0,
+    .most_operands = 1,
+    .example = "ommat info microsoft/resnet-50",
+    .flags = {size_flags, preprocessing_flags},
+    .run = run,
+};

@@ -1,0 +1,88 @@
+#include "model.h"
+
+#include "output.h"
+#include "progress.h"
+
+#include <string.h>
+#include <unistd.h>
+
+model_settings settings = {.device = {.size = sizeof(om_device_options), .device = "cpu"}};
+
+const char *device_list(void) {
+    static char list[256];
+    list[0] = '\0';
+    for (int i = 0; om_device_name(i); i++) {
+        size_t length = strlen(list);
+        snprintf(list + length, sizeof list - length, "%s%s", i ? ", " : "", om_device_name(i));
+    }
+    return list;
+}
+
+static int read_device(const flag *self, const char *text) {
+    for (int i = 0; om_device_name(i); i++) {
+        if (strcmp(text, om_device_name(i)) == 0) {
+            return read_text(self, text);
+        }
+    }
+    return refuse_choice(self, text, (const char *[]){"vulkan", "vulkan:[0-9]*", NULL},
+                         device_list());
+}
+
+static int read_precision(const flag *self, const char *text) {
+    if (strcmp(text, "f32") == 0) {
+        return STATUS_OK;
+    }
+    return refuse_choice(self, text, (const char *[]){"bf16", "f16", "int8", NULL}, "f32");
+}
+
+const flag device_flags[] = {
+    {"device", "NAME", "cpu (the default), or reference: slow and plain", .read = read_device,
+     .target = &settings.device.device},
+    {"threads", "N", "Threads to use (default: one for each core allowed)", .read = read_count,
+     .target = &settings.device.threads, .most = 256},
+    {"precision", "TYPE", "f32", .read = read_precision},
+    {0},
+};
+
+const flag size_flags[] = {
+    {"size", "N", "The input's side, in place of the model's own", .read = read_count,
+     .target = &settings.size, .most = 8192},
+    {0},
+};
+
+const flag preprocessing_flags[] = {
+    {"mean", "R,G,B", "The mean to subtract, on a scale of 0 to 1", .read = read_channels,
+     .target = &settings.mean},
+    {"std", "R,G,B", "The deviation to divide by, on the same scale", .read = read_channels,
+     .target = &settings.std},
+    {"labels", "FILE", "Class names, one a line", .read = read_text, .target = &settings.labels},
+    {0},
+};
+
+int exit_status(om_status status) {
+    return status == OM_OK ? STATUS_OK : FAIL(STATUS_FAILURE, "%s", om_last_error());
+}
+
+int open_model(const char *name, const uint64_t *seed, om_model **model) {
+    progress_bar bar = {0};
+    const om_model_options *options =
+        OM_MODEL(.device = &settings.device, .image_size = settings.size,
+                 .mean = settings.mean.given ? settings.mean.values : NULL,
+                 .std = settings.std.given ? settings.std.values : NULL,
+                 .labels_file = settings.labels, .ignore_exif = settings.no_exif,
+                 .progress = isatty(STDERR_FILENO) ? progress_draw : NULL, .progress_user = &bar);
+
+    /* A file or folder of that name comes first. */
+    if (om_is_architecture(name) && access(name, F_OK) != 0) {
+        if (!seed) {
+            return FAIL(STATUS_USAGE,
+                        "%s means random weights, which only bench and profile take: give a "
+                        "file, a folder or a hub id such as microsoft/resnet-50",
+                        name);
+        }
+        return exit_status(om_model_create(name, *seed, options, model));
+    }
+    om_status status = om_model_load(name, options, model);
+    progress_erase(&bar);
+    return exit_status(status);
+}

@@ -1,0 +1,95 @@
+#include "output.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_CHARACTER = 4, ESCAPE_LENGTH = 4 };
+
+void *allocated(void *block) {
+    if (!block) {
+        fputs("ommat: out of memory\n", stderr);
+        exit(STATUS_FAILURE);
+    }
+    return block;
+}
+
+/* The bytes of text's first character, or 0 if Jansson says that it is not UTF-8. */
+static size_t character_length(const char *text) {
+    for (size_t length = 1; length <= strnlen(text, LONGEST_CHARACTER); length++) {
+        json_t *character = json_stringn(text, length);
+        if (character) {
+            json_decref(character);
+            return length;
+        }
+    }
+    return 0;
+}
+
+/* Terminals obey U+0080 to U+009F as well as ASCII's controls. */
+static bool starts_with_control(const char *text) {
+    const unsigned char *bytes = (const unsigned char *)text;
+    return bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+}
+
+static char *escape(const char *text, bool controls_too) {
+    char *escaped = allocated(calloc(strlen(text) + 1, ESCAPE_LENGTH));
+    for (char *end = escaped; *text;) {
+        size_t length = character_length(text);
+        if (length == 0 || (controls_too && starts_with_control(text))) {
+            end += snprintf(end, ESCAPE_LENGTH + 1, "\\x%02x", (unsigned char)*text++);
+        } else {
+            end = mempcpy(end, text, length);
+            text += length;
+        }
+    }
+    return escaped;
+}
+
+char *printable(const char *text) {
+    return escape(text, true);
+}
+
+void print_text(const char *text, int width) {
+    char *escaped = printable(text);
+    printf("%-*s", width, escaped);
+    free(escaped);
+}
+
+json_t *json_text(const char *text) {
+    if (!text) {
+        return json_null();
+    }
+    char *escaped = escape(text, false);
+    json_t *string = allocated(json_string(escaped));
+    free(escaped);
+    return string;
+}
+
+void print_json(json_t *value) {
+    json_dumpf(allocated(value), stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(7));
+    putchar('\n');
+    json_decref(value);
+}
+
+void complain(const char *format, ...) {
+    char *message = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&message, format, arguments);
+    va_end(arguments);
+    char *escaped = printable(allocated(length < 0 ? NULL : message));
+    fprintf(stderr, "ommat: %s\n", escaped);
+    free(escaped);
+    free(message);
+}
+
+bool flush_output(void) {
+    static bool lost;
+    if (!lost && (fflush(stdout) != 0 || ferror(stdout))) {
+        complain("cannot write to standard output: %s", strerror(errno));
+        lost = true;
+    }
+    return !lost;
+}

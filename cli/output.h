@@ -1,0 +1,34 @@
+/* What the program prints. Names from outside go through printable() or json_text(). */
+#ifndef OM_CLI_OUTPUT_H
+#define OM_CLI_OUTPUT_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+enum { STATUS_OK = 0, STATUS_FAILURE = 1, STATUS_USAGE = 2 };
+
+/* Returns an allocation's result, or ends the program if that is NULL. */
+__attribute__((returns_nonnull)) void *allocated(void *block);
+
+/* A new string in which control characters, and bytes that are not UTF-8, read \xNN. */
+char *printable(const char *text);
+
+/* Writes printable(text) to standard output, padded with spaces to width. */
+void print_text(const char *text, int width);
+
+/* A JSON string in which bytes that are not UTF-8 read \xNN; null for NULL. */
+json_t *json_text(const char *text);
+
+/* Writes value as one line of standard output, and releases it. */
+void print_json(json_t *value);
+
+/* Writes one line to standard error. */
+__attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
+
+/* Complains and yields status. A macro, so that analysers see the value. */
+#define FAIL(status, ...) (complain(__VA_ARGS__), (status))
+
+/* Flushes standard output. Returns false, and complains once, if anything written was lost. */
+bool flush_output(void);
+
+#endif

@@ -1,0 +1,16 @@
+/* The download bar on standard error. */
+#ifndef OM_CLI_PROGRESS_H
+#define OM_CLI_PROGRESS_H
+
+#include <ommat/model.h>
+
+typedef struct progress_bar {
+    char shown[80]; /* Empty until the bar is first drawn. */
+} progress_bar;
+
+/* user is a zeroed progress_bar. */
+om_progress_fn progress_draw;
+
+void progress_erase(const progress_bar *bar);
+
+#endif
