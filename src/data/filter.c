@@ -1,0 +1,146 @@
+/* The order of the floating-point operations here decides ties, and is the one that gives Pillow's
+ * weights. */
+#include "data/filter.h"
+
+#include "core/arithmetic.h"
+#include "core/error.h"
+#include "core/memory.h"
+
+#include <math.h>
+
+static double sinc(double x) {
+    return x == 0 ? 1 : sin(x * M_PI) / (x * M_PI);
+}
+
+static double box(double x) {
+    return x > -0.5 && x <= 0.5;
+}
+
+static double triangle(double x) {
+    return fabs(x) < 1 ? 1 - fabs(x) : 0;
+}
+
+static double hamming(double x) {
+    if (x == 0) {
+        return 1;
+    }
+    return fabs(x) < 1 ? sinc(x) * ((double)0.54F + (double)0.46F * cos(x * M_PI)) : 0;
+}
+
+/* Keys' cubic with a = -1/2. */
+static double cubic(double x) {
+    double d = fabs(x);
+    if (d < 1) {
+        return (1.5 * d - 2.5) * d * d + 1;
+    }
+    return d < 2 ? -0.5 * (((d - 5) * d + 8) * d - 4) : 0;
+}
+
+static double lanczos(double x) {
+    return fabs(x) < 3 ? sinc(x) * sinc(x / 3) : 0;
+}
+
+typedef struct kernel {
+    double (*at)(double x);
+    double radius;
+} kernel;
+
+static const kernel kernels[] = {
+    [OM_FILTER_LANCZOS] = {lanczos, 3}, [OM_FILTER_BILINEAR] = {triangle, 1},
+    [OM_FILTER_BICUBIC] = {cubic, 2},   [OM_FILTER_BOX] = {box, 0.5},
+    [OM_FILTER_HAMMING] = {hamming, 1},
+};
+
+static void pick_nearest(int32_t source_size, om_window window, om_sampling *sampling) {
+    static const int32_t whole = 1 << OM_WEIGHT_BITS;
+    /* A running sum: a product would round differently, and pick the other pixel at ties. */
+    double step = source_size / (double)window.size;
+    double position = step / 2;
+    for (int64_t i = 0; i < window.first; i++) {
+        position += step;
+    }
+    for (int32_t i = 0; i < window.count; i++) {
+        sampling->taps[i] =
+            (om_taps){(int32_t)om_min((int64_t)position, source_size - 1), 1, &whole};
+        position += step;
+    }
+}
+
+static om_taps without_zero_ends(om_taps taps) {
+    while (taps.count > 1 && taps.weights[taps.count - 1] == 0) {
+        taps.count--;
+    }
+    while (taps.count > 1 && taps.weights[0] == 0) {
+        taps = (om_taps){taps.first + 1, taps.count - 1, taps.weights + 1};
+    }
+    return taps;
+}
+
+static om_status weigh(const kernel *shape, int32_t source_size, om_window window,
+                       om_sampling *sampling) {
+    double step = source_size / (double)window.size;
+    double stretch = fmax(step, 1); /* Widening the kernel is what removes aliasing. */
+    double reach = shape->radius * stretch;
+    size_t most_taps = 2 * (size_t)ceil(reach) + 1;
+    sampling->weights = om_alloc((size_t)window.count * most_taps, sizeof(int32_t));
+    double *values = sampling->weights ? om_alloc(most_taps, sizeof *values) : NULL;
+    if (!values) {
+        return OM_ERROR_MEMORY;
+    }
+    for (int32_t i = 0; i < window.count; i++) {
+        double centre = ((double)(window.first + i) + 0.5) * step;
+        int32_t first = (int32_t)om_max((int64_t)(centre - reach + 0.5), 0);
+        int32_t count = (int32_t)om_min((int64_t)(centre + reach + 0.5), source_size) - first;
+        double total = 0;
+        for (int32_t t = 0; t < count; t++) {
+            values[t] = shape->at((first + t - centre + 0.5) * (1 / stretch));
+            total += values[t];
+        }
+        int32_t *weights = sampling->weights + (size_t)i * most_taps;
+        for (int32_t t = 0; t < count && total != 0; t++) {
+            double scaled = values[t] / total * (1 << OM_WEIGHT_BITS);
+            weights[t] = (int32_t)(scaled + copysign(0.5, scaled));
+        }
+        sampling->taps[i] = without_zero_ends((om_taps){first, count, weights});
+    }
+    om_free(values);
+    return OM_OK;
+}
+
+static void find_source_range(om_sampling *sampling) {
+    int64_t first = INT32_MAX;
+    int64_t end = 0;
+    for (int32_t i = 0; i < sampling->count; i++) {
+        first = om_min(first, sampling->taps[i].first);
+        end = om_max(end, sampling->taps[i].first + sampling->taps[i].count);
+    }
+    sampling->source_first = (int32_t)first;
+    sampling->source_count = (int32_t)(end - first);
+    for (int32_t i = 0; i < sampling->count; i++) {
+        sampling->taps[i].first -= sampling->source_first;
+    }
+}
+
+om_status om_sampling_create(om_filter filter, int32_t source_size, om_window window,
+                             om_sampling *sampling) {
+    *sampling = (om_sampling){.count = window.count};
+    if ((size_t)filter >= OM_COUNT(kernels)) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "unknown resampling filter %d", (int)filter);
+    }
+    sampling->taps = om_alloc((size_t)window.count, sizeof *sampling->taps);
+    if (!sampling->taps) {
+        return OM_ERROR_MEMORY;
+    }
+    if (filter == OM_FILTER_NEAREST) {
+        pick_nearest(source_size, window, sampling);
+    } else {
+        OM_TRY(weigh(&kernels[filter], source_size, window, sampling));
+    }
+    find_source_range(sampling);
+    return OM_OK;
+}
+
+void om_sampling_free(om_sampling *sampling) {
+    om_free(sampling->taps);
+    om_free(sampling->weights);
+}
