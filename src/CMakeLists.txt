@@ -1,4 +1,6 @@
-add_subdirectory(core)
+foreach(layer core graph ops passes backends/reference backends/cpu runtime nn)
+    add_subdirectory(${layer})
+endforeach()
 if(OMMAT_MODELS)
     add_subdirectory(formats)
     add_subdirectory(data)

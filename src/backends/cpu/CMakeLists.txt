@@ -1,0 +1,1 @@
+ommat_layer(cpu SOURCES cpu.c)

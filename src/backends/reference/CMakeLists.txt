@@ -1,0 +1,1 @@
+ommat_layer(reference SOURCES formulas.c reference.c)

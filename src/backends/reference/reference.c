@@ -1,0 +1,50 @@
+#include "backends/reference/reference.h"
+
+#include "backends/reference/formulas.h"
+#include "core/arithmetic.h"
+#include "core/error.h"
+#include "core/pool.h"
+
+#include <stdio.h>
+
+enum { ELEMENTS_PER_TASK = 256 };
+
+typedef struct job {
+    const om_node *node;
+    const om_operands *operands;
+    om_formula *formula;
+    int64_t count;
+} job;
+
+static void run_task(void *argument, int64_t task, int thread) {
+    (void)thread;
+    const job *work = argument;
+    int64_t end = om_min(work->count, (task + 1) * ELEMENTS_PER_TASK);
+    for (int64_t index = task * ELEMENTS_PER_TASK; index < end; index++) {
+        work->operands->out[index] = (float)work->formula(work->node, work->operands->in, index);
+    }
+}
+
+static void run(const om_step *step, const om_operands *operands) {
+    const om_node *node = step->node;
+    job work = {node, operands, om_formula_of(node->op), om_shape_count(&node->out->shape)};
+    om_parallel(step->threads, om_ceil_div(work.count, ELEMENTS_PER_TASK), run_task, &work);
+}
+
+static om_status prepare(const om_device *device, om_weight_cache *cache, om_step *step) {
+    (void)device;
+    (void)cache;
+    if (!om_formula_of(step->node->op)) {
+        return OM_FAIL(OM_ERROR_UNSUPPORTED, "the reference back end lacks %s",
+                       step->node->op->name);
+    }
+    step->run = run;
+    (void)snprintf(step->kernel, sizeof step->kernel, "reference");
+    return OM_OK;
+}
+
+const om_backend om_reference_backend = {
+    .name = "reference",
+    .image_layout = OM_NCHW,
+    .prepare = prepare,
+};

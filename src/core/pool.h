@@ -1,0 +1,19 @@
+/* The process's one thread pool. */
+#ifndef OM_CORE_POOL_H
+#define OM_CORE_POOL_H
+
+#include <stdint.h>
+
+enum { OM_MAX_THREADS = 256 };
+
+/* thread is below the job's thread count, and no two tasks run at once with the same value. */
+typedef void om_task_fn(void *job, int64_t task, int thread);
+
+/* Runs tasks 0 to count - 1 with denormals flushed, on the caller and up to threads - 1 workers.
+ *
+ * Each thread starts on its own run of consecutive tasks, so that it meets the same rows layer
+ * after layer, and then helps the others. If another caller has the pool, or workers cannot be
+ * started, fewer threads do the work: results must not depend on which thread runs a task. */
+void om_parallel(int threads, int64_t count, om_task_fn *run, void *job);
+
+#endif

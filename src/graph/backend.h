@@ -1,0 +1,49 @@
+/* What a back end must offer. */
+#ifndef OM_GRAPH_BACKEND_H
+#define OM_GRAPH_BACKEND_H
+
+#include "graph/graph.h"
+#include "graph/weight_cache.h"
+
+typedef struct om_backend om_backend;
+
+typedef struct om_device {
+    const om_backend *backend;
+    const void *settings; /* The back end's own. */
+    int threads;
+} om_device;
+
+typedef struct om_operands {
+    const float *in[OM_MAX_NODE_INPUTS];
+    float *out;
+    void *scratch; /* Aligned to a cache line. Holds whatever was left in it. */
+} om_operands;
+
+/* A node, ready to run. Running cannot fail, allocates nothing and leaves the step unchanged. */
+typedef struct om_step om_step;
+struct om_step {
+    const om_node *node;
+    int threads;
+    void (*run)(const om_step *step, const om_operands *operands);
+    void *state;         /* From om_alloc; freed with the step. */
+    om_weights *weights; /* Released with the step. */
+    size_t scratch_bytes;
+    unsigned in_place; /* Bit i: the output may take the memory of input i. */
+    char kernel[OM_NAME_BYTES];
+};
+
+struct om_backend {
+    const char *name;
+    om_layout image_layout; /* Of the rank-4 values that it computes. */
+
+    /* Fills device->settings; NULL if there are none. */
+    om_status (*open)(om_device *device);
+
+    /* Whether it can run a node that fusion proposes; NULL if it runs none. */
+    bool (*supports_fused)(const om_node *node);
+
+    /* Completes a step whose node and threads are set. The node's output is not empty. */
+    om_status (*prepare)(const om_device *device, om_weight_cache *cache, om_step *step);
+};
+
+#endif

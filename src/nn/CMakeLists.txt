@@ -1,0 +1,1 @@
+ommat_layer(nn SOURCES resnet.c resnet_config.c)

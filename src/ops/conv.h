@@ -1,0 +1,33 @@
+/* Convolution, and the dense layer, which is a convolution with no spatial axes. */
+#ifndef OM_OPS_CONV_H
+#define OM_OPS_CONV_H
+
+#include "graph/graph.h"
+#include "ops/window.h"
+
+/* out = scale * conv(input, filter) + side_scale * conv(side_input, side_filter) + bias + residual.
+ * Users set the first three; passes set the rest. Scales and bias have one value a channel. */
+enum {
+    OM_CONV_INPUT,
+    OM_CONV_FILTER,
+    OM_CONV_BIAS,
+    OM_CONV_SCALE,
+    OM_CONV_RESIDUAL,
+    OM_CONV_SIDE_INPUT,
+    OM_CONV_SIDE_FILTER,
+    OM_CONV_SIDE_SCALE,
+};
+
+typedef struct om_conv_attrs {
+    om_window window;
+    om_window side_window; /* Pointwise. */
+    int64_t groups;
+} om_conv_attrs;
+
+extern const om_op om_op_conv2d, om_op_dense;
+
+static inline bool om_is_conv(const om_node *node) {
+    return node && (node->op == &om_op_conv2d || node->op == &om_op_dense);
+}
+
+#endif

@@ -1,0 +1,57 @@
+#include "ops/movement.h"
+
+#include "graph/context.h"
+
+#include <ommat/ops.h>
+
+static om_status reshape_infer(const om_node *node, om_shape *shape) {
+    const om_shape *wanted = node->attrs;
+    const om_shape *x = &node->in[0]->shape;
+    *shape = *wanted;
+    int open_axis = -1;
+    for (int axis = 0; axis < shape->rank && open_axis < 0; axis++) {
+        if (shape->dims[axis] == -1) {
+            shape->dims[axis] = 1;
+            open_axis = axis;
+        }
+    }
+    OM_TRY(om_shape_check(shape));
+    if (open_axis >= 0 && om_shape_count(shape) > 0) {
+        shape->dims[open_axis] = om_shape_count(x) / om_shape_count(shape);
+    } else if (open_axis >= 0) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "-1 is ambiguous beside 0 in %s",
+                       om_shape_format(wanted).text);
+    }
+    if (om_shape_count(shape) != om_shape_count(x)) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the input %s cannot become %s", om_shape_format(x).text,
+                       om_shape_format(wanted).text);
+    }
+    return OM_OK;
+}
+
+const om_op om_op_reshape = {
+    .name = "reshape",
+    .required_inputs = 1,
+    .attrs_size = sizeof(om_shape),
+    .infer = reshape_infer,
+};
+
+om_value *om_reshape(om_context *ctx, om_value *x, int rank, const int64_t *dims) {
+    if (!om_context_usable(ctx)) {
+        return NULL;
+    }
+    if (rank < 0 || rank > OM_MAX_RANK || (rank > 0 && !dims)) {
+        om_set_error("the new shape needs a rank from 0 to %d, and its dimensions", OM_MAX_RANK);
+        return om_context_fail(ctx, OM_ERROR_ARGUMENT, om_op_reshape.name);
+    }
+    om_shape wanted = {.rank = rank};
+    for (int axis = 0; axis < rank; axis++) {
+        wanted.dims[axis] = dims[axis];
+    }
+    return om_bind(ctx, &(om_node){.op = &om_op_reshape, .in = {x}, .attrs = &wanted});
+}
+
+const om_op om_op_relayout = {
+    .name = "relayout",
+    .required_inputs = 1,
+};

@@ -1,0 +1,19 @@
+/* Batch norm with stored statistics, and softmax. */
+#ifndef OM_OPS_NORMALIZE_H
+#define OM_OPS_NORMALIZE_H
+
+#include "graph/graph.h"
+
+enum { OM_NORM_INPUT, OM_NORM_GAMMA, OM_NORM_BETA, OM_NORM_MEAN, OM_NORM_VARIANCE };
+
+typedef struct om_batch_norm_attrs {
+    double epsilon;
+} om_batch_norm_attrs;
+
+typedef struct om_softmax_attrs {
+    int axis;
+} om_softmax_attrs;
+
+extern const om_op om_op_batch_norm, om_op_softmax;
+
+#endif

@@ -1,0 +1,74 @@
+#include "ops/pool.h"
+
+#include "core/arithmetic.h"
+#include "core/options.h"
+#include "graph/context.h"
+
+static om_status pool_infer(const om_node *node, om_shape *shape) {
+    const om_pool_attrs *attrs = node->attrs;
+    return om_window_output(&attrs->window, attrs->rounding, &node->in[0]->shape, shape);
+}
+
+const om_op om_op_max_pool2d = {
+    .name = "max_pool2d",
+    .required_inputs = 1,
+    .any_layout = 1,
+    .attrs_size = sizeof(om_pool_attrs),
+    .infer = pool_infer,
+};
+
+const om_op om_op_avg_pool2d = {
+    .name = "avg_pool2d",
+    .required_inputs = 1,
+    .any_layout = 1,
+    .attrs_size = sizeof(om_pool_attrs),
+    .infer = pool_infer,
+};
+
+static om_status pool2d_attrs(const om_context *ctx, const om_value *x,
+                              const om_pool2d_options *given, om_pool_attrs *attrs) {
+    om_pool2d_options options;
+    OM_TRY(om_options_read(&options, sizeof options, given));
+    OM_TRY(om_context_check_value(ctx, x));
+    if (x->shape.rank != 4) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the input %s must have 4 dimensions",
+                       om_shape_format(&x->shape).text);
+    }
+    if (options.rounding != OM_POOL_FLOOR && options.rounding != OM_POOL_CEIL &&
+        options.rounding != OM_POOL_CEIL_DROP) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "unknown rounding %d", (int)options.rounding);
+    }
+    /* SAME fixes the number of outputs by itself. */
+    attrs->rounding = options.padding_mode == OM_PAD_SAME ? OM_POOL_FLOOR : options.rounding;
+    attrs->count_padding = options.count_padding != 0;
+
+    int64_t size[2];
+    for (int i = 0; i < 2; i++) {
+        size[i] = options.window[i] ? options.window[i] : om_max(1, x->shape.dims[2 + i]);
+        options.stride[i] = options.stride[i] ? options.stride[i] : (int32_t)size[i];
+    }
+    om_window_request request = {size, options.stride, options.dilation, options.padding,
+                                 options.padding_mode};
+    return om_window_resolve(&request, &x->shape, &attrs->window);
+}
+
+static om_value *pool2d(om_context *ctx, const om_op *op, om_value *x,
+                        const om_pool2d_options *options) {
+    if (!om_context_usable(ctx)) {
+        return NULL;
+    }
+    om_pool_attrs attrs = {0};
+    om_status status = pool2d_attrs(ctx, x, options, &attrs);
+    if (status != OM_OK) {
+        return om_context_fail(ctx, status, op->name);
+    }
+    return om_bind(ctx, &(om_node){.op = op, .in = {x}, .attrs = &attrs});
+}
+
+om_value *om_max_pool2d(om_context *ctx, om_value *x, const om_pool2d_options *options) {
+    return pool2d(ctx, &om_op_max_pool2d, x, options);
+}
+
+om_value *om_avg_pool2d(om_context *ctx, om_value *x, const om_pool2d_options *options) {
+    return pool2d(ctx, &om_op_avg_pool2d, x, options);
+}

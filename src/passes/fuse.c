@@ -1,0 +1,101 @@
+/* A fused node takes the place of the last node that it absorbs, where all its inputs are ready. */
+#include "core/error.h"
+#include "ops/conv.h"
+#include "ops/elementwise.h"
+#include "passes/passes.h"
+
+/* The node behind value, if nothing else reads the value and more can still be applied to it. */
+static const om_node *sole_producer(const om_value *value) {
+    const om_node *node = value->producer;
+    return node && value->uses == 1 && node->activation == OM_ACTIVATION_NONE ? node : NULL;
+}
+
+static const om_node *open_conv(const om_value *value) {
+    const om_node *node = sole_producer(value);
+    return om_is_conv(node) && !node->in[OM_CONV_RESIDUAL] ? node : NULL;
+}
+
+static bool is_plain_pointwise(const om_node *conv) {
+    if (!conv || conv->in[OM_CONV_SIDE_INPUT]) {
+        return false;
+    }
+    const om_conv_attrs *attrs = conv->attrs;
+    const om_value *bias = conv->in[OM_CONV_BIAS];
+    return attrs->groups == 1 && om_window_is_pointwise(&attrs->window) && (!bias || bias->tensor);
+}
+
+static om_status sum_biases(om_graph *graph, om_value *a, om_value *b, om_value **sum) {
+    if (!a || !b) {
+        *sum = a ? a : b;
+        return OM_OK;
+    }
+    om_tensor *tensor = NULL;
+    OM_TRY(om_tensor_new(&a->shape, OM_NCHW, &tensor));
+    for (int64_t c = 0; c < a->shape.dims[0]; c++) {
+        ((float *)tensor->data)[c] = ((float *)a->tensor->data)[c] + ((float *)b->tensor->data)[c];
+    }
+    *sum = om_graph_add_constant(graph, tensor);
+    om_tensor_release(tensor);
+    return *sum ? OM_OK : OM_ERROR_MEMORY;
+}
+
+/* The sum of two 1x1 convolutions, such as a block's last layer and its projection shortcut, is one
+ * product over their concatenated channels. */
+static om_status fuse_side_product(om_graph *graph, const om_backend *backend, om_node *add) {
+    const om_node *first = open_conv(add->in[0]);
+    const om_node *side = open_conv(add->in[1]);
+    if (!is_plain_pointwise(first) || !is_plain_pointwise(side)) {
+        return OM_OK;
+    }
+    om_conv_attrs attrs = *(const om_conv_attrs *)first->attrs;
+    attrs.side_window = ((const om_conv_attrs *)side->attrs)->window;
+    om_node fused = *first;
+    fused.attrs = &attrs;
+    fused.in[OM_CONV_SIDE_INPUT] = side->in[OM_CONV_INPUT];
+    fused.in[OM_CONV_SIDE_FILTER] = side->in[OM_CONV_FILTER];
+    fused.in[OM_CONV_SIDE_SCALE] = side->in[OM_CONV_SCALE];
+    OM_TRY(sum_biases(graph, first->in[OM_CONV_BIAS], side->in[OM_CONV_BIAS],
+                      &fused.in[OM_CONV_BIAS]));
+    return backend->supports_fused(&fused) ? om_node_replace(add, &fused) : OM_OK;
+}
+
+static om_status fuse_residual(const om_backend *backend, om_node *add) {
+    for (int input = 0; input < 2; input++) {
+        const om_node *conv = open_conv(add->in[input]);
+        if (conv) {
+            om_node fused = *conv;
+            fused.in[OM_CONV_RESIDUAL] = add->in[1 - input];
+            if (backend->supports_fused(&fused)) {
+                return om_node_replace(add, &fused);
+            }
+        }
+    }
+    return OM_OK;
+}
+
+static om_status fuse_activation(const om_backend *backend, om_node *relu) {
+    const om_node *producer = sole_producer(relu->in[0]);
+    if (!producer) {
+        return OM_OK;
+    }
+    om_node fused = *producer;
+    fused.activation = OM_ACTIVATION_RELU;
+    return backend->supports_fused(&fused) ? om_node_replace(relu, &fused) : OM_OK;
+}
+
+om_status om_fuse(om_graph *graph, const om_backend *backend) {
+    for (int i = 0; backend->supports_fused && i < graph->node_count; i++) {
+        om_node *node = graph->nodes[i];
+        if (node->op == &om_op_add) {
+            OM_TRY(fuse_side_product(graph, backend, node));
+        }
+        if (node->op == &om_op_add) {
+            OM_TRY(fuse_residual(backend, node));
+        }
+        if (node->op == &om_op_relu) {
+            OM_TRY(fuse_activation(backend, node));
+        }
+    }
+    om_graph_prune(graph);
+    return OM_OK;
+}

@@ -1,0 +1,123 @@
+#include "core/arithmetic.h"
+#include "core/memory.h"
+#include "passes/passes.h"
+
+#include <stdlib.h>
+
+/* Memory that one value holds, or a chain of values that overwrite each other. */
+typedef struct block {
+    size_t bytes, offset;
+    int first_step, last_step;
+} block;
+
+typedef struct lifetime {
+    int last_step;
+    block *home; /* NULL outside the arena. */
+} lifetime;
+
+static bool is_output(const om_graph *graph, const om_value *value) {
+    bool found = false;
+    for (int i = 0; i < graph->output_count; i++) {
+        found = found || graph->outputs[i] == value;
+    }
+    return found;
+}
+
+static block *overwritable(const om_step *step, int position, const lifetime *lifetimes) {
+    const om_node *node = step->node;
+    for (int input = 0; input < OM_MAX_NODE_INPUTS; input++) {
+        const om_value *value = node->in[input];
+        bool safe = value && lifetimes[value->index].last_step == position;
+        for (int other = 0; safe && other < OM_MAX_NODE_INPUTS; other++) {
+            safe = node->in[other] != value || step->in_place >> other & 1;
+        }
+        if (safe && lifetimes[value->index].home) {
+            return lifetimes[value->index].home;
+        }
+    }
+    return NULL;
+}
+
+static int assign_blocks(const om_graph *graph, const om_step *steps, lifetime *lifetimes,
+                         block *blocks) {
+    for (int i = 0; i < graph->node_count; i++) {
+        for (int input = 0; input < OM_MAX_NODE_INPUTS; input++) {
+            if (graph->nodes[i]->in[input]) {
+                lifetimes[graph->nodes[i]->in[input]->index].last_step = i;
+            }
+        }
+    }
+    int count = 0;
+    for (int i = 0; i < graph->node_count; i++) {
+        const om_value *out = graph->nodes[i]->out;
+        if (is_output(graph, out)) {
+            continue;
+        }
+        block *home = overwritable(&steps[i], i, lifetimes);
+        if (!home) {
+            size_t bytes = (size_t)om_shape_count(&out->shape) * sizeof(float);
+            home = &blocks[count++];
+            *home = (block){.bytes = om_align(bytes, OM_CACHE_LINE), .first_step = i};
+        }
+        home->last_step = lifetimes[out->index].last_step;
+        lifetimes[out->index].home = home;
+    }
+    return count;
+}
+
+static int larger_first(const void *left, const void *right) {
+    const block *a = *(block *const *)left;
+    const block *b = *(block *const *)right;
+    if (a->bytes != b->bytes) {
+        return a->bytes > b->bytes ? -1 : 1;
+    }
+    return a->first_step - b->first_step;
+}
+
+/* Largest first, each in the lowest gap among the blocks that live at the same time. The placed
+ * blocks, at the start of order, are kept sorted by offset. */
+static size_t place_blocks(block **order, int count) {
+    qsort(order, (size_t)count, sizeof(block *), larger_first);
+    size_t total = 0;
+    for (int placed = 0; placed < count; placed++) {
+        block *next = order[placed];
+        for (int i = 0; i < placed; i++) {
+            const block *other = order[i];
+            bool same_time =
+                other->first_step <= next->last_step && next->first_step <= other->last_step;
+            if (same_time && other->offset < next->offset + next->bytes &&
+                next->offset < other->offset + other->bytes) {
+                next->offset = other->offset + other->bytes;
+            }
+        }
+        int slot = placed;
+        for (; slot > 0 && order[slot - 1]->offset > next->offset; slot--) {
+            order[slot] = order[slot - 1];
+        }
+        order[slot] = next;
+        total = next->offset + next->bytes > total ? next->offset + next->bytes : total;
+    }
+    return total;
+}
+
+om_status om_plan_memory(const om_graph *graph, const om_step *steps, size_t *offsets,
+                         size_t *arena_bytes) {
+    lifetime *lifetimes = om_alloc((size_t)graph->value_count, sizeof *lifetimes);
+    block *blocks = om_alloc((size_t)graph->node_count, sizeof *blocks);
+    block **order = om_alloc((size_t)graph->node_count, sizeof(block *));
+    bool allocated = lifetimes && blocks && order;
+    if (allocated) {
+        int count = assign_blocks(graph, steps, lifetimes, blocks);
+        for (int i = 0; i < count; i++) {
+            order[i] = &blocks[i];
+        }
+        *arena_bytes = place_blocks(order, count);
+        for (int i = 0; i < graph->value_count; i++) {
+            offsets[i] = lifetimes[i].home ? lifetimes[i].home->offset : 0;
+        }
+    }
+    om_free(lifetimes);
+    om_free(blocks);
+    om_free(order);
+    return allocated ? OM_OK : OM_ERROR_MEMORY;
+}

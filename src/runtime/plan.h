@@ -1,0 +1,26 @@
+/* A graph compiled for one device and one set of input shapes. Immutable, so threads can share it:
+ * each brings its own workspace. */
+#ifndef OM_RUNTIME_PLAN_H
+#define OM_RUNTIME_PLAN_H
+
+#include "graph/backend.h"
+
+typedef struct om_plan {
+    om_graph graph;
+    om_step *steps;               /* One for each node. */
+    struct om_address *addresses; /* One for each value. */
+    size_t arena_bytes;
+    size_t workspace_bytes; /* The arena, then the steps' scratch. */
+} om_plan;
+
+/* Takes over graph, even when it fails. The caller frees the plan in either case. */
+om_status om_plan_compile(om_graph *graph, const om_layout *output_layouts, const om_device *device,
+                          om_weight_cache *cache, om_plan *plan);
+
+void om_plan_free(om_plan *plan);
+
+/* clock_ms, unless NULL, receives the time before each step and the time after the last. */
+void om_plan_run(const om_plan *plan, om_tensor *const *inputs, om_tensor *const *outputs,
+                 void *workspace, double *clock_ms);
+
+#endif
