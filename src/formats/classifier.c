@@ -1,0 +1,151 @@
+#include "formats/classifier.h"
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "formats/labels.h"
+#include "formats/model_files.h"
+#include "formats/recipe.h"
+#include "formats/resnet_config.h"
+#include "formats/resnet_weights.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* A model's files, open. */
+typedef struct stored_model {
+    om_model_files paths;
+    om_safetensors weights;
+    json_t *config, *preprocessor; /* NULL if absent. */
+} stored_model;
+
+/* A dangling link is a damaged model, not an absent config. */
+static om_status read_optional_json(const om_path *path, json_t **object) {
+    struct stat entry;
+    return lstat(path->text, &entry) == 0 ? om_blame(om_json_read(path->text, object), path->text)
+                                          : OM_OK;
+}
+
+static om_status open_model(const char *name, const om_model_options *options,
+                            stored_model *model) {
+    const om_model_files *paths = &model->paths;
+    OM_TRY(om_model_files_locate(name, options, &model->paths));
+    OM_TRY(
+        om_blame(om_safetensors_open(paths->weights.text, &model->weights), paths->weights.text));
+    OM_TRY(read_optional_json(&paths->config, &model->config));
+    OM_TRY(om_blame(om_config_check_supported(model->config), paths->config.text));
+    return om_config_is_timm(model->config)
+               ? OM_OK
+               : read_optional_json(&paths->preprocessor, &model->preprocessor);
+}
+
+static om_status read_recipe(const stored_model *model, om_recipe *recipe) {
+    if (om_config_is_timm(model->config)) {
+        return om_blame(om_recipe_read_timm(model->config, recipe), model->paths.config.text);
+    }
+    if (model->preprocessor) {
+        return om_blame(om_recipe_read_transformers(model->preprocessor, recipe),
+                        model->paths.preprocessor.text);
+    }
+    return OM_OK;
+}
+
+/* model is NULL for random weights. */
+static om_status read_labels(const stored_model *model, const char *labels_file,
+                             om_classifier *classifier) {
+    int32_t count = classifier->classes;
+    char **labels = om_alloc((size_t)count, sizeof *labels);
+    if (!labels) {
+        return OM_ERROR_MEMORY;
+    }
+    classifier->labels = labels;
+    if (labels_file) {
+        OM_TRY(om_blame(om_labels_from_file(labels_file, count, labels), labels_file));
+    } else if (model) {
+        OM_TRY(om_blame(om_labels_from_config(model->config, count, labels),
+                        model->paths.config.text));
+    }
+    OM_TRY(om_labels_complete(count, labels));
+    return om_labels_wordnet_ids(count, labels, &classifier->wordnet_ids);
+}
+
+static const char *family_of(const om_resnet_config *network) {
+    if (network->groups > 1) {
+        return "resnext";
+    }
+    bool wide = network->bottleneck && network->inner_channels[0] == network->out_channels[0] / 2;
+    return wide ? "wide_resnet" : "resnet";
+}
+
+/* Fills in all that surrounds the network. model is NULL for random weights. */
+static om_status describe(const stored_model *model, const om_resnet_config *network,
+                          const om_model_options *options, om_classifier *classifier) {
+    (void)snprintf(classifier->architecture, sizeof classifier->architecture, "%s%d",
+                   family_of(network), om_resnet_depth(network));
+    classifier->classes = network->classes;
+    om_recipe recipe = om_recipe_default(network->input_channels);
+    if (model) {
+        OM_TRY(read_recipe(model, &recipe));
+    }
+    OM_TRY(om_recipe_override(options, &recipe));
+    classifier->preprocessing = recipe.steps;
+    return read_labels(model, options->labels_file, classifier);
+}
+
+static om_status build(const stored_model *model, const om_model_options *options,
+                       om_classifier *classifier) {
+    const char *weights_file = model->paths.weights.text;
+    om_resnet_config network;
+    OM_TRY(om_blame(om_resnet_infer_config(&model->weights, &network), weights_file));
+    OM_TRY(om_blame(om_config_apply(model->config, &network), model->paths.config.text));
+    OM_TRY(
+        om_blame(om_resnet_from_file(&model->weights, &network, &classifier->net), weights_file));
+    OM_TRY(describe(model, &network, options, classifier));
+    classifier->weights_bytes = (int64_t)model->weights.mapping->size;
+    classifier->weights_file = om_string_copy(weights_file);
+    return classifier->weights_file ? OM_OK : OM_ERROR_MEMORY;
+}
+
+om_status om_classifier_load(const char *name, const om_model_options *options,
+                             om_classifier *classifier) {
+    *classifier = (om_classifier){0};
+    stored_model model = {0};
+    om_status status = open_model(name, options, &model);
+    if (status == OM_OK) {
+        status = build(&model, options, classifier);
+    }
+    json_decref(model.preprocessor);
+    json_decref(model.config);
+    om_safetensors_close(&model.weights);
+    if (status != OM_OK) {
+        om_classifier_free(classifier);
+    }
+    return status;
+}
+
+om_status om_classifier_create(const char *architecture, uint64_t seed,
+                               const om_model_options *options, om_classifier *classifier) {
+    *classifier = (om_classifier){0};
+    om_resnet_config network;
+    if (!om_resnet_config_named(architecture, &network)) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "%.200s is not an architecture: choose resnet18, resnet34, resnet50, "
+                       "resnet101 or resnet152",
+                       architecture);
+    }
+    om_status status = describe(NULL, &network, options, classifier);
+    if (status == OM_OK) {
+        status = om_resnet_create_random(&network, seed, &classifier->net);
+    }
+    if (status != OM_OK) {
+        om_classifier_free(classifier);
+    }
+    return status;
+}
+
+void om_classifier_free(om_classifier *classifier) {
+    om_resnet_destroy(classifier->net);
+    om_labels_free(classifier->classes, classifier->labels);
+    om_labels_free(classifier->classes, classifier->wordnet_ids);
+    om_free(classifier->weights_file);
+    *classifier = (om_classifier){0};
+}

@@ -1,0 +1,48 @@
+#include "formats/foreign.h"
+
+#include "core/arithmetic.h"
+
+#include <string.h>
+
+static const struct {
+    const char *start;
+    const char *description;
+} kinds[] = {
+    {"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint; save its weights with "
+                   "safetensors.torch.save_file"},
+    {"\x80\x02", "a PyTorch pickle; save its weights with safetensors.torch.save_file"},
+    {"\x80\x03", "a Python pickle"},
+    {"\x80\x04", "a Python pickle"},
+    {"\x80\x05", "a Python pickle"},
+    {"version https://git-lfs", "a Git LFS pointer; fetch the weights with `git lfs pull`"},
+    {"<", "an HTML or XML page; the download gave a web page in place of the weights"},
+    {"{", "JSON text; name the model's folder or its weights"},
+    {"\x89HDF", "an HDF5 file"},
+    {"\x93NUMPY", "a NumPy array"},
+    {"GGUF", "a GGUF file"},
+    {"\x1f\x8b", "a gzip archive; unpack it"},
+    {"\xff\xd8\xff", "a JPEG image"},
+    {"\x89PNG", "a PNG image"},
+};
+
+/* ONNX has no magic number. Writers begin with field 1, a small version, and then a later field. */
+static bool seems_onnx(const uint8_t *bytes, size_t size) {
+    return size > 2 && bytes[0] == 0x08 && bytes[1] < 32 && bytes[2] >> 3 >= 2 &&
+           bytes[2] >> 3 <= 8;
+}
+
+const char *om_foreign_describe(const om_mapping *file) {
+    size_t blank = 0;
+    while (blank < file->size && blank < 64 && file->bytes[blank] &&
+           strchr(" \t\r\n", file->bytes[blank])) {
+        blank++;
+    }
+    for (size_t i = 0; i < OM_COUNT(kinds); i++) {
+        size_t length = strlen(kinds[i].start);
+        if (file->size - blank >= length &&
+            memcmp(file->bytes + blank, kinds[i].start, length) == 0) {
+            return kinds[i].description;
+        }
+    }
+    return seems_onnx(file->bytes, file->size) ? "an ONNX model" : NULL;
+}

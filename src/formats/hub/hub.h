@@ -1,0 +1,21 @@
+/* Models from the Hugging Face hub, through its standard cache. */
+#ifndef OM_FORMATS_HUB_HUB_H
+#define OM_FORMATS_HUB_HUB_H
+
+#include "formats/path.h"
+
+#include <ommat/model.h>
+
+#define OM_WEIGHTS_FILE "model.safetensors"
+#define OM_CONFIG_FILE "config.json"
+#define OM_PREPROCESSOR_FILE "preprocessor_config.json"
+
+/* Whether name has the form owner/name, by the hub's rules. Such a name is safe in paths and URLs.
+ */
+bool om_is_hub_id(const char *name);
+
+/* Finds the folder that holds a model's files. Uses the network only if the cache lacks one.
+ * Messages do not repeat the id, and allow that it was meant as a path. */
+om_status om_hub_snapshot(const char *id, const om_model_options *options, om_path *snapshot);
+
+#endif

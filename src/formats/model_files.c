@@ -1,0 +1,100 @@
+#include "formats/model_files.h"
+
+#include "core/error.h"
+#include "formats/hub/hub.h"
+#include "formats/text.h"
+#include "nn/resnet.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static bool has_model_suffix(const char *name) {
+    const char *dot = strrchr(name, '.');
+    return dot && om_is_one_of(dot, OM_WORDS(".safetensors", ".onnx", ".pt", ".pth", ".bin",
+                                             ".ckpt", ".h5", ".hdf5", ".keras", ".json"));
+}
+
+static om_status find_only_weights(const char *folder, om_path *weights) {
+    DIR *listing = opendir(folder);
+    if (!listing) {
+        return OM_FAIL(OM_ERROR_IO, "%m");
+    }
+    int found = 0;
+    bool sharded = false;
+    bool pickled = false;
+    om_status status = OM_OK;
+    for (struct dirent *entry = readdir(listing); entry && status == OM_OK;
+         entry = readdir(listing)) {
+        const char *name = entry->d_name;
+        sharded = sharded || om_ends_with(name, ".safetensors.index.json");
+        pickled = pickled || om_ends_with(name, ".bin") || om_ends_with(name, ".pth");
+        if (name[0] != '.' && om_ends_with(name, ".safetensors")) {
+            found++;
+            status = om_path_format(weights, "%s/%s", folder, name);
+        }
+    }
+    closedir(listing);
+    OM_TRY(status);
+    if (sharded) {
+        return OM_FAIL(OM_ERROR_UNSUPPORTED, "weights split into shards are not supported");
+    }
+    if (found > 1) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the folder has %d .safetensors files: name one", found);
+    }
+    if (found == 0) {
+        return OM_FAIL(OM_ERROR_IO, "the folder has no .safetensors file%s",
+                       pickled ? ", and PyTorch's own checkpoints are not supported" : "");
+    }
+    return OM_OK;
+}
+
+/* Links are not resolved: in a hub snapshot they lead away from the configs. */
+static om_status find_configs(om_model_files *files) {
+    const char *weights = files->weights.text;
+    const char *slash = strrchr(weights, '/');
+    int length = slash ? (int)(slash - weights) + 1 : 0;
+    OM_TRY(om_path_format(&files->config, "%.*s" OM_CONFIG_FILE, length, weights));
+    return om_path_format(&files->preprocessor, "%.*s" OM_PREPROCESSOR_FILE, length, weights);
+}
+
+static om_status locate_in_folder(const char *folder, om_model_files *files) {
+    OM_TRY(om_path_format(&files->weights, "%s%s" OM_WEIGHTS_FILE, folder,
+                          om_ends_with(folder, "/") ? "" : "/"));
+    if (!om_path_exists(&files->weights)) {
+        OM_TRY(om_blame(find_only_weights(folder, &files->weights), folder));
+    }
+    return find_configs(files);
+}
+
+om_status om_model_files_locate(const char *name, const om_model_options *options,
+                                om_model_files *files) {
+    if (!*name) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the model's name is empty");
+    }
+    struct stat found;
+    if (stat(name, &found) == 0) {
+        if (S_ISDIR(found.st_mode)) {
+            return locate_in_folder(name, files);
+        }
+        OM_TRY(om_path_format(&files->weights, "%s", name));
+        return find_configs(files);
+    }
+    int cause = errno;
+    om_resnet_config architecture;
+    if (om_resnet_config_named(name, &architecture)) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "%s is an architecture, with no trained weights: name a model file, or a "
+                       "hub id such as timm/%s.a1_in1k",
+                       name, name);
+    }
+    if (!om_is_hub_id(name) || has_model_suffix(name)) {
+        errno = cause;
+        return OM_FAIL(OM_ERROR_IO, "%.2048s: %m%s", name,
+                       strpbrk(name, "/.") ? "" : " (a hub id has the form owner/name)");
+    }
+    om_path snapshot;
+    OM_TRY(om_blame(om_hub_snapshot(name, options, &snapshot), name));
+    return locate_in_folder(snapshot.text, files);
+}

@@ -1,0 +1,18 @@
+/* From what a user calls a model to the files that hold it. */
+#ifndef OM_FORMATS_MODEL_FILES_H
+#define OM_FORMATS_MODEL_FILES_H
+
+#include "formats/path.h"
+
+#include <ommat/model.h>
+
+/* The configs lie beside the weights, if they exist at all. */
+typedef struct om_model_files {
+    om_path weights, config, preprocessor;
+} om_model_files;
+
+/* name is a file, a folder or a hub id, which is downloaded if need be. */
+om_status om_model_files_locate(const char *name, const om_model_options *options,
+                                om_model_files *files);
+
+#endif

@@ -1,0 +1,23 @@
+/* File names, held by value. */
+#ifndef OM_FORMATS_PATH_H
+#define OM_FORMATS_PATH_H
+
+#include <ommat/status.h>
+
+#include <limits.h>
+
+typedef struct om_path {
+    char text[PATH_MAX];
+} om_path;
+
+/* Fails if the result does not fit. An argument may be the path's own text. */
+__attribute__((format(printf, 2, 3))) om_status om_path_format(om_path *path, const char *format,
+                                                               ...);
+
+/* Whether path leads to anything, through any links. */
+bool om_path_exists(const om_path *path);
+
+/* Creates the missing folders above path. */
+om_status om_path_make_parents(const om_path *path);
+
+#endif

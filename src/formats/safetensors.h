@@ -1,0 +1,32 @@
+/* Reading safetensors files. Messages give the cause, but not the path. */
+#ifndef OM_FORMATS_SAFETENSORS_H
+#define OM_FORMATS_SAFETENSORS_H
+
+#include "core/tensor.h"
+
+typedef struct om_stored_tensor {
+    char *name;
+    const struct om_stored_type *type;
+    om_shape shape;
+    size_t begin, end; /* From the start of the file. */
+} om_stored_tensor;
+
+typedef struct om_safetensors {
+    om_mapping *mapping;
+    om_stored_tensor *tensors; /* In order of name. */
+    size_t count;
+} om_safetensors;
+
+/* Maps a file and checks its whole header, without touching the data. */
+om_status om_safetensors_open(const char *path, om_safetensors *file);
+
+void om_safetensors_close(om_safetensors *file);
+
+/* NULL if there is none of that name. */
+const om_stored_tensor *om_safetensors_find(const om_safetensors *file, const char *name);
+
+/* A floating-point tensor as fp32: in place if it is stored so, and aligned; else a copy. */
+om_status om_safetensors_read(const om_safetensors *file, const om_stored_tensor *stored,
+                              om_tensor **tensor);
+
+#endif

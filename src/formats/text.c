@@ -1,0 +1,73 @@
+#include "formats/text.h"
+
+#include "core/error.h"
+#include "core/mapping.h"
+#include "core/memory.h"
+
+#include <jansson.h>
+#include <string.h>
+
+static const char byte_order_mark[] = "\xef\xbb\xbf";
+static const char white_space[] = " \t\r\n";
+
+static bool is_utf8(const char *bytes, size_t length) {
+    json_t *string = json_stringn(bytes, length);
+    bool valid = string && !memchr(bytes, '\0', length);
+    json_decref(string);
+    return valid;
+}
+
+static om_status copy_text(const om_mapping *file, char **text) {
+    if (file->size > OM_MAX_TEXT_BYTES) {
+        return OM_FAIL(OM_ERROR_LIMIT, "%zu bytes is past the limit of %d MiB for a text file",
+                       file->size, OM_MAX_TEXT_BYTES >> 20);
+    }
+    const char *bytes = file->bytes ? (const char *)file->bytes : "";
+    size_t mark = strlen(byte_order_mark);
+    size_t start = file->size >= mark && memcmp(bytes, byte_order_mark, mark) == 0 ? mark : 0;
+    size_t length = file->size - start;
+    if (!is_utf8(bytes + start, length)) {
+        return OM_FAIL(OM_ERROR_FORMAT, "not UTF-8 text: save it with the encoding UTF-8");
+    }
+    *text = om_alloc(length + 1, 1);
+    if (!*text) {
+        return OM_ERROR_MEMORY;
+    }
+    memcpy(*text, bytes + start, length);
+    return OM_OK;
+}
+
+om_status om_text_read(const char *path, char **text) {
+    *text = NULL;
+    om_mapping *file = NULL;
+    OM_TRY(om_mapping_open(path, &file));
+    om_status status = copy_text(file, text);
+    om_mapping_release(file);
+    return status;
+}
+
+char *om_text_trim(char *text) {
+    text += strspn(text, white_space);
+    size_t length = strlen(text);
+    while (length > 0 && strchr(white_space, text[length - 1])) {
+        length--;
+    }
+    text[length] = '\0';
+    return text;
+}
+
+bool om_starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+bool om_ends_with(const char *text, const char *end) {
+    size_t length = strlen(text);
+    return length >= strlen(end) && strcmp(text + length - strlen(end), end) == 0;
+}
+
+bool om_is_one_of(const char *text, const char *const *words) {
+    while (*words && strcmp(text, *words) != 0) {
+        words++;
+    }
+    return *words != NULL;
+}
