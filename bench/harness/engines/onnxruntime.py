@@ -1,0 +1,41 @@
+"""ONNX Runtime's CPU provider."""
+
+import os
+
+from ..plan import Cell, Engine, Job, Network, Setting, Split, splits
+
+DEFAULTS = "all optimizations"
+PINNED = "all optimizations, pinned threads"
+BALANCED = "all optimizations, pinned threads, dynamic blocks"
+
+
+def settings(cell: Cell) -> list[Setting]:
+    modes = [DEFAULTS, PINNED, BALANCED] if cell.threads > 1 else [DEFAULTS]
+    return [
+        Setting(mode, split)
+        for split in splits(cell)
+        for mode in ([DEFAULTS] if split is Split.SPREAD else modes)
+    ]
+
+
+def load(job: Job) -> Network:
+    import onnxruntime as ort
+
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.intra_op_num_threads = len(job.cpus)
+    options.add_free_dimension_override_by_name("batch", job.images_per_call)
+    options.add_session_config_entry("session.set_denormal_as_zero", "1")
+    if job.mode != DEFAULTS:
+        # The list leaves out the calling thread, and counts processors from 1.
+        others = ";".join(str(cpu + 1) for cpu in job.cpus[1:])
+        options.add_session_config_entry("session.intra_op_thread_affinities", others)
+    if job.mode == BALANCED:
+        options.add_session_config_entry("session.dynamic_block_base", "4")
+    session = ort.InferenceSession(job.model_file, options, providers=["CPUExecutionProvider"])
+    if job.mode != DEFAULTS:
+        os.sched_setaffinity(0, job.cpus[:1])
+    return lambda images: session.run(None, {"images": images})[0]
+
+
+ENGINE = Engine("onnxruntime", "ONNX Runtime", settings, load, "model.onnx", obeys_isa=False)

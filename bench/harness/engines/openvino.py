@@ -1,0 +1,57 @@
+"""OpenVINO's CPU plug-in, held to fp32."""
+
+from typing import Any
+
+from ..plan import SIDE, BenchError, Cell, Engine, Job, Network, Setting, Split, splits
+
+LATENCY = "latency hint"
+UNPINNED = "latency hint, unpinned threads"
+STREAMS = "throughput hint, a request per image"
+
+
+def settings(cell: Cell) -> list[Setting]:
+    # Streams are OpenVINO's own way to share images among cores.
+    found = [
+        Setting(STREAMS) if split is Split.SPREAD else Setting(LATENCY, split)
+        for split in splits(cell)
+    ]
+    return [*found, Setting(UNPINNED)] if cell.threads > 1 else found
+
+
+def load(job: Job) -> Network:
+    import openvino as ov
+
+    streams = job.mode == STREAMS
+    core = ov.Core()
+    model = core.read_model(job.model_file)
+    model.reshape([1 if streams else job.images_per_call, 3, SIDE, SIDE])
+    config = {
+        "PERFORMANCE_HINT": "THROUGHPUT" if streams else "LATENCY",
+        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_NUM_THREADS": len(job.cpus),
+        "ENABLE_HYPER_THREADING": True,
+        "ENABLE_CPU_PINNING": job.mode != UNPINNED,
+        "CPU_DENORMALS_OPTIMIZATION": True,
+    }
+    if streams:
+        config["NUM_STREAMS"] = str(min(len(job.cpus), job.images_per_call))
+    compiled = core.compile_model(model, "CPU", config)
+    if compiled.get_property("INFERENCE_PRECISION_HINT") != ov.Type.f32:
+        raise BenchError("it would not keep to fp32")
+
+    requests = [compiled.create_infer_request() for _ in (job.images if streams else [0])]
+
+    def at_once(images: Any) -> Any:
+        return requests[0].infer(images, share_inputs=True)[0]
+
+    def in_streams(images: Any) -> Any:
+        for request, image in zip(requests, images, strict=True):
+            request.start_async(image[None], share_inputs=True)
+        for request in requests:
+            request.wait()
+        return [request.get_output_tensor().data[0] for request in requests]
+
+    return in_streams if streams else at_once
+
+
+ENGINE = Engine("openvino", "OpenVINO", settings, load, "model.onnx")

@@ -1,0 +1,123 @@
+"""What is to be measured: the types that the driver and its workers share."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+SIDE = 224
+MAX_BATCH = 64
+
+# Takes a NumPy array [N, 3, SIDE, SIDE]; returns N rows of logits, in any form that NumPy reads.
+Network = Callable[[Any], Any]
+
+
+class BenchError(Exception):
+    """A failure that one line explains."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    batch: int
+    cpus: tuple[int, ...]
+
+    @property
+    def threads(self) -> int:
+        return len(self.cpus)
+
+    def __str__(self) -> str:
+        return f"batch {self.batch}, {self.threads} thread{'s' if self.threads > 1 else ''}"
+
+
+class Split(Enum):
+    """How a batch is handed to an engine."""
+
+    WHOLE = "whole batch"
+    LOOP = "image by image"
+    SPREAD = "images shared among processes"
+
+
+@dataclass(frozen=True)
+class Setting:
+    mode: str  # The engine gives it meaning.
+    split: Split = Split.WHOLE
+
+    def __str__(self) -> str:
+        return self.mode if self.split is Split.WHOLE else f"{self.mode}, {self.split.value}"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What stays the same throughout a run."""
+
+    build_dir: Path
+    model_dir: Path
+    exports: Path  # The model in each peer's format.
+    samples: Path  # The inputs, and PyTorch's logits for them.
+    isa: str | None
+
+    @property
+    def weights(self) -> Path:
+        return self.model_dir / "model.safetensors"
+
+    @property
+    def inputs(self) -> Path:
+        return self.samples / "inputs.npy"
+
+    @property
+    def logits(self) -> Path:
+        return self.samples / "logits.npy"
+
+
+@dataclass(frozen=True)
+class Job:
+    """One worker's share of a cell."""
+
+    setup: Setup
+    engine: "Engine"
+    mode: str
+    cpus: tuple[int, ...]
+    images: range
+    images_per_call: int
+
+    @property
+    def model_file(self) -> Path:
+        assert self.engine.model_file
+        return self.setup.exports / self.engine.model_file
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A worker's answer. The clock is the monotonic one, which all processes share."""
+
+    start: float
+    end: float
+    error: float  # The largest difference from PyTorch's logits.
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str  # For a peer, also the name of its Python package.
+    title: str
+    settings: Callable[[Cell], list[Setting]]  # Those worth trying.
+    load: Callable[[Job], Network]  # Called only in a worker, so it imports what it needs.
+    model_file: str | None = None
+    obeys_isa: bool = True
+    uses_openmp: bool = False
+
+
+def splits(cell: Cell) -> list[Split]:
+    """The ways to hand over a batch that differ in this cell."""
+    ways = [Split.WHOLE]
+    if cell.batch > 1:
+        ways.append(Split.LOOP)
+    if process_count(cell, Split.SPREAD) > 1:
+        ways.append(Split.SPREAD)
+    return ways
+
+
+def process_count(cell: Cell, split: Split) -> int:
+    """The most processes that can have equal shares of both the images and the cores."""
+    return math.gcd(cell.batch, cell.threads) if split is Split.SPREAD else 1

@@ -1,0 +1,71 @@
+"""Starts, pauses and ends child processes."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from multiprocessing import Pipe
+
+from . import environment
+from .plan import BenchError, Job, Turn
+
+
+@contextmanager
+def pinned(cpus: tuple[int, ...]) -> Iterator[None]:
+    """Children started in this block are held to cpus from their first instruction."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cpus)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
+class Worker:
+    """The driver's end of worker.py."""
+
+    def __init__(self, job: Job) -> None:
+        self._title = job.engine.title
+        self._channel, theirs = Pipe()
+        with theirs, pinned(job.cpus):
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", f"{__package__}.worker", str(theirs.fileno())],
+                env=environment.for_engine(job.engine, len(job.cpus)),
+                pass_fds=[theirs.fileno()],
+                stdout=sys.stderr,
+                start_new_session=True,  # Or else the shell's job control would wake it.
+            )
+        self._channel.send(job)
+
+    def request(self, runs: int) -> None:
+        try:
+            self._channel.send(runs)
+        except OSError:
+            raise self._died() from None
+
+    def answer(self) -> Turn:
+        try:
+            answer: Turn | BenchError = self._channel.recv()
+        except (EOFError, OSError):
+            raise self._died() from None
+        if isinstance(answer, BenchError):
+            raise BenchError(f"{self._title}: {answer}")
+        return answer
+
+    def pause(self) -> None:
+        """Returns once all its threads have stopped."""
+        os.kill(self._process.pid, signal.SIGSTOP)
+        os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+
+    def resume(self) -> None:
+        os.kill(self._process.pid, signal.SIGCONT)
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._channel.close()
+
+    def _died(self) -> BenchError:
+        return BenchError(f"{self._title}: its process ended with status {self._process.wait()}")

@@ -1,0 +1,53 @@
+"""Finds a peer's fastest setting for a cell, and remembers it."""
+
+import statistics
+from contextlib import ExitStack
+from importlib.metadata import version
+
+from . import cache, contender, machine
+from .plan import Cell, Engine, Setting, Setup
+from .progress import say
+from .rounds import alternate, ratio
+
+# Each stage plays its rounds, and then drops the settings that trail the best by its margin.
+STAGES = ((3, 1.15), (3, 1.05), (4, 1.0))
+BATCH_1_ROUNDS_FACTOR = 2
+
+
+def relative_times(times: dict[Setting, list[float]]) -> dict[Setting, float]:
+    """1 for the fastest."""
+    typical = [statistics.geometric_mean(turns) for turns in zip(*times.values(), strict=True)]
+    scores = {setting: ratio(turns, typical).median for setting, turns in times.items()}
+    return {setting: score / min(scores.values()) for setting, score in scores.items()}
+
+
+def race(setup: Setup, engine: Engine, cell: Cell, settings: list[Setting]) -> Setting:
+    say(f"{cell}: trying {len(settings)} settings of {engine.title}")
+    factor = BATCH_1_ROUNDS_FACTOR if cell.batch == 1 else 1
+    with ExitStack() as stack:
+        field = {each: contender.enter(stack, setup, engine, each, cell) for each in settings}
+        times: dict[Setting, list[float]] = {each: [] for each in settings}
+        scores: dict[Setting, float] = {}
+        for rounds, margin in STAGES:
+            for setting, turns in alternate(field, rounds * factor).items():
+                times[setting] += turns
+            scores |= relative_times({each: times[each] for each in field})
+            field = {each: field[each] for each in field if scores[each] <= margin}
+            if len(field) == 1:
+                break
+    for setting in sorted(settings, key=scores.__getitem__):
+        say(f"  {scores[setting]:.2f}  {setting}")
+    return next(iter(field))
+
+
+def best_setting(setup: Setup, engine: Engine, cell: Cell, retune: bool) -> Setting:
+    settings = engine.settings(cell)
+    if len(settings) == 1:
+        return settings[0]
+    key = cache.digest(version(engine.name), machine.processor(), setup.isa, str(cell), settings)
+    note = setup.exports / f"setting-{engine.name}-{key}.txt"
+    if retune or not note.exists():
+        best = race(setup, engine, cell, settings)
+        with cache.writing(note) as temporary:
+            temporary.write_text(str(best))
+    return {str(each): each for each in settings}[note.read_text()]
