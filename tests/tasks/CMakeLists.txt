@@ -1,0 +1,2 @@
+ommat_test(classify)
+ommat_test(ranking)

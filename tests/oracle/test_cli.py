@@ -1,0 +1,290 @@
+"""The program: what it prints, and its exit statuses."""
+
+import json
+import os
+import shutil
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from PIL import Image
+
+import small_model
+
+COMMANDS = ["classify", "bench", "profile", "info"]
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    network, processor = small_model.write(folder)
+    return SimpleNamespace(folder=folder, network=network, processor=processor)
+
+
+@pytest.fixture
+def image(tmp_path):
+    """Of the size that the model resizes to, so that no filter's rounding enters."""
+    path = tmp_path / "image.png"
+    pixels = np.random.default_rng(0).integers(0, 256, (8, 8, 3), np.uint8)
+    Image.fromarray(pixels.repeat(8, axis=0).repeat(8, axis=1)).save(path)
+    return path
+
+
+def lines(result):
+    assert (result.returncode, result.stderr) == (0, "")
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def assert_refused(result, status, *words):
+    assert (result.returncode, result.stdout) == (status, ""), result.stderr
+    (line,) = result.stderr.splitlines()
+    assert line.startswith("ommat: ")
+    assert all(str(word) in line for word in words), line
+
+
+def probabilities(line):
+    return [entry["probability"] for entry in sorted(line["top"], key=lambda e: e["index"])]
+
+
+def expected_probabilities(model, image, **preprocessing):
+    inputs = model.processor(Image.open(image), return_tensors="pt", **preprocessing)
+    with torch.no_grad():
+        return model.network(**inputs).logits[0].softmax(0).tolist()
+
+
+@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)])
+def test_help_has_an_example(ommat, command):
+    result = ommat(*command, "--help")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert f"Example:\n  {' '.join(['ommat', *command])} " in result.stdout
+
+
+def test_no_arguments_is_wrong_usage(ommat):
+    result = ommat()
+    assert (result.returncode, result.stdout) == (2, "")
+    assert all(command in result.stderr for command in COMMANDS)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "word"),
+    [
+        ("dance", "dance"),
+        ("classify ./model", "too few"),
+        ("classify resnet50 a.jpg", "random weights"),
+        ("classify ./model a.jpg --colour", "--colour"),
+        ("classify ./model a.jpg --top", "--top"),
+        ("classify ./model a.jpg --top 0", "--top"),
+        ("classify ./model a.jpg --labels=", "--labels"),
+        ("classify ./model a.jpg --mean 0,5", "--mean"),
+        ("classify ./model a.jpg --mean 1,2,3,4", "--mean"),
+        ("classify ./model a.jpg --std nan", "--std"),
+        ("bench resnet18 resnet50", "too many"),
+        ("bench resnet18 --batch=-1", "--batch"),
+        ("bench resnet18 --batch 1.5", "--batch"),
+        ("bench resnet18 --size 4294967297", "--size"),
+        ("bench resnet18 --threads 257", "--threads"),
+        ("bench resnet18 --seed 18446744073709551616", "--seed"),
+        ("bench resnet18 --device abacus", "cpu, reference"),
+        ("bench resnet18 --precision f33", "f32"),
+        ("bench resnet18 --mode dance", "infer"),
+    ],
+)
+def test_wrong_usage(ommat, arguments, word):
+    assert_refused(ommat(*arguments.split()), 2, word)
+
+
+@pytest.mark.parametrize(
+    ("flag", "available"),
+    [
+        ("--precision int8", "f32"),
+        ("--mode train", "infer"),
+        ("--mode hvp", "infer"),
+        ("--device vulkan:1", "cpu"),
+    ],
+)
+def test_says_what_the_build_lacks(ommat, flag, available):
+    assert_refused(ommat("bench", "resnet18", *flag.split()), 1, flag, available)
+
+
+def test_info_on_the_machine(ommat):
+    (info,) = lines(ommat("info", "--json"))
+    assert ommat("--version").stdout == f"ommat {info['version']}\n"
+    assert {"cpu", "reference"} <= set(info["devices"])
+    assert info["isa"] in ommat("info").stdout
+    assert lines(ommat("info", "--json", env={"OMMAT_ISA": "generic"}))[0]["isa"] == "generic"
+    assert_refused(ommat("info", env={"OMMAT_ISA": "abacus"}), 1, "OMMAT_ISA", "abacus")
+
+
+def test_info_on_a_model(ommat, model):
+    (info,) = lines(ommat("info", model.folder, "--json"))
+    assert info["inputs"][0]["shape"] == [None, 3, 56, 56]
+    assert info["outputs"][0]["shape"] == [None, len(small_model.LABELS)]
+    assert info["parameters"] == model.network.num_parameters()
+    assert info["weights_bytes"] == (model.folder / "model.safetensors").stat().st_size
+    assert "[N, 3, 10, 10]" in ommat("info", model.folder, "--size", "010").stdout
+
+
+@pytest.mark.parametrize("device", ["cpu", "reference"])
+def test_classify_agrees_with_transformers(ommat, model, image, device):
+    flags = ["--json", "--top", 99, "--device", device, "--threads", 2, "--precision", "f32"]
+    (line,) = lines(ommat("classify", model.folder, image, *flags))
+    expected = expected_probabilities(model, image)
+    assert line.keys() == {"file", "top"}
+    assert line["file"] == str(image)
+    assert line["top"] == [
+        {
+            "index": index,
+            "label": small_model.LABELS[index],
+            "probability": pytest.approx(expected[index], abs=1e-5),
+        }
+        for index in np.argsort(expected)[::-1]
+    ]
+
+
+def test_classify_prints_five_labels(ommat, model, image):
+    (line,) = lines(ommat("classify", model.folder, image, "--json"))
+    file, *rows = ommat("classify", model.folder, image).stdout.splitlines()
+    assert (file, len(rows)) == (str(image), 5)
+    assert [row.split() for row in rows] == [
+        [f"{entry['probability']:.2%}", entry["label"]] for entry in line["top"]
+    ]
+
+
+def test_flags_replace_preprocessing_and_labels(ommat, model, image, tmp_path):
+    labels = tmp_path / "labels.txt"
+    labels.write_text("\n".join("ABCDEFG"))
+    flags = ["--mean", "0.1,0.2,0.3", "--std", "0.25", "--labels", labels, "--top", 7, "--json"]
+    (line,) = lines(ommat("classify", model.folder, image, *flags, env={"LC_ALL": "de_DE.UTF-8"}))
+    expected = expected_probabilities(model, image, image_mean=[0.1, 0.2, 0.3], image_std=0.25)
+    assert probabilities(line) == pytest.approx(expected, abs=1e-5)
+    assert all(entry["label"] == "ABCDEFG"[entry["index"]] for entry in line["top"])
+
+
+def test_exif_orientation_can_be_switched_off(ommat, model, image, tmp_path):
+    tagged, turned = tmp_path / "tagged.png", tmp_path / "turned.png"
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    Image.open(image).save(tagged, exif=exif)
+    Image.open(image).rotate(180).save(turned)
+
+    def top(*arguments):
+        return lines(ommat("classify", model.folder, "--json", *arguments))[0]["top"]
+
+    assert top(tagged) == top(turned) != top(image) == top(tagged, "--no-exif")
+
+
+def test_bad_images_do_not_stop_the_rest(ommat, model, image, tmp_path):
+    bad = [tmp_path / name for name in ("absent.jpg", "cut.png", "text.jpg", "empty.jpg", "folder")]
+    bad[1].write_bytes(image.read_bytes()[:100])
+    bad[2].write_text("not an image")
+    bad[3].touch()
+    bad[4].mkdir()
+    result = ommat("classify", model.folder, "--json", image, *bad, image)
+    assert result.returncode == 1
+    assert [json.loads(line)["file"] for line in result.stdout.splitlines()] == [str(image)] * 2
+    for path, line in zip(bad, result.stderr.splitlines(), strict=True):
+        assert line.startswith(f"ommat: {path}: ")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_bad_model(ommat, model, image, tmp_path, command):
+    cut = tmp_path / "cut.safetensors"
+    cut.write_bytes((model.folder / "model.safetensors").read_bytes()[:-100])
+    images = [image] if command == "classify" else []
+    for path in (cut, image, tmp_path / "absent"):
+        assert_refused(ommat(command, path, *images), 1, path)
+
+
+def test_scores_that_are_not_finite_give_no_label(ommat, model, image, tmp_path):
+    folder = shutil.copytree(model.folder, tmp_path / "damaged")
+    tensors = safetensors.torch.load_file(model.folder / "model.safetensors")
+    tensors["classifier.1.bias"] = torch.full((len(small_model.LABELS),), torch.nan)
+    safetensors.torch.save_file(tensors, folder / "model.safetensors")
+    assert_refused(ommat("classify", folder, image), 1, "not finite")
+
+
+def test_odd_file_names_stay_text(ommat, model, image, tmp_path):
+    name = os.fsdecode(b'-"caf\xc3\xa9" \xff\xed\xa0\x80 \n\x1b[2J\xc2\x9b%s')
+    shown = r'-"café" \xff\xed\xa0\x80 \x0a\x1b[2J\xc2\x9b%s'
+
+    def classify(*flags):
+        return ommat("classify", model.folder, *flags, "--", name, cwd=tmp_path)
+
+    assert_refused(classify(), 1, r'-"café" \xff', r"\xc2\x9b%s")
+    image.rename(tmp_path / name)
+    assert classify().stdout.splitlines()[0] == shown
+    assert lines(classify("--json"))[0]["file"] == '-"café" \\xff\\xed\\xa0\\x80 \n\x1b[2J\x9b%s'
+
+
+def test_a_full_disk_is_a_failure(ommat, model, image):
+    for arguments in (["--version"], ["info"], ["classify", model.folder, image, image, "--json"]):
+        with open("/dev/full", "w") as full:
+            result = ommat(*arguments, stdout=full)
+        assert result.returncode == 1
+        assert result.stderr == "ommat: cannot write to standard output: No space left on device\n"
+
+
+def test_bench(ommat):
+    flags = ["--batch", 3, "--size", 16, "--runs", 2, "--seed", 7, "--mode", "infer"]
+    (result,) = lines(ommat("bench", "resnet18", *flags, "--json"))
+    assert result.keys() == {"median_ms", "images_per_second", "peak_rss_mb"}
+    assert result["images_per_second"] == pytest.approx(3000 / result["median_ms"], rel=1e-5)
+    assert result["peak_rss_mb"] > 11_689_512 * 4 / 2**20
+
+
+def test_bench_does_not_count_its_parents_memory(ommat, model):
+    ballast = np.ones(2**29, np.uint8)
+    (result,) = lines(ommat("bench", model.folder, "--runs", 1, "--json"))
+    assert 0 < result["peak_rss_mb"] < ballast.nbytes / 2**20
+
+
+def test_a_folder_comes_before_an_architecture(ommat, model, tmp_path):
+    (tmp_path / "resnet50").symlink_to(model.folder)
+    assert "input [1, 3, 56, 56]" in ommat("bench", "resnet50", "--runs", 1, cwd=tmp_path).stdout
+
+
+def test_profile(ommat, model, tmp_path):
+    trace = tmp_path / "trace.json"
+    flags = ["--batch", 2, "--runs", 3]
+    steps = lines(ommat("profile", model.folder, *flags, "--trace", trace, "--json"))
+    keys = {"layer", "op", "kernel", "shape", "ms", "share", "gflops", "peak_share"}
+    assert all(step.keys() == keys for step in steps)
+    assert sum(step["share"] for step in steps) == pytest.approx(1, abs=1e-5)
+    assert steps[-1]["shape"] == [2, len(small_model.LABELS)]
+
+    convolutions = [step for step in steps if step["op"].startswith("conv2d")]
+    assert len(convolutions) == sum(isinstance(m, torch.nn.Conv2d) for m in model.network.modules())
+    stem = convolutions[0]
+    assert stem["shape"] == [2, 8, 28, 28]
+    flops = 2 * np.prod(stem["shape"]) * 3 * 7 * 7
+    assert stem["gflops"] * stem["ms"] * 1e6 == pytest.approx(flops, rel=1e-4)
+
+    events = json.loads(trace.read_text())["traceEvents"]
+    assert [(event["name"], event["ph"]) for event in events] == [(s["layer"], "X") for s in steps]
+    assert [event["ts"] for event in events] == sorted(event["ts"] for event in events)
+    assert os.listdir(tmp_path) == [trace.name]
+
+    table = ommat("profile", model.folder, *flags).stdout
+    assert all(step["layer"] in table and step["kernel"] in table for step in steps)
+
+
+def test_profile_excludes(ommat, model):
+    def layers(*flags):
+        steps = lines(ommat("profile", model.folder, "--runs", 1, "--json", *flags))
+        return [(step["layer"], step["op"]) for step in steps]
+
+    everything = layers()
+    kept = [
+        step for step in everything if not step[0].startswith("layer1") and "pool" not in step[1]
+    ]
+    assert layers("--exclude", "layer1*", "--exclude", "*pool*") == kept != everything
+    assert layers("--exclude", "*") == []
+
+
+def test_profile_names_a_trace_that_it_cannot_write(ommat, model, tmp_path):
+    trace = tmp_path / "absent" / "trace.json"
+    result = ommat("profile", model.folder, "--runs", 1, "--trace", trace)
+    assert result.returncode == 1
+    assert result.stderr == f"ommat: {trace}: cannot write: No such file or directory\n"
