@@ -1,12 +1,60 @@
 /* PNG, through libspng. */
+#include "core/arithmetic.h"
 #include "core/error.h"
 #include "data/codec.h"
 #include "data/orientation.h"
 
 #include <spng.h>
+#include <string.h>
 
-/* libspng unpacks and keeps text and colour profiles, although we use neither. */
-enum { MAX_METADATA_BYTES = 64 << 20, MAX_METADATA_CHUNKS = 1000 };
+/* A chunk is its data's length, its type, the data and a checksum. */
+enum { SIGNATURE_BYTES = 8, TYPE_AT = 4, DATA_AT = 8, FRAME_BYTES = 12, ANCILLARY_BIT = 0x20 };
+
+/* The file without its ancillary chunks. None of them changes our pixels, but libspng would unpack
+ * and keep them, however large, and refuse a sound image over some that are merely empty. */
+typedef struct png_stream {
+    const uint8_t *next, *chunk_end, *file_end;
+    const uint8_t *exif;
+    size_t exif_length;
+} png_stream;
+
+/* False if the file ends first, or within it. */
+static bool find_critical_chunk(png_stream *stream) {
+    for (;; stream->next = stream->chunk_end) {
+        const uint8_t *chunk = stream->next;
+        size_t left = (size_t)(stream->file_end - chunk);
+        if (left < FRAME_BYTES) {
+            return false;
+        }
+        size_t length = __builtin_bswap32(om_read_u32le(chunk));
+        if (length > left - FRAME_BYTES) {
+            return false;
+        }
+        stream->chunk_end = chunk + FRAME_BYTES + length;
+        if (!(chunk[TYPE_AT] & ANCILLARY_BIT)) {
+            return true;
+        }
+        if (!stream->exif && memcmp(chunk + TYPE_AT, "eXIf", 4) == 0) {
+            stream->exif = chunk + DATA_AT;
+            stream->exif_length = length;
+        }
+    }
+}
+
+static int read_stream(spng_ctx *png, void *user, void *destination, size_t length) {
+    (void)png;
+    png_stream *stream = user;
+    for (size_t done = 0; done < length;) {
+        if (stream->next == stream->chunk_end && !find_critical_chunk(stream)) {
+            return SPNG_IO_EOF;
+        }
+        size_t count = (size_t)om_min((int64_t)(length - done), stream->chunk_end - stream->next);
+        memcpy((uint8_t *)destination + done, stream->next, count);
+        stream->next += count;
+        done += count;
+    }
+    return SPNG_OK;
+}
 
 static om_status checked(int error) {
     switch (error) {
@@ -17,20 +65,14 @@ static om_status checked(int error) {
         return OM_FAIL(OM_ERROR_FORMAT, "truncated PNG file");
     case SPNG_EMEM:
         return OM_FAIL(OM_ERROR_MEMORY, "out of memory for the PNG image");
-    case SPNG_ECHUNK_LIMITS:
-        return OM_FAIL(OM_ERROR_LIMIT,
-                       "the PNG file's metadata is past the limit of %d MiB or %d chunks",
-                       MAX_METADATA_BYTES >> 20, MAX_METADATA_CHUNKS);
     default:
         return OM_FAIL(OM_ERROR_FORMAT, "damaged PNG file: %s", spng_strerror(error));
     }
 }
 
-static om_status read_image(spng_ctx *png, om_decoding *decoding) {
+static om_status read_image(spng_ctx *png, png_stream *stream, om_decoding *decoding) {
     struct spng_ihdr header;
-    OM_TRY(checked(spng_set_chunk_limits(png, INT32_MAX, MAX_METADATA_BYTES)));
-    OM_TRY(checked(spng_set_option(png, SPNG_CHUNK_COUNT_LIMIT, MAX_METADATA_CHUNKS)));
-    OM_TRY(checked(spng_set_png_buffer(png, decoding->bytes, decoding->length)));
+    OM_TRY(checked(spng_set_png_stream(png, read_stream, stream)));
     OM_TRY(checked(spng_get_ihdr(png, &header)));
 
     bool grey = decoding->channels == 1 && header.color_type == SPNG_COLOR_TYPE_GRAYSCALE &&
@@ -42,16 +84,20 @@ static om_status read_image(spng_ctx *png, om_decoding *decoding) {
     /* The pixels' last checksum is still to come, and EXIF data may be. */
     OM_TRY(checked(spng_decode_chunks(png)));
 
-    struct spng_exif exif;
-    if (decoding->apply_exif && spng_get_exif(png, &exif) == SPNG_OK) {
-        return om_read_orientation((const uint8_t *)exif.data, exif.length, &decoding->orientation);
+    if (decoding->apply_exif && stream->exif) {
+        return om_read_orientation(stream->exif, stream->exif_length, &decoding->orientation);
     }
     return OM_OK;
 }
 
 om_status om_decode_png(om_decoding *decoding) {
+    png_stream stream = {
+        .next = decoding->bytes,
+        .chunk_end = decoding->bytes + SIGNATURE_BYTES,
+        .file_end = decoding->bytes + decoding->length,
+    };
     spng_ctx *png = spng_ctx_new(0);
-    om_status status = png ? read_image(png, decoding) : checked(SPNG_EMEM);
+    om_status status = png ? read_image(png, &stream, decoding) : checked(SPNG_EMEM);
     spng_ctx_free(png);
     return status;
 }

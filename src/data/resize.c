@@ -10,13 +10,16 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-enum { LANES = 32, TILE = 16 };
+enum { LANES = 32, WORDS = LANES / 4, TILE = 16, HALF = 1 << (OM_WEIGHT_BITS - 1) };
 
 typedef uint8_t tile_row __attribute__((vector_size(TILE)));
 
+/* VECTOR_LOOP keeps a short loop from being unrolled into scalars before the vectorizer sees it. */
 #ifdef __clang__
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#define VECTOR_LOOP _Pragma("clang loop vectorize(enable) interleave(disable) unroll(disable)")
 #else
+#define VECTOR_LOOP _Pragma("GCC unroll 2")
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (tile_row){__VA_ARGS__})
 #endif
 
@@ -71,36 +74,62 @@ static void transpose(const uint8_t *from, size_t from_stride, size_t rows, size
     }
 }
 
-/* With a constant number of lanes, the sums stay in vector registers. */
-ALWAYS_INLINE void blend_block(const uint8_t *restrict from, size_t stride, om_taps taps,
-                               size_t lanes, uint8_t *restrict to) {
-    int32_t sums[LANES];
-    for (size_t i = 0; i < lanes; i++) {
-        sums[i] = 1 << (OM_WEIGHT_BITS - 1);
+/* Takes a sum that started at one half. */
+ALWAYS_INLINE uint32_t to_level(uint32_t sum) {
+    int32_t level = (int32_t)sum >> OM_WEIGHT_BITS;
+    level = level < 0 ? 0 : level;
+    return (uint32_t)(level > UINT8_MAX ? UINT8_MAX : level);
+}
+
+static uint8_t blend_byte(const uint8_t *from, size_t stride, om_taps taps) {
+    uint32_t sum = HALF;
+    for (int32_t t = 0; t < taps.count; t++) {
+        sum += from[(size_t)(taps.first + t) * stride] * (uint32_t)taps.weights[t];
     }
+    return (uint8_t)to_level(sum);
+}
+
+/* Widening bytes would cost more than multiplying them, so they stay four to a word. Modulo 2^32,
+ * the sum over words shifted down to some byte is that byte's sum plus 256 times the sum over words
+ * shifted down to the next. */
+ALWAYS_INLINE void blend_block(const uint8_t *from, size_t stride, om_taps taps, uint8_t *to) {
+    uint32_t sums[4][WORDS] = {{0}};
     for (int32_t t = 0; t < taps.count; t++) {
         const uint8_t *line = from + (size_t)(taps.first + t) * stride;
-        for (size_t i = 0; i < lanes; i++) {
-            sums[i] += line[i] * taps.weights[t];
+        uint32_t weight = (uint32_t)taps.weights[t];
+        VECTOR_LOOP
+        for (size_t i = 0; i < WORDS; i++) {
+            uint32_t word;
+            memcpy(&word, line + sizeof word * i, sizeof word);
+            sums[0][i] += word * weight;
+            sums[1][i] += (word >> 8) * weight;
+            sums[2][i] += (word >> 16) * weight;
+            sums[3][i] += (word >> 24) * weight;
         }
     }
-    for (size_t i = 0; i < lanes; i++) {
-        int32_t value = sums[i] >> OM_WEIGHT_BITS;
-        value = value < 0 ? 0 : value;
-        to[i] = (uint8_t)(value > UINT8_MAX ? UINT8_MAX : value);
+    uint32_t levels[WORDS];
+    VECTOR_LOOP
+    for (size_t i = 0; i < WORDS; i++) {
+        levels[i] = to_level(HALF + sums[0][i] - (sums[1][i] << 8)) |
+                    to_level(HALF + sums[1][i] - (sums[2][i] << 8)) << 8 |
+                    to_level(HALF + sums[2][i] - (sums[3][i] << 8)) << 16 |
+                    to_level(HALF + sums[3][i]) << 24;
     }
+    memcpy(to, levels, LANES);
 }
 
 ALWAYS_INLINE void blend_portably(const uint8_t *from, size_t stride, size_t length,
                                   const om_sampling *sampling, uint8_t *to) {
     for (int32_t i = 0; i < sampling->count; i++, to += length) {
         if (length < LANES) {
-            blend_block(from, stride, sampling->taps[i], length, to);
+            for (size_t at = 0; at < length; at++) {
+                to[at] = blend_byte(from + at, stride, sampling->taps[i]);
+            }
             continue;
         }
         for (size_t at = 0; at < length; at += LANES) {
             size_t start = block_start(at, LANES, length);
-            blend_block(from + start, stride, sampling->taps[i], LANES, to + start);
+            blend_block(from + start, stride, sampling->taps[i], to + start);
         }
     }
 }
