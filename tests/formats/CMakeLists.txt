@@ -1,0 +1,2 @@
+ommat_test(classifier scratch.c)
+ommat_test(safetensors scratch.c)
