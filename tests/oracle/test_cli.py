@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import shutil
 from types import SimpleNamespace
 
@@ -12,6 +13,7 @@ import torch
 from PIL import Image
 
 import small_model
+from test_hub import ID, Hub
 
 COMMANDS = ["classify", "bench", "profile", "info"]
 
@@ -224,6 +226,28 @@ def test_a_full_disk_is_a_failure(ommat, model, image):
             result = ommat(*arguments, stdout=full)
         assert result.returncode == 1
         assert result.stderr == "ommat: cannot write to standard output: No space left on device\n"
+
+
+def test_the_download_bar_is_only_for_terminals(ommat, model, tmp_path):
+    hub = Hub({path.name: path.read_bytes() for path in model.folder.iterdir()})
+    env = {"HF_ENDPOINT": hub.front.url, "HF_HUB_OFFLINE": 0, "no_proxy": "*"}
+    screen, terminal = pty.openpty()
+    try:
+        piped = ommat("info", ID, env=env | {"HF_HUB_CACHE": tmp_path / "a"})
+        watched = ommat("info", ID, env=env | {"HF_HUB_CACHE": tmp_path / "b"}, stderr=terminal)
+        os.write(terminal, b"prompt")
+        shown = b""
+        while not shown.endswith(b"prompt"):
+            shown += os.read(screen, 4096)
+    finally:
+        os.close(screen)
+        os.close(terminal)
+        hub.front.stop()
+        hub.storage.stop()
+    assert (piped.returncode, piped.stderr, watched.returncode) == (0, "", 0)
+    *_, bar, blank, prompt = shown.decode().split("\r")
+    assert "model.safetensors" in bar and "100%" in bar
+    assert (blank, prompt) == (" " * len(bar.rstrip()), "prompt")
 
 
 def test_bench(ommat):

@@ -58,7 +58,8 @@ def test_starts_without_sys_and_with_a_read_only_home(ommat, build_dir, confined
 
     assert output("info")["isa"] == json.loads(ommat("info", "--json").stdout)["isa"]
     expected = json.loads(ommat("classify", weights, image, "--json").stdout)["top"][0]
-    assert output("classify", weights, image)["top"][0] == pytest.approx(expected, rel=1e-3)
+    best = output("classify", weights, image)["top"][0]
+    assert best == expected | {"probability": pytest.approx(expected["probability"], rel=1e-3)}
 
 
 def test_reads_a_read_only_hub_cache(build_dir, confined, hub_model, image, tmp_path):
