@@ -1,0 +1,87 @@
+#include "backends/cpu/conv_plan.h"
+
+#include "core/arithmetic.h"
+
+#include <math.h>
+#include <string.h>
+#include <stdlib.h> // TUNE
+
+static const om_conv_algorithm algorithms[] = {
+    {"direct", om_plan_direct, NULL, false},
+    {"strassen", om_plan_direct, NULL, true},
+    {"depthwise", om_plan_depthwise, NULL, false},
+    {"winograd2", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_2], false},
+    {"winograd4", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_4], false},
+    {"winograd4_strassen", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_4], true},
+    {"polyphase2", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_2_STRIDED], false},
+    {"polyphase4", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_4_STRIDED], false},
+    {"polyphase4_strassen", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_4_STRIDED], true},
+};
+
+const om_conv_algorithm *om_conv_algorithm_at(int index) {
+    return (size_t)index < OM_COUNT(algorithms) ? &algorithms[index] : NULL;
+}
+
+static om_conv_source source_of(const om_shape *shape, const om_window *window) {
+    const int64_t *dims = shape->dims;
+    om_window_axis one_tap = {.size = 1, .stride = 1, .dilation = 1};
+    return window->rank == 0 ? (om_conv_source){1, 1, dims[OM_C], one_tap, one_tap}
+                             : (om_conv_source){dims[OM_H], dims[OM_W], dims[OM_C], window->axes[0],
+                                                window->axes[1]};
+}
+
+/* A network's weights do not stay in cache from one run to the next, so each layer also waits for
+ * memory. Prefetching hides most of the shorter of the two times. */
+static double total_cycles(const om_conv_plan *plan) {
+    const double bytes_per_cycle = 5;
+    const double threads_that_fill_the_bus = 4;
+    const double unhidden = 0.25;
+    double streaming = (double)om_conv_weight_bytes(plan) /
+                       (bytes_per_cycle * fmin(plan->threads, threads_that_fill_the_bus));
+    return fmax(plan->cycles, streaming) + unhidden * fmin(plan->cycles, streaming);
+}
+
+om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings, int threads) {
+    const om_conv_attrs *attrs = node->attrs;
+    om_conv_source out = source_of(&node->out->shape, &attrs->window);
+    om_conv_plan sizes = {.images = node->out->shape.dims[OM_N],
+                          .height = out.height,
+                          .width = out.width,
+                          .channels = out.channels,
+                          .groups = attrs->groups,
+                          .input = source_of(&node->in[OM_CONV_INPUT]->shape, &attrs->window),
+                          .kernels = settings->kernels,
+                          .threads = threads};
+    if (node->in[OM_CONV_SIDE_INPUT]) {
+        sizes.side = source_of(&node->in[OM_CONV_SIDE_INPUT]->shape, &attrs->side_window);
+    }
+    om_conv_plan best = {0};
+    for (size_t i = 0; i < OM_COUNT(algorithms); i++) {
+        om_conv_plan plan = sizes;
+        plan.algorithm = &algorithms[i];
+        if (!plan.algorithm->plan(&plan)) {
+            continue;
+        }
+        if (getenv("T0_ALG") && strcmp(getenv("T0_ALG"), plan.algorithm->name) == 0) return plan; // TUNE
+        if (settings->algorithm && strcmp(settings->algorithm, plan.algorithm->name) == 0) {
+            return plan;
+        }
+        if (!best.algorithm || total_cycles(&plan) < total_cycles(&best)) {
+            best = plan;
+        }
+    }
+    return best;
+}
+
+om_product_weights om_conv_block_weights(const om_conv_call *call, int64_t matrix,
+                                         const om_block *block) {
+    const om_product *product = &call->plan->product;
+    const float *weights = call->weights + matrix * om_conv_matrix_floats(call->plan);
+    return (om_product_weights){
+        .first_strip = weights + block->first_strip * product->strip_floats,
+        .strips = block->strips,
+        .columns = om_min(block->strips * product->strip_columns,
+                          product->columns - block->first_strip * product->strip_columns),
+        .upcoming = weights + block->next_strip * product->strip_floats,
+    };
+}

@@ -1,0 +1,108 @@
+/* Any convolution as a product whose rows are output pixels. A plain 1x1 reads its input where it
+ * lies; otherwise a block of rows at a time is gathered into cache. */
+#include "backends/cpu/conv_plan.h"
+#include "backends/cpu/gather.h"
+#include "backends/cpu/tune.h"
+#include "core/arithmetic.h"
+
+static bool reads_in_place(const om_conv_plan *plan) {
+    const om_conv_source *in = &plan->input;
+    return in->y.size * in->x.size == 1 && in->y.stride * in->x.stride == 1 &&
+           in->height == plan->height && in->width == plan->width && plan->side.channels == 0;
+}
+
+static int64_t gathered_floats(const om_conv_plan *plan) {
+    return reads_in_place(plan) ? 0
+                                : plan->blocks.block_rows * om_scratch_stride(plan->product.depth);
+}
+
+static void gather_block(const om_conv_call *call, int64_t group, const om_block *block,
+                         float *rows) {
+    const om_conv_plan *plan = call->plan;
+    int64_t channels = plan->input.channels / plan->groups;
+    om_gather gather = {.plan = plan,
+                        .source = &plan->input,
+                        .data = call->input + group * channels,
+                        .channels = channels,
+                        .stride = om_scratch_stride(plan->product.depth)};
+    om_gather_rows(&gather, block->first_row, block->rows, rows);
+    if (plan->side.channels) {
+        gather.source = &plan->side;
+        gather.data = call->side_input;
+        gather.channels = plan->side.channels;
+        om_gather_rows(&gather, block->first_row, block->rows, rows + channels);
+    }
+}
+
+static void run_task(void *job, int64_t task, int thread) {
+    const om_conv_call *call = job;
+    const om_conv_plan *plan = call->plan;
+    const om_product *product = &plan->product;
+    int64_t tasks_per_group = plan->tasks / plan->groups;
+    int64_t group = task / tasks_per_group;
+    om_block block = om_block_of(&plan->blocks, task % tasks_per_group);
+
+    om_thread_scratch *scratch = om_scratch_of(call, thread);
+    float *gathered = scratch->floats;
+    om_activations rows = {gathered, block.rows, om_scratch_stride(product->depth),
+                           gathered + gathered_floats(plan)};
+    if (reads_in_place(plan)) {
+        rows.stride = plan->input.channels;
+        rows.data = call->input + block.first_row * rows.stride + group * product->depth;
+    }
+    if (scratch->held_rows != task / plan->blocks.strip_blocks) {
+        scratch->held_rows = task / plan->blocks.strip_blocks;
+        if (!reads_in_place(plan)) {
+            gather_block(call, group, &block, gathered);
+        }
+        om_product_prepare(product, &rows);
+    }
+    om_product_weights weights = om_conv_block_weights(call, group, &block);
+    om_target target =
+        om_target_at(&call->target, block.first_row,
+                     group * product->columns + block.first_strip * product->strip_columns);
+    om_product_run(product, &rows, &weights, &target,
+                   rows.sums + om_product_sum_floats(product, plan->blocks.block_rows));
+}
+
+static void cut_blocks(om_conv_plan *plan) {
+    const om_product *product = &plan->product;
+    int64_t pixels = plan->height * plan->width;
+    /* Strassen's pairs of rows never join two images: one's NaN must not spoil another. */
+    bool by_image = product->strassen && pixels % 2;
+    int64_t unit = product->strassen ? 2 * OM_TILE_ROWS : OM_TILE_ROWS;
+    plan->blocks = (om_blocks){.runs = by_image ? plan->images : 1,
+                               .run_rows = by_image ? pixels : plan->images * pixels,
+                               .unit = unit,
+                               .strips = product->strips,
+                               .block_strips = TUNE("COLS", 256) / product->strip_columns};
+    int64_t rows_in_cache = TUNE("AF", 32768) / om_max(1, product->depth);
+    int64_t wanted_rows =
+        om_max(TUNE("MINU", 9) * unit, om_min(rows_in_cache, TUNE("MAXU", 16) * unit));
+    om_blocks_cut(&plan->blocks, wanted_rows, TUNE("LEASTU", 4) * unit, plan->threads);
+}
+
+bool om_plan_direct(om_conv_plan *plan) {
+    const om_conv_source *in = &plan->input;
+    int64_t depth = in->channels / plan->groups * in->y.size * in->x.size + plan->side.channels;
+    om_product *product = &plan->product;
+    if (!om_product_init(product, plan->kernels, plan->algorithm->strassen, depth,
+                         plan->channels / plan->groups)) {
+        return false;
+    }
+    cut_blocks(plan);
+    const om_blocks *blocks = &plan->blocks;
+    plan->matrices = plan->groups;
+    plan->tasks = plan->groups * blocks->row_blocks * blocks->strip_blocks;
+    plan->run_task = run_task;
+    plan->thread_bytes = om_thread_bytes(
+        gathered_floats(plan) + om_product_sum_floats(product, blocks->block_rows) +
+        om_product_scratch_floats(product, blocks->block_rows, blocks->block_strips));
+
+    int64_t rows = om_ceil_div(blocks->run_rows, blocks->blocks_per_run);
+    double gathering = 2.0 * (double)gathered_floats(plan) / plan->kernels->lanes;
+    plan->cycles = om_blocks_cycles(
+        blocks, plan->groups, plan->threads, gathering + om_product_prepare_cycles(product, rows),
+        (double)blocks->block_strips * om_product_strip_cycles(product, rows));
+    return true;
+}

@@ -1,0 +1,112 @@
+/* The microkernels' contracts, and the table that each instruction set fills.
+ *
+ * Counts and strides are in floats. Nothing needs alignment, and no kernel reads or writes past
+ * the elements that its arguments name. */
+#ifndef OM_BACKENDS_CPU_KERNELS_H
+#define OM_BACKENDS_CPU_KERNELS_H
+
+#include "backends/cpu/winograd_form.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The register tile is this many rows by om_cpu_kernels.panel columns. */
+enum { OM_TILE_ROWS = 6 };
+
+/* Where sums go: data = activation(sum + bias + residual). */
+typedef struct om_target {
+    float *data;
+    int64_t stride;        /* Between rows, in data and in residual. */
+    const float *bias;     /* One for each column, or NULL. */
+    const float *residual; /* May be data itself, or NULL. */
+    bool relu;
+} om_target;
+
+static inline om_target om_target_at(const om_target *target, int64_t row, int64_t column) {
+    int64_t offset = row * target->stride + column;
+    return (om_target){target->data + offset, target->stride,
+                       target->bias ? target->bias + column : NULL,
+                       target->residual ? target->residual + offset : NULL, target->relu};
+}
+
+/* target = a [rows, depth] * b [depth, panel] + partial. */
+typedef struct om_gemm {
+    const float *a;
+    int64_t a_stride;
+    const float *b; /* Zero past the columns that are stored. */
+    int64_t rows, depth;
+    const float *partial; /* [rows, panel], or NULL. May be the target. */
+    float *running;       /* [rows, panel], or NULL. Gains a * b. */
+    om_target target;
+    int64_t stored_rows, stored_columns;
+    const float *upcoming; /* The next call's b, which is fetched into cache meanwhile. */
+    int64_t upcoming_count;
+} om_gemm;
+
+/* Strassen's four sums of a matrix's quarters: A11 and A12 are the halves of its even rows, A21 and
+ * A22 those of its odd rows, zero past the last.
+ * S1 = A21 + A22, S2 = S1 - A11, S3 = A11 - A21, S4 = A12 - S2. */
+typedef struct om_quarter_sums {
+    const float *a;
+    int64_t a_stride, rows, half;
+    float *sums[4];
+    int64_t sum_stride;
+} om_quarter_sums;
+
+/* Transforms one tile: span by span pixels become a row of channels at out + offsets[i], for each
+ * position i. Rows are padded to whole vectors. */
+typedef void om_winograd_input_fn(const float *const *pixels, int64_t channels, float *out,
+                                  const int32_t *offsets);
+
+/* Transforms one tile back, from rows at sums + offsets[i] to height by width pixels. The rows are
+ * padded to whole vectors. */
+typedef struct om_winograd_output {
+    const float *sums;
+    const int32_t *offsets;
+    om_target target;
+    int64_t line_stride; /* Between the target's lines of pixels. */
+    int64_t height, width, channels;
+} om_winograd_output;
+
+/* The pixels under one window: rows by columns of them, each with its channels side by side. */
+typedef struct om_taps {
+    const float *first;
+    int64_t rows, columns, row_stride, column_stride, channels;
+} om_taps;
+
+/* Weights are panels of [window, panel]; the first tap's are at first. */
+typedef struct om_depthwise_weights {
+    const float *first;
+    int64_t row_stride, panel_stride;
+} om_depthwise_weights;
+
+typedef struct om_cpu_kernels {
+    const char *isa;
+    int lanes; /* Floats in a vector. */
+    int panel; /* Columns of the register tile: 8, 16 or 64. */
+
+    void (*gemm)(const om_gemm *args);
+    void (*quarter_sums)(const om_quarter_sums *args);
+    om_winograd_input_fn *winograd_input[OM_WINOGRAD_FORMS];
+    void (*winograd_output[OM_WINOGRAD_FORMS])(const om_winograd_output *args);
+
+    void (*depthwise)(const om_taps *taps, const om_depthwise_weights *weights,
+                      const om_target *target);
+    void (*max_pool)(const om_taps *taps, float *out);
+    void (*avg_pool)(const om_taps *taps, float divisor, float *out);
+
+    void (*copy_rows)(float *to, int64_t to_stride, const float *from, int64_t from_stride,
+                      int64_t rows, int64_t length);
+    /* One row: target = x * scale, where scale may be NULL. x may be the target. */
+    void (*scale_row)(const float *x, const float *scale, int64_t length, const om_target *target);
+    /* x may be out. */
+    void (*softmax_row)(const float *x, int64_t length, float *out);
+
+    /* Does rounds * OM_TILE_ROWS * panel multiply-adds in registers, and returns their sum. */
+    float (*multiply_adds)(int64_t rounds, float factor);
+} om_cpu_kernels;
+
+extern const om_cpu_kernels om_kernels_generic, om_kernels_avx2, om_kernels_avx512, om_kernels_neon;
+
+#endif

@@ -1,0 +1,50 @@
+/* What the kernel templates share. Each file of this folder is compiled once for each instruction
+ * set, behind its vector.h, which defines:
+ *
+ *   vec, LANES, TILE_VECTORS, ISA_NAME; +, - and * on vec
+ *   vec_splat, vec_load, vec_store, vec_fma (a * b + c)
+ *   vec_load_first, vec_store_first: fewer than LANES floats; the other lanes load as zero
+ *   vec_max, vec_relu: both pass NaN on */
+#ifndef OM_BACKENDS_CPU_KERNELS_COMMON_H
+#define OM_BACKENDS_CPU_KERNELS_COMMON_H
+
+#include "backends/cpu/kernels.h"
+#include "core/arithmetic.h"
+
+/* Arrays of vectors stay in registers only if their loops unroll, with bounds that inlining has
+ * made constant. */
+#define INLINE static inline __attribute__((always_inline))
+#ifdef __clang__
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define UNROLL _Pragma("GCC unroll 16")
+#endif
+
+enum { PANEL = TILE_VECTORS * LANES, FLOATS_PER_LINE = 16 };
+
+/* count is at least 1, and may be more than a vector holds. */
+INLINE vec load_up_to(const float *from, int64_t count) {
+    return count >= LANES ? vec_load(from) : vec_load_first(from, (int)count);
+}
+
+INLINE void store_up_to(float *to, vec value, int64_t count) {
+    if (count >= LANES) {
+        vec_store(to, value);
+    } else {
+        vec_store_first(to, value, (int)count);
+    }
+}
+
+/* Writes up to count sums to a target, from this column of the row at this offset. */
+INLINE void finish(const om_target *target, int64_t row_offset, int64_t column, vec sum,
+                   int64_t count) {
+    if (target->bias) {
+        sum += load_up_to(target->bias + column, count);
+    }
+    if (target->residual) {
+        sum += load_up_to(target->residual + row_offset + column, count);
+    }
+    store_up_to(target->data + row_offset + column, target->relu ? vec_relu(sum) : sum, count);
+}
+
+#endif

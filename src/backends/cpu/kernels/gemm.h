@@ -1,0 +1,182 @@
+/* The matrix product that does nearly all the arithmetic. */
+#ifndef OM_BACKENDS_CPU_KERNELS_GEMM_H
+#define OM_BACKENDS_CPU_KERNELS_GEMM_H
+
+#include "backends/cpu/kernels/common.h"
+
+enum { DEPTH_UNROLL = 8, PREFETCHES = PANEL >= 64 ? 8 : 3 };
+
+typedef struct tile {
+    vec sum[OM_TILE_ROWS][TILE_VECTORS];
+} tile;
+
+#define FOR_TILE(rows, r, v)                                                                       \
+    UNROLL for (int64_t r = 0; (r) < (rows); (r)++)                                                \
+        UNROLL for (int64_t v = 0; (v) < TILE_VECTORS; (v)++)
+
+/* A walk over the next call's weights, paced to end as this call does. It may run past their end,
+ * which is harmless in a prefetch but not in pointer arithmetic. */
+typedef struct lookahead {
+    uintptr_t address, step;
+} lookahead;
+
+INLINE void add_outer_product(tile *t, int rows, const float *const *a, int64_t k, const float *b) {
+    vec weights[TILE_VECTORS];
+    UNROLL for (int64_t v = 0; v < TILE_VECTORS; v++) {
+        weights[v] = vec_load(b + v * LANES);
+    }
+    FOR_TILE(rows, r, v) {
+        t->sum[r][v] = vec_fma(vec_splat(a[r][k]), weights[v], t->sum[r][v]);
+    }
+}
+
+INLINE void multiply_tile(tile *t, int rows, const om_gemm *args, int64_t row, lookahead *ahead) {
+    const float *a[OM_TILE_ROWS];
+    FOR_TILE(rows, r, v) {
+        a[r] = args->a + (row + r) * args->a_stride;
+        t->sum[r][v] = vec_splat(0);
+    }
+    const float *b = args->b;
+    int64_t depth = args->depth;
+    int64_t k = 0;
+    for (; k < depth - depth % DEPTH_UNROLL; k += DEPTH_UNROLL) {
+        UNROLL for (int i = 0; i < DEPTH_UNROLL; i++) {
+            if (i * PREFETCHES % DEPTH_UNROLL < PREFETCHES) {
+                // NOLINTNEXTLINE(performance-no-int-to-ptr)
+                __builtin_prefetch((const void *)ahead->address, 0, 2);
+                ahead->address += ahead->step;
+            }
+            add_outer_product(t, rows, a, k + i, b);
+            b += PANEL;
+        }
+    }
+    for (; k < depth; k++, b += PANEL) {
+        add_outer_product(t, rows, a, k, b);
+    }
+}
+
+static __attribute__((noinline)) void store_edge(const om_gemm *args, int64_t row, int64_t rows,
+                                                 const float *sums) {
+    for (int64_t r = 0; r < om_min(rows, args->stored_rows - row); r++) {
+        for (int64_t c = 0; c < args->stored_columns; c += LANES) {
+            finish(&args->target, (row + r) * args->target.stride, c,
+                   vec_load(sums + r * PANEL + c), args->stored_columns - c);
+        }
+    }
+}
+
+INLINE void store_tile(tile *t, int rows, const om_target *target, int64_t row) {
+    int64_t stride = target->stride;
+    if (target->bias) {
+        FOR_TILE(rows, r, v) {
+            t->sum[r][v] += vec_load(target->bias + v * LANES);
+        }
+    }
+    if (target->residual) {
+        FOR_TILE(rows, r, v) {
+            t->sum[r][v] += vec_load(target->residual + (row + r) * stride + v * LANES);
+        }
+    }
+    if (target->relu) {
+        FOR_TILE(rows, r, v) {
+            t->sum[r][v] = vec_relu(t->sum[r][v]);
+        }
+    }
+    float *data = target->data + row * stride;
+    FOR_TILE(rows, r, v) {
+        vec_store(data + r * stride + v * LANES, t->sum[r][v]);
+    }
+}
+
+INLINE void prefetch_target(int rows, const om_target *target, int64_t row) {
+    const float *first =
+        (target->residual ? target->residual : target->data) + row * target->stride;
+    UNROLL for (int r = 0; r < rows; r++) {
+        UNROLL for (int c = 0; c < PANEL; c += FLOATS_PER_LINE) {
+            __builtin_prefetch(first + r * target->stride + c);
+        }
+    }
+}
+
+INLINE void gemm_tile(int rows, const om_gemm *args, int64_t row, lookahead *ahead) {
+    bool whole = args->stored_columns == PANEL && row + rows <= args->stored_rows;
+    if (whole && args->target.stride != PANEL) {
+        prefetch_target(rows, &args->target, row);
+    }
+    tile t;
+    multiply_tile(&t, rows, args, row, ahead);
+    if (args->running) {
+        float *running = args->running + row * PANEL;
+        FOR_TILE(rows, r, v) {
+            float *at = running + r * PANEL + v * LANES;
+            vec_store(at, vec_load(at) + t.sum[r][v]);
+        }
+    }
+    if (args->partial) {
+        FOR_TILE(rows, r, v) {
+            t.sum[r][v] += vec_load(args->partial + (row + r) * PANEL + v * LANES);
+        }
+    }
+    if (whole) {
+        store_tile(&t, rows, &args->target, row);
+    } else {
+        float sums[OM_TILE_ROWS * PANEL];
+        FOR_TILE(rows, r, v) {
+            vec_store(sums + r * PANEL + v * LANES, t.sum[r][v]);
+        }
+        store_edge(args, row, rows, sums);
+    }
+}
+
+#define DEFINE_TILES(rows)                                                                         \
+    static void gemm_tiles_##rows(const om_gemm *args, int64_t row, int64_t end,                   \
+                                  lookahead *ahead) {                                              \
+        lookahead walk = *ahead;                                                                   \
+        for (; row < end; row += (rows)) {                                                         \
+            gemm_tile(rows, args, row, &walk);                                                     \
+        }                                                                                          \
+        *ahead = walk;                                                                             \
+    }
+DEFINE_TILES(1)
+DEFINE_TILES(2)
+DEFINE_TILES(3)
+DEFINE_TILES(4)
+DEFINE_TILES(5)
+DEFINE_TILES(6)
+
+/* Rows are shared evenly among tiles: 49 rows are 6 and 5 at a time, never a slow last 1. */
+static void gemm(const om_gemm *args) {
+    static void (*const tiles_of[])(const om_gemm *, int64_t, int64_t, lookahead *) = {
+        NULL, gemm_tiles_1, gemm_tiles_2, gemm_tiles_3, gemm_tiles_4, gemm_tiles_5, gemm_tiles_6};
+    int64_t tiles = om_ceil_div(args->rows, OM_TILE_ROWS);
+    int64_t prefetches = om_max(1, tiles * (args->depth / DEPTH_UNROLL) * PREFETCHES);
+    int64_t step = om_ceil_div(args->upcoming_count * (int64_t)sizeof(float), prefetches);
+    lookahead ahead = {(uintptr_t)args->upcoming,
+                       (uintptr_t)om_min(step, FLOATS_PER_LINE * (int64_t)sizeof(float))};
+
+    int64_t low = args->rows / tiles;
+    int64_t in_taller = args->rows % tiles * (low + 1);
+    if (in_taller) {
+        tiles_of[low + 1](args, 0, in_taller, &ahead);
+    }
+    tiles_of[low](args, in_taller, args->rows, &ahead);
+}
+
+static float multiply_adds(int64_t rounds, float factor) {
+    tile t;
+    FOR_TILE(OM_TILE_ROWS, r, v) {
+        t.sum[r][v] = vec_splat(factor * (float)(r * TILE_VECTORS + v));
+    }
+    for (int64_t round = 0; round < rounds; round++) {
+        FOR_TILE(OM_TILE_ROWS, r, v) {
+            t.sum[r][v] = vec_fma(t.sum[r][v], vec_splat(factor), vec_splat(factor));
+        }
+    }
+    vec total = vec_splat(0);
+    FOR_TILE(OM_TILE_ROWS, r, v) {
+        total += t.sum[r][v];
+    }
+    return total[0];
+}
+
+#endif

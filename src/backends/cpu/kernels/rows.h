@@ -1,0 +1,71 @@
+/* Kernels that walk rows of floats once. */
+#ifndef OM_BACKENDS_CPU_KERNELS_ROWS_H
+#define OM_BACKENDS_CPU_KERNELS_ROWS_H
+
+#include "backends/cpu/kernels/common.h"
+
+static void copy_rows(float *to, int64_t to_stride, const float *from, int64_t from_stride,
+                      int64_t rows, int64_t length) {
+    for (int64_t r = 0; length > 0 && r < rows; r++) {
+        float *out = to + r * to_stride;
+        const float *in = from + r * from_stride;
+        if (length < LANES) {
+            store_up_to(out, load_up_to(in, length), length);
+            continue;
+        }
+        /* The last vector overlaps the one before, which costs less than a mask. */
+        for (int64_t i = 0; i < length - LANES; i += LANES) {
+            vec_store(out + i, vec_load(in + i));
+        }
+        vec_store(out + length - LANES, vec_load(in + length - LANES));
+    }
+}
+
+static void scale_row(const float *x, const float *scale, int64_t length, const om_target *target) {
+    om_target to = *target; /* A copy, which the stores cannot alias. */
+    for (int64_t i = 0; i < length; i += LANES) {
+        vec value = load_up_to(x + i, length - i);
+        if (scale) {
+            value *= load_up_to(scale + i, length - i);
+        }
+        finish(&to, 0, i, value, length - i);
+    }
+}
+
+INLINE void sum_quarters(const om_quarter_sums *args, int64_t pair, bool has_odd_row, int64_t k,
+                         int64_t count) {
+    const float *even = args->a + 2 * pair * args->a_stride + k;
+    vec a11 = load_up_to(even, count);
+    vec a12 = load_up_to(even + args->half, count);
+    vec a21 = has_odd_row ? load_up_to(even + args->a_stride, count) : vec_splat(0);
+    vec a22 = has_odd_row ? load_up_to(even + args->a_stride + args->half, count) : vec_splat(0);
+    vec s1 = a21 + a22;
+    vec s2 = s1 - a11;
+    int64_t at = pair * args->sum_stride + k;
+    store_up_to(args->sums[0] + at, s1, count);
+    store_up_to(args->sums[1] + at, s2, count);
+    store_up_to(args->sums[2] + at, a11 - a21, count);
+    store_up_to(args->sums[3] + at, a12 - s2, count);
+}
+
+INLINE void sum_pair(const om_quarter_sums *args, int64_t pair, bool has_odd_row) {
+    int64_t k = 0;
+    for (; k + LANES <= args->half; k += LANES) {
+        sum_quarters(args, pair, has_odd_row, k, LANES);
+    }
+    if (k < args->half) {
+        sum_quarters(args, pair, has_odd_row, k, args->half - k);
+    }
+}
+
+static void quarter_sums(const om_quarter_sums *given) {
+    om_quarter_sums args = *given;
+    for (int64_t pair = 0; pair < args.rows / 2; pair++) {
+        sum_pair(&args, pair, true);
+    }
+    if (args.rows % 2) {
+        sum_pair(&args, args.rows / 2, false);
+    }
+}
+
+#endif

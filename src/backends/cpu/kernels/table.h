@@ -1,0 +1,22 @@
+/* Every kernel template, and the initializer of an om_cpu_kernels that holds them. */
+#ifndef OM_BACKENDS_CPU_KERNELS_TABLE_H
+#define OM_BACKENDS_CPU_KERNELS_TABLE_H
+
+#include "backends/cpu/kernels/gemm.h"
+#include "backends/cpu/kernels/rows.h"
+#include "backends/cpu/kernels/softmax.h"
+#include "backends/cpu/kernels/window.h"
+#include "backends/cpu/kernels/winograd.h"
+
+#define KERNEL_TABLE                                                                               \
+    {                                                                                              \
+        .isa = ISA_NAME, .lanes = LANES, .panel = PANEL, .gemm = gemm,                             \
+        .quarter_sums = quarter_sums,                                                              \
+        .winograd_input = {input_2, input_4, input_2_strided, input_4_strided},                    \
+        .winograd_output = {output_2, output_4, output_2_strided, output_4_strided},               \
+        .depthwise = depthwise, .max_pool = max_pool, .avg_pool = avg_pool,                        \
+        .copy_rows = copy_rows, .scale_row = scale_row, .softmax_row = softmax_row,                \
+        .multiply_adds = multiply_adds,                                                            \
+    }
+
+#endif

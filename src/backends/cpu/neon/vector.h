@@ -1,0 +1,45 @@
+/* 64-bit Arm NEON: 32 registers of 4 floats. */
+#ifndef OM_BACKENDS_CPU_NEON_VECTOR_H
+#define OM_BACKENDS_CPU_NEON_VECTOR_H
+
+#include <arm_neon.h>
+
+#define ISA_NAME "neon"
+typedef float32x4_t vec;
+enum { LANES = 4, TILE_VECTORS = 4 };
+
+static inline vec vec_splat(float value) {
+    return vdupq_n_f32(value);
+}
+
+static inline vec vec_load(const float *from) {
+    return vld1q_f32(from);
+}
+
+static inline void vec_store(float *to, vec value) {
+    vst1q_f32(to, value);
+}
+
+static inline vec vec_load_first(const float *from, int count) {
+    return (vec){from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
+}
+
+static inline void vec_store_first(float *to, vec value, int count) {
+    for (int i = 0; i < count; i++) {
+        to[i] = value[i];
+    }
+}
+
+static inline vec vec_fma(vec a, vec b, vec c) {
+    return vfmaq_f32(c, a, b);
+}
+
+static inline vec vec_max(vec a, vec b) {
+    return vmaxq_f32(a, b);
+}
+
+static inline vec vec_relu(vec value) {
+    return vmaxq_f32(value, vdupq_n_f32(0));
+}
+
+#endif

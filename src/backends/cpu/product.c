@@ -1,0 +1,214 @@
+#include "backends/cpu/product.h"
+
+#include "backends/cpu/tune.h"
+#include "core/arithmetic.h"
+
+#include <string.h>
+
+/* A product is a schedule of kernel calls, each over all the rows and one panel of weights. */
+typedef enum operand { A11, A12, A22, S1, S2, S3, S4, WHOLE_A } operand;
+typedef enum place { NOWHERE, T1, T2, CARRY, C11, C12, C21, C22, WHOLE_C } place;
+
+typedef struct stage {
+    operand a;
+    place partial, running, target;
+} stage;
+
+static const stage plain_schedule[] = {{WHOLE_A, NOWHERE, NOWHERE, WHOLE_C}};
+
+/* Winograd's variant of Strassen, ordered so that every addition on the result's side happens as a
+ * tile leaves the registers. The comments give each stage's weights; om_product_pack_strip has
+ * their definitions. C's quarters are even and odd rows of the strip's left and right panel. */
+enum { STRASSEN_STAGES = 7 };
+static const stage strassen_schedule[STRASSEN_STAGES] = {
+    {A11, NOWHERE, NOWHERE, T1}, /* B11 */
+    {A12, T1, NOWHERE, C11},     /* B21 */
+    {S2, T1, NOWHERE, T1},       /* R2 */
+    {S3, T1, NOWHERE, T2},       /* R3 */
+    {A22, T2, NOWHERE, C21},     /* R4 */
+    {S1, T2, T1, C22},           /* R1 */
+    {S4, T1, NOWHERE, C12},      /* B22 */
+};
+
+bool om_product_init(om_product *product, const om_cpu_kernels *kernels, bool strassen,
+                     int64_t depth, int64_t columns) {
+    int64_t panel = kernels->panel;
+    int64_t strip_columns = strassen ? 2 * panel : panel;
+    *product = (om_product){
+        .kernels = kernels,
+        .strassen = strassen,
+        .depth = depth,
+        .columns = columns,
+        .strips = om_ceil_div(columns, strip_columns),
+        .strip_columns = strip_columns,
+        .strip_floats = (strassen ? STRASSEN_STAGES * (depth / 2) : depth) * panel,
+    };
+    return !strassen || (depth > 0 && depth % 2 == 0 && columns % strip_columns == 0);
+}
+
+void om_product_pack_strip(const om_product *product, const float *restrict left,
+                           const float *restrict right, float *restrict strip) {
+    if (!product->strassen) {
+        memcpy(strip, left, (size_t)product->strip_floats * sizeof(float));
+        return;
+    }
+    int64_t quarter = product->strip_floats / STRASSEN_STAGES;
+    const float *b11 = left;
+    const float *b21 = left + quarter;
+    const float *b12 = right;
+    const float *b22 = right + quarter;
+    memcpy(strip, b11, (size_t)quarter * sizeof(float));
+    memcpy(strip + quarter, b21, (size_t)quarter * sizeof(float));
+    for (int64_t i = 0; i < quarter; i++) {
+        float r1 = b12[i] - b11[i];
+        float r2 = b22[i] - r1;
+        strip[2 * quarter + i] = r2;
+        strip[3 * quarter + i] = b22[i] - b12[i]; /* R3 */
+        strip[4 * quarter + i] = b21[i] - r2;     /* R4 */
+        strip[5 * quarter + i] = r1;
+    }
+    memcpy(strip + 6 * quarter, b22, (size_t)quarter * sizeof(float));
+}
+
+static int64_t stage_rows(const om_product *product, int64_t rows) {
+    return product->strassen ? (rows + 1) / 2 : rows;
+}
+
+static int64_t stage_depth(const om_product *product) {
+    return product->strassen ? product->depth / 2 : product->depth;
+}
+
+int64_t om_product_sum_floats(const om_product *product, int64_t rows) {
+    return product->strassen ? 4 * stage_rows(product, rows) * om_scratch_stride(product->depth / 2)
+                             : 0;
+}
+
+static float *sum_matrix(const om_product *product, const om_activations *a, operand which) {
+    return a->sums + (which - S1) * (om_product_sum_floats(product, a->rows) / 4);
+}
+
+void om_product_prepare(const om_product *product, const om_activations *activations) {
+    if (product->strassen) {
+        om_quarter_sums args = {.a = activations->data,
+                                .a_stride = activations->stride,
+                                .rows = activations->rows,
+                                .half = product->depth / 2,
+                                .sum_stride = om_scratch_stride(product->depth / 2)};
+        for (int i = 0; i < 4; i++) {
+            args.sums[i] = sum_matrix(product, activations, (operand)(S1 + i));
+        }
+        product->kernels->quarter_sums(&args);
+    }
+}
+
+int64_t om_product_scratch_floats(const om_product *product, int64_t rows, int64_t strips) {
+    return CARRY * strips * stage_rows(product, rows) * product->kernels->panel;
+}
+
+/* The depth of one call: a panel this deep stays in cache while the rows pass by. */
+static int64_t chunk_depth(const om_product *product) {
+    int64_t most = TUNE("CHUNK", 16384) / product->kernels->panel;
+    int64_t depth = stage_depth(product);
+    return depth <= most ? depth : om_round_up(om_ceil_div(depth, om_ceil_div(depth, most)), 16);
+}
+
+static void aim_at_operand(const om_product *product, const om_activations *a, operand which,
+                           om_gemm *call) {
+    int64_t half = product->depth / 2;
+    call->rows = which == A22 ? a->rows / 2 : stage_rows(product, a->rows);
+    if (which >= S1 && which <= S4) {
+        call->a = sum_matrix(product, a, which);
+        call->a_stride = om_scratch_stride(half);
+    } else if (call->rows > 0) {
+        call->a = a->data + (which == A12 ? half : which == A22 ? a->stride + half : 0);
+        call->a_stride = which == WHOLE_A ? a->stride : 2 * a->stride;
+    }
+}
+
+typedef struct run {
+    const om_product *product;
+    const om_activations *activations;
+    const om_product_weights *weights;
+    const om_target *target;
+    float *scratch;
+} run;
+
+static float *temporary(const run *work, place which, int64_t strip) {
+    int64_t floats =
+        stage_rows(work->product, work->activations->rows) * work->product->kernels->panel;
+    return which == NOWHERE
+               ? NULL
+               : work->scratch + ((which - T1) * work->weights->strips + strip) * floats;
+}
+
+static void aim_at_target(const run *work, place which, int64_t strip, om_gemm *call) {
+    int64_t panel = work->product->kernels->panel;
+    call->stored_rows = call->rows;
+    call->stored_columns = panel;
+    if (which <= CARRY) {
+        call->target = (om_target){.data = temporary(work, which, strip), .stride = panel};
+    } else if (which == WHOLE_C) {
+        call->target = om_target_at(work->target, 0, strip * panel);
+        call->stored_columns = om_min(panel, work->weights->columns - strip * panel);
+    } else {
+        bool odd = which == C21 || which == C22;
+        bool right = which == C12 || which == C22;
+        call->stored_rows = odd ? work->activations->rows / 2 : call->rows;
+        call->target =
+            om_target_at(work->target, odd && call->stored_rows, (2 * strip + right) * panel);
+        call->target.stride *= 2;
+    }
+}
+
+/* Stages outside and strips inside: one operand stays in cache while the weights stream past. */
+static void run_stage(const run *work, const stage *current, int64_t first_row_of_b, bool last) {
+    const om_product *product = work->product;
+    const om_product_weights *weights = work->weights;
+    int64_t panel = product->kernels->panel;
+    int64_t depth = stage_depth(product);
+    int64_t chunk = chunk_depth(product);
+    om_gemm call = {.upcoming_count = chunk * panel};
+    aim_at_operand(product, work->activations, current->a, &call);
+    for (int64_t k = 0; call.rows > 0 && (k < depth || k == 0); k += om_max(1, chunk)) {
+        call.depth = om_min(chunk, depth - k);
+        bool ends = k + call.depth == depth;
+        const float *b = weights->first_strip + (first_row_of_b + k) * panel;
+        const float *after = last && ends ? weights->upcoming : b + call.depth * panel;
+        for (int64_t strip = 0; strip < weights->strips; strip++) {
+            call.b = b + strip * product->strip_floats;
+            call.upcoming = strip + 1 < weights->strips ? call.b + product->strip_floats
+                            : after                     ? after
+                                                        : call.b;
+            call.partial = temporary(work, k ? CARRY : current->partial, strip);
+            call.running = temporary(work, current->running, strip);
+            aim_at_target(work, ends ? current->target : CARRY, strip, &call);
+            product->kernels->gemm(&call);
+        }
+        call.a += call.depth;
+    }
+}
+
+void om_product_run(const om_product *product, const om_activations *activations,
+                    const om_product_weights *weights, const om_target *target, float *scratch) {
+    run work = {product, activations, weights, target, scratch};
+    const stage *schedule = product->strassen ? strassen_schedule : plain_schedule;
+    int stages = product->strassen ? STRASSEN_STAGES : 1;
+    for (int i = 0; i < stages; i++) {
+        run_stage(&work, &schedule[i], i * stage_depth(product), i == stages - 1);
+    }
+}
+
+double om_product_strip_cycles(const om_product *product, int64_t rows) {
+    const double per_call = 100;
+    const double per_vector_stored = 1.5;
+    int64_t call_rows = stage_rows(product, rows);
+    /* Two multiply-adds start each cycle and take four, so fewer than eight sums wait. */
+    int64_t vectors = om_max(8, call_rows * product->kernels->panel / product->kernels->lanes);
+    double call =
+        per_call + (double)vectors * ((double)stage_depth(product) / 2 + per_vector_stored);
+    return product->strassen ? STRASSEN_STAGES * call : call;
+}
+
+double om_product_prepare_cycles(const om_product *product, int64_t rows) {
+    return product->strassen ? 3.0 * (double)(rows * product->depth) / product->kernels->lanes : 0;
+}

@@ -1,0 +1,58 @@
+/* Activations [rows, depth] times packed weights [depth, columns]: the usual way, or with one level
+ * of Strassen's algorithm, which takes 7/8 of the multiplies and 7/4 of the weights' memory. */
+#ifndef OM_BACKENDS_CPU_PRODUCT_H
+#define OM_BACKENDS_CPU_PRODUCT_H
+
+#include "backends/cpu/kernels.h"
+
+typedef struct om_product {
+    const om_cpu_kernels *kernels;
+    bool strassen;
+    int64_t depth, columns;
+
+    /* Weights are stored, and columns are shared out, in strips: one panel, or two for Strassen. */
+    int64_t strips, strip_columns, strip_floats;
+} om_product;
+
+/* Returns false if Strassen is asked for and the sizes do not halve. */
+bool om_product_init(om_product *product, const om_cpu_kernels *kernels, bool strassen,
+                     int64_t depth, int64_t columns);
+
+/* Packs one strip from its panels, each [depth, panel]. */
+void om_product_pack_strip(const om_product *product, const float *left, const float *right,
+                           float *strip);
+
+/* Strassen combines rows 2i and 2i + 1, so a NaN in one reaches both. */
+typedef struct om_activations {
+    const float *data;
+    int64_t rows, stride;
+    float *sums; /* om_product_sum_floats of room. */
+} om_activations;
+
+int64_t om_product_sum_floats(const om_product *product, int64_t rows);
+
+/* Fills activations->sums, once for any number of runs. */
+void om_product_prepare(const om_product *product, const om_activations *activations);
+
+typedef struct om_product_weights {
+    const float *first_strip;
+    int64_t strips, columns;
+    const float *upcoming; /* The first strip of the next run, or NULL. */
+} om_product_weights;
+
+int64_t om_product_scratch_floats(const om_product *product, int64_t rows, int64_t strips);
+
+void om_product_run(const om_product *product, const om_activations *activations,
+                    const om_product_weights *weights, const om_target *target, float *scratch);
+
+/* Estimated cycles of a run over one strip and of preparing, with everything in cache. */
+double om_product_strip_cycles(const om_product *product, int64_t rows);
+double om_product_prepare_cycles(const om_product *product, int64_t rows);
+
+/* A row stride for scratch matrices: whole cache lines, and an odd number of them, so that rows
+ * spread over all the cache's sets. */
+static inline int64_t om_scratch_stride(int64_t length) {
+    return ((length + 15) / 16 | 1) * 16;
+}
+
+#endif

@@ -1,0 +1,38 @@
+/* Each op family's way to prepare a step, as om_backend.prepare has it. */
+#ifndef OM_BACKENDS_CPU_STEPS_H
+#define OM_BACKENDS_CPU_STEPS_H
+
+#include "backends/cpu/isa.h"
+#include "graph/backend.h"
+
+/* What the simpler steps keep as their state. */
+typedef struct om_simple_state {
+    const om_cpu_kernels *kernels;
+} om_simple_state;
+
+/* Sets a step's function, its om_simple_state and its kernel's name. */
+om_status om_prepare_simple(const om_cpu_settings *settings, const char *name,
+                            void (*run)(const om_step *, const om_operands *), om_step *step);
+
+/* One run of such a step, as the job of om_parallel. */
+typedef struct om_simple_job {
+    const om_node *node;
+    const om_cpu_kernels *kernels;
+    const om_operands *operands;
+} om_simple_job;
+
+static inline om_simple_job om_simple_job_of(const om_step *step, const om_operands *operands) {
+    return (om_simple_job){step->node, ((const om_simple_state *)step->state)->kernels, operands};
+}
+
+/* A task of about this many floats is long enough to be worth handing to a thread. */
+enum { OM_TASK_FLOATS = 8192 };
+
+om_status om_prepare_conv(const om_cpu_settings *settings, om_weight_cache *cache, om_step *step);
+om_status om_prepare_pool(const om_cpu_settings *settings, om_step *step);
+om_status om_prepare_elementwise(const om_cpu_settings *settings, om_step *step);
+om_status om_prepare_batch_norm(const om_cpu_settings *settings, om_step *step);
+om_status om_prepare_softmax(const om_cpu_settings *settings, om_step *step);
+om_status om_prepare_relayout(const om_cpu_settings *settings, om_step *step);
+
+#endif

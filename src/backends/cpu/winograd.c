@@ -1,0 +1,278 @@
+/* 3x3 convolution by Winograd's algorithm: a block of tiles is transformed, multiplied by each slot
+ * of the weights and transformed back, all in cache. */
+#include "backends/cpu/conv_plan.h"
+#include "backends/cpu/tune.h"
+#include "core/arithmetic.h"
+
+#include <string.h>
+
+enum { SLOTS = OM_MAX_SLOTS * OM_MAX_SLOTS, POSITIONS = OM_MAX_SPAN * OM_MAX_SPAN };
+
+/* With these, offsets into a block fit 32 bits. */
+enum { MOST_CHANNELS = 1 << 14, MOST_TILES = 128 };
+
+/* Outputs are shared evenly among an axis's tiles, 7 as 3 + 4: short tiles skip multiplies. */
+typedef struct tile {
+    int64_t image, y, x, height, width;
+} tile;
+
+static int64_t tiles_along(const om_conv_plan *plan, int64_t length) {
+    return om_ceil_div(length, plan->algorithm->form->outputs);
+}
+
+static tile tile_at(const om_conv_plan *plan, int64_t index) {
+    int64_t down = tiles_along(plan, plan->height);
+    int64_t across = tiles_along(plan, plan->width);
+    int64_t row = index / across % down;
+    int64_t column = index % across;
+    tile t = {index / across / down, row * plan->height / down, column * plan->width / across, 0,
+              0};
+    t.height = (row + 1) * plan->height / down - t.y;
+    t.width = (column + 1) * plan->width / across - t.x;
+    return t;
+}
+
+/* Each position that a tile needs has a row, in the transformed input and in the sums. A slot's
+ * rows are adjacent, so that one product serves them. Row 0 stands in for skipped positions. */
+typedef struct slot_rows {
+    int32_t first[SLOTS + 1];
+} slot_rows;
+
+static slot_rows count_rows(const om_conv_plan *plan, int64_t first_tile, int64_t tiles) {
+    const om_winograd_form *form = plan->algorithm->form;
+    int32_t of_size[OM_MAX_TILE + 1][OM_MAX_TILE + 1] = {{0}};
+    for (int64_t i = 0; i < tiles; i++) {
+        tile t = tile_at(plan, first_tile + i);
+        of_size[t.height][t.width]++;
+    }
+    slot_rows rows = {{1}};
+    for (int size = 0; size < form->outputs * form->outputs; size++) {
+        int height = size / form->outputs + 1;
+        int width = size % form->outputs + 1;
+        for (int y = 0; of_size[height][width] && y < form->span; y++) {
+            for (int x = 0; form->first_output[y] < height && x < form->span; x++) {
+                rows.first[1 + form->slot[y] * form->slots + form->slot[x]] +=
+                    form->first_output[x] < width ? of_size[height][width] : 0;
+            }
+        }
+    }
+    for (int slot = 0; slot < plan->matrices; slot++) {
+        rows.first[slot + 1] += rows.first[slot];
+    }
+    return rows;
+}
+
+/* Takes a tile's rows from the front of what is left of each slot. */
+static void take_rows(const om_winograd_form *form, const tile *t, slot_rows *left, int64_t stride,
+                      int32_t *offsets) {
+    for (int y = 0; y < form->span; y++) {
+        int32_t *first = &left->first[(ptrdiff_t)form->slot[y] * form->slots];
+        int64_t width = form->first_output[y] < t->height ? t->width : 0;
+        for (int x = 0; x < form->span; x++) {
+            *offsets++ =
+                form->first_output[x] < width ? first[form->slot[x]]++ * (int32_t)stride : 0;
+        }
+    }
+}
+
+/* A thread's scratch, as offsets in floats. */
+typedef struct layout {
+    int64_t input_stride, sum_stride;
+    int64_t zeros, inputs, sums, strassen_sums, product, end;
+} layout;
+
+static layout layout_of(const om_conv_plan *plan) {
+    const om_winograd_form *form = plan->algorithm->form;
+    const om_blocks *blocks = &plan->blocks;
+    int64_t rows = 1 + blocks->block_rows * form->span * form->span;
+    int64_t sharing = form->span - form->slots + 1; /* Positions of the last slot. */
+    int64_t most_in_slot = blocks->block_rows * sharing * sharing;
+    layout at = {.input_stride = om_scratch_stride(plan->input.channels),
+                 .sum_stride =
+                     om_scratch_stride(blocks->block_strips * plan->product.strip_columns)};
+    at.inputs = at.zeros + at.input_stride;
+    at.sums = at.inputs + rows * at.input_stride;
+    at.strassen_sums = at.sums + rows * at.sum_stride;
+    at.product = at.strassen_sums + om_product_sum_floats(&plan->product, most_in_slot);
+    at.end =
+        at.product + om_product_scratch_floats(&plan->product, most_in_slot, blocks->block_strips);
+    return at;
+}
+
+typedef struct task {
+    const om_conv_call *call;
+    const om_winograd_form *form;
+    om_block block;
+    slot_rows rows;
+    layout at;
+    float *scratch;
+} task;
+
+static void transform_inputs(const task *work) {
+    const om_conv_plan *plan = work->call->plan;
+    const om_conv_source *in = &plan->input;
+    const om_winograd_form *form = work->form;
+    float *zeros = work->scratch + work->at.zeros;
+    memset(zeros, 0, (size_t)in->channels * sizeof(float));
+    slot_rows left = work->rows;
+    for (int64_t i = 0; i < work->block.rows; i++) {
+        tile t = tile_at(plan, work->block.first_row + i);
+        const float *pixels[POSITIONS];
+        const float **pixel = pixels;
+        int64_t top = t.y * form->stride - in->y.pad_before;
+        int64_t first = t.x * form->stride - in->x.pad_before;
+        for (int64_t y = top; y < top + form->span; y++) {
+            int64_t width = y >= 0 && y < in->height ? in->width : 0;
+            int64_t line = (t.image * in->height + y) * in->width;
+            for (int64_t x = first; x < first + form->span; x++) {
+                *pixel++ =
+                    x >= 0 && x < width ? work->call->input + (line + x) * in->channels : zeros;
+            }
+        }
+        int32_t offsets[POSITIONS];
+        take_rows(form, &t, &left, work->at.input_stride, offsets);
+        plan->kernels->winograd_input[form->kind](pixels, in->channels,
+                                                  work->scratch + work->at.inputs, offsets);
+    }
+}
+
+static void multiply_slots(const task *work) {
+    const om_conv_plan *plan = work->call->plan;
+    const layout *at = &work->at;
+    for (int slot = 0; slot < plan->matrices; slot++) {
+        int64_t first = work->rows.first[slot];
+        om_activations rows = {work->scratch + at->inputs + first * at->input_stride,
+                               work->rows.first[slot + 1] - first, at->input_stride,
+                               work->scratch + at->strassen_sums};
+        om_product_weights weights = om_conv_block_weights(work->call, slot, &work->block);
+        weights.upcoming = slot + 1 < plan->matrices
+                               ? weights.first_strip + om_conv_matrix_floats(plan)
+                               : om_conv_block_weights(work->call, 0, &work->block).upcoming;
+        /* Whole panels, which the weights' zero padding fills: the output transform reads whole
+         * vectors. */
+        weights.columns = weights.strips * plan->product.strip_columns;
+        om_target sums = {.data = work->scratch + at->sums + first * at->sum_stride,
+                          .stride = at->sum_stride};
+        om_product_prepare(&plan->product, &rows);
+        om_product_run(&plan->product, &rows, &weights, &sums, work->scratch + at->product);
+    }
+}
+
+static void transform_outputs(const task *work) {
+    const om_conv_plan *plan = work->call->plan;
+    float *sums = work->scratch + work->at.sums;
+    memset(sums, 0, (size_t)work->at.sum_stride * sizeof(float));
+    int32_t offsets[POSITIONS];
+    om_winograd_output args = {
+        .sums = sums,
+        .offsets = offsets,
+        .line_stride = plan->width * plan->channels,
+        .channels = om_conv_block_weights(work->call, 0, &work->block).columns,
+    };
+    slot_rows left = work->rows;
+    for (int64_t i = 0; i < work->block.rows; i++) {
+        tile t = tile_at(plan, work->block.first_row + i);
+        take_rows(work->form, &t, &left, work->at.sum_stride, offsets);
+        args.height = t.height;
+        args.width = t.width;
+        args.target =
+            om_target_at(&work->call->target, (t.image * plan->height + t.y) * plan->width + t.x,
+                         work->block.first_strip * plan->product.strip_columns);
+        plan->kernels->winograd_output[work->form->kind](&args);
+    }
+}
+
+static void run_task(void *job, int64_t index, int thread) {
+    const om_conv_call *call = job;
+    const om_conv_plan *plan = call->plan;
+    om_thread_scratch *scratch = om_scratch_of(call, thread);
+    om_block block = om_block_of(&plan->blocks, index);
+    task work = {.call = call,
+                 .form = plan->algorithm->form,
+                 .block = block,
+                 .rows = count_rows(plan, block.first_row, block.rows),
+                 .at = layout_of(plan),
+                 .scratch = scratch->floats};
+    if (scratch->held_rows != block.row_block) {
+        scratch->held_rows = block.row_block;
+        transform_inputs(&work);
+    }
+    multiply_slots(&work);
+    transform_outputs(&work);
+}
+
+static bool has_even_slots(const om_conv_plan *plan, int64_t tiles) {
+    slot_rows rows = count_rows(plan, 0, tiles);
+    bool even = true;
+    for (int slot = 0; slot < plan->matrices; slot++) {
+        even = even && (rows.first[slot + 1] - rows.first[slot]) % 2 == 0;
+    }
+    return even;
+}
+
+static void cut_blocks(om_conv_plan *plan) {
+    const om_product *product = &plan->product;
+    int64_t tiles = tiles_along(plan, plan->height) * tiles_along(plan, plan->width);
+    int64_t unit = product->strassen ? 2 * OM_TILE_ROWS : OM_TILE_ROWS;
+    /* Wider layers have more weights to stream for each block, and so take more tiles at once. */
+    int64_t wanted = om_min(om_max(TUNE("WMIN", 24), product->depth / TUNE("WDIV", 4)), 64);
+    if (product->strassen)
+        wanted = om_max(wanted, TUNE("WSMIN", 49));
+    plan->blocks = (om_blocks){.runs = 1,
+                               .run_rows = plan->images * tiles,
+                               .unit = unit,
+                               .strips = product->strips,
+                               .block_strips = TUNE("WCOLS", 64) / product->strip_columns};
+    /* Strassen's pairs of rows never join two images: one's NaN must not spoil another. */
+    if (product->strassen && tiles <= wanted && has_even_slots(plan, tiles)) {
+        plan->blocks.unit = tiles;
+    } else if (product->strassen) {
+        plan->blocks.runs = plan->images;
+        plan->blocks.run_rows = tiles;
+    }
+    om_blocks_cut(&plan->blocks, wanted, TUNE("WLEAST", 24), plan->threads);
+}
+
+static void estimate(om_conv_plan *plan) {
+    const double per_vector_in = 4;
+    const double per_vector_out = 3.5;
+    const double per_row = 6;
+    const om_blocks *blocks = &plan->blocks;
+    const om_winograd_form *form = plan->algorithm->form;
+    int64_t tiles = om_ceil_div(blocks->run_rows, blocks->blocks_per_run);
+    slot_rows rows = count_rows(plan, 0, tiles);
+    double positions = (double)(tiles * form->span * form->span);
+    double lanes = plan->kernels->lanes;
+    double columns = (double)(blocks->block_strips * plan->product.strip_columns);
+    double per_task = positions * (per_row + per_vector_out * columns / lanes);
+    for (int slot = 0; slot < plan->matrices; slot++) {
+        int64_t count = rows.first[slot + 1] - rows.first[slot];
+        per_task += om_product_prepare_cycles(&plan->product, count) +
+                    (double)blocks->block_strips * om_product_strip_cycles(&plan->product, count);
+    }
+    double transforming =
+        positions * (per_row + per_vector_in * (double)plan->product.depth / lanes);
+    plan->cycles = om_blocks_cycles(blocks, 1, plan->threads, transforming, per_task);
+}
+
+static bool fits_form(const om_window_axis *axis, const om_winograd_form *form) {
+    return axis->size == 3 && axis->dilation == 1 && axis->stride == form->stride;
+}
+
+bool om_plan_winograd(om_conv_plan *plan) {
+    const om_winograd_form *form = plan->algorithm->form;
+    const om_conv_source *in = &plan->input;
+    if (!fits_form(&in->y, form) || !fits_form(&in->x, form) || plan->groups != 1 ||
+        in->channels > MOST_CHANNELS ||
+        !om_product_init(&plan->product, plan->kernels, plan->algorithm->strassen, in->channels,
+                         plan->channels)) {
+        return false;
+    }
+    plan->matrices = (int64_t)form->slots * form->slots;
+    cut_blocks(plan);
+    plan->tasks = plan->blocks.row_blocks * plan->blocks.strip_blocks;
+    plan->run_task = run_task;
+    plan->thread_bytes = om_thread_bytes(layout_of(plan).end);
+    estimate(plan);
+    return plan->blocks.block_rows <= MOST_TILES;
+}
