@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from . import contender, machine
 from .engines import OMMAT
+from .interference import Interference
 from .options import Options
 from .plan import Cell, Setup
 from .progress import say
@@ -29,6 +30,7 @@ class Comparison:
     threads: int
     contenders: dict[str, Entry]
     fastest_peer: str | None  # None if no peer kept to the instruction set.
+    interference: float  # The share of the CPUs' time that other programs took.
 
 
 def compare(setup: Setup, options: Options, cell: Cell) -> Comparison:
@@ -36,6 +38,7 @@ def compare(setup: Setup, options: Options, cell: Cell) -> Comparison:
     settings = {each: best_setting(setup, each, cell, options.retune) for each in engines}
     rounds = options.rounds or (24 if cell.batch == 1 else 10)
     say(f"{cell}: {rounds} rounds")
+    interference = Interference(cell.cpus)
     with ExitStack() as stack:
         field = {
             each: contender.enter(stack, setup, each, settings[each], cell) for each in engines
@@ -57,4 +60,4 @@ def compare(setup: Setup, options: Options, cell: Cell) -> Comparison:
     }
     rivals = [peer.name for peer in options.peers if not entries[peer.name].past_isa]
     fastest = min(rivals, key=lambda name: entries[name].ratio.median, default=None)
-    return Comparison(cell.batch, cell.threads, entries, fastest)
+    return Comparison(cell.batch, cell.threads, entries, fastest, interference.share())

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 
 from .comparison import Comparison, Entry
 from .engines import OMMAT
+from .interference import NOTABLE_SHARE
 from .plan import SIDE
 from .rounds import Spread
 from .startup import Startup
@@ -92,6 +93,8 @@ def as_markdown(report: Report) -> str:
     ]
     if any(peer.past_isa for peer in peers):
         parts.append(f"† Cannot be held to {report.isa}, so it never counts as the fastest peer.")
+    if (share := max(cell.interference for cell in report.cells)) > NOTABLE_SHARE:
+        parts.append(f"**Unreliable:** other programs took up to {share:.0%} of the CPUs' time.")
     if report.startup:
         parts.append(_startup_table(report.startup))
     settings = [

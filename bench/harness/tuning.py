@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from importlib.metadata import version
 
 from . import cache, contender, machine
+from .interference import NOTABLE_SHARE, Interference
 from .plan import Cell, Engine, Setting, Setup
 from .progress import say
 from .rounds import alternate, ratio
@@ -46,8 +47,15 @@ def best_setting(setup: Setup, engine: Engine, cell: Cell, retune: bool) -> Sett
         return settings[0]
     key = cache.digest(version(engine.name), machine.processor(), setup.isa, str(cell), settings)
     note = setup.exports / f"setting-{engine.name}-{key}.txt"
-    if retune or not note.exists():
-        best = race(setup, engine, cell, settings)
+    if note.exists() and not retune:
+        return {str(each): each for each in settings}[note.read_text()]
+
+    interference = Interference(cell.cpus)
+    best = race(setup, engine, cell, settings)
+    # A busy machine favours other settings, which would handicap the peer in later runs.
+    if (share := interference.share()) > NOTABLE_SHARE:
+        say(f"  not remembered: other programs took {share:.0%} of the CPUs' time")
+    else:
         with cache.writing(note) as temporary:
             temporary.write_text(str(best))
-    return {str(each): each for each in settings}[note.read_text()]
+    return best
