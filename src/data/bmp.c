@@ -148,15 +148,20 @@ om_status om_decode_bmp(om_decoding *decoding) {
     }
     write_header(decoding->bytes, &layout, copy);
     memcpy(copy + header_bytes, decoding->bytes + layout.pixels_at, pixel_bytes);
-    om_image *image = &decoding->image;
-    image->channels = 3;
-    image->pixels = stbi_load_from_memory(copy, (int)(header_bytes + pixel_bytes), &image->width,
-                                          &image->height, NULL, image->channels);
+    int width = 0;
+    int height = 0;
+    uint8_t *pixels =
+        stbi_load_from_memory(copy, (int)(header_bytes + pixel_bytes), &width, &height, NULL, 3);
     om_free(copy);
-    if (image->pixels) {
-        return OM_OK;
+    if (!pixels) {
+        return strcmp(stbi_failure_reason(), "outofmem") == 0
+                   ? OM_ERROR_MEMORY
+                   : OM_FAIL(OM_ERROR_UNSUPPORTED, "the BMP file's colour masks are not supported");
     }
-    return strcmp(stbi_failure_reason(), "outofmem") == 0
-               ? OM_ERROR_MEMORY
-               : OM_FAIL(OM_ERROR_UNSUPPORTED, "the BMP file's colour masks are not supported");
+    om_status status = om_image_create(height, width, 3, &decoding->image);
+    if (status == OM_OK) {
+        memcpy(decoding->image.pixels, pixels, om_image_bytes(&decoding->image));
+    }
+    om_free(pixels);
+    return status;
 }

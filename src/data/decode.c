@@ -12,14 +12,16 @@ om_status om_check_image_file_size(uint64_t length) {
 }
 
 /* The luma of ITU-R BT.601, in the 16-bit fixed point that gives Pillow's values. */
-static void turn_grey(om_image *image) {
-    size_t count = (size_t)image->height * (size_t)image->width;
-    uint8_t *pixels = image->pixels;
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *rgb = pixels + 3 * i;
-        pixels[i] = (uint8_t)((19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 32768) >> 16);
+static om_status turn_grey(om_image *image) {
+    om_image grey;
+    OM_TRY(om_image_create(image->height, image->width, 1, &grey));
+    const uint8_t *rgb = image->pixels;
+    for (size_t i = 0, count = om_image_bytes(&grey); i < count; i++, rgb += 3) {
+        grey.pixels[i] = (uint8_t)((19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 32768) >> 16);
     }
-    image->channels = 1;
+    om_image_free(image);
+    *image = grey;
+    return OM_OK;
 }
 
 om_status om_image_decode(const uint8_t *bytes, size_t length, int32_t channels, bool apply_exif,
@@ -40,10 +42,10 @@ om_status om_image_decode(const uint8_t *bytes, size_t length, int32_t channels,
         .orientation = OM_UPRIGHT,
     };
     om_status status = codec(&decoding);
+    if (status == OM_OK && decoding.image.channels != channels) {
+        status = turn_grey(&decoding.image);
+    }
     if (status == OM_OK) {
-        if (decoding.image.channels != channels) {
-            turn_grey(&decoding.image);
-        }
         status = om_turn_upright(&decoding.image, decoding.orientation);
     }
     if (status != OM_OK) {

@@ -5,6 +5,12 @@
 
 #include <inttypes.h>
 
+/* A camera's photo spends a third of its decoding time on page faults unless it has huge pages.
+ * Smaller images do better on the heap, which reuses its pages. */
+static bool is_large(size_t bytes) {
+    return bytes >= 16 << 20;
+}
+
 om_status om_check_image_size(int64_t height, int64_t width) {
     if (height < 1 || width < 1) {
         return OM_FAIL(OM_ERROR_FORMAT, "an image cannot be %" PRId64 "x%" PRId64, width, height);
@@ -22,7 +28,8 @@ om_status om_check_image_size(int64_t height, int64_t width) {
 om_status om_image_create(int64_t height, int64_t width, int32_t channels, om_image *image) {
     *image = (om_image){0};
     OM_TRY(om_check_image_size(height, width));
-    uint8_t *pixels = om_alloc((size_t)(height * width), (size_t)channels);
+    size_t bytes = (size_t)(height * width * channels);
+    uint8_t *pixels = is_large(bytes) ? om_buffer_alloc(bytes) : om_alloc(bytes, 1);
     if (!pixels) {
         return OM_ERROR_MEMORY;
     }
@@ -31,6 +38,11 @@ om_status om_image_create(int64_t height, int64_t width, int32_t channels, om_im
 }
 
 void om_image_free(om_image *image) {
-    om_free(image->pixels);
+    size_t bytes = om_image_bytes(image);
+    if (is_large(bytes)) {
+        om_buffer_free(image->pixels, bytes);
+    } else {
+        om_free(image->pixels);
+    }
     *image = (om_image){0};
 }

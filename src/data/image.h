@@ -36,4 +36,8 @@ static inline size_t om_image_row_bytes(const om_image *image) {
     return (size_t)image->width * (size_t)image->channels;
 }
 
+static inline size_t om_image_bytes(const om_image *image) {
+    return (size_t)image->height * om_image_row_bytes(image);
+}
+
 #endif

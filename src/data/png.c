@@ -79,7 +79,7 @@ static om_status read_image(spng_ctx *png, png_stream *stream, om_decoding *deco
                 header.bit_depth <= 8;
     om_image *image = &decoding->image;
     OM_TRY(om_image_create(header.height, header.width, grey ? 1 : 3, image));
-    OM_TRY(checked(spng_decode_image(png, image->pixels, header.height * om_image_row_bytes(image),
+    OM_TRY(checked(spng_decode_image(png, image->pixels, om_image_bytes(image),
                                      grey ? SPNG_FMT_G8 : SPNG_FMT_RGB8, 0)));
     /* The pixels' last checksum is still to come, and EXIF data may be. */
     OM_TRY(checked(spng_decode_chunks(png)));

@@ -18,7 +18,7 @@ static om_status paint(const WebPIterator *frame, om_image *canvas) {
     size_t start = (size_t)frame->y_offset * row_bytes + (size_t)frame->x_offset * 3;
     bool painted =
         WebPDecodeRGBInto(frame->fragment.bytes, frame->fragment.size, canvas->pixels + start,
-                          (size_t)canvas->height * row_bytes - start, (int)row_bytes);
+                          om_image_bytes(canvas) - start, (int)row_bytes);
     return painted ? OM_OK : damaged();
 }
 

@@ -12,14 +12,10 @@ static int32_t draw(uint64_t *counter, int64_t most) {
     return 1 + (int32_t)(om_random_bits(7, (*counter)++) % (uint64_t)most);
 }
 
-static size_t byte_count(const om_image *image) {
-    return (size_t)image->height * om_image_row_bytes(image);
-}
-
 static om_image flat_image(int32_t height, int32_t width, int32_t channels, uint8_t level) {
     om_image image;
     assert_int_equal(om_image_create(height, width, channels, &image), OM_OK);
-    memset(image.pixels, level, byte_count(&image));
+    memset(image.pixels, level, om_image_bytes(&image));
     return image;
 }
 
@@ -54,7 +50,7 @@ static void a_part_equals_that_part_of_the_whole(void **state) {
     for (int trial = 0; trial < 600; trial++) {
         int32_t height = draw(&counter, 100);
         om_image image = flat_image(height, draw(&counter, 100), trial % 5 ? 3 : 1, 0);
-        for (size_t i = 0; i < byte_count(&image); i++) {
+        for (size_t i = 0; i < om_image_bytes(&image); i++) {
             image.pixels[i] = (uint8_t)draw(&counter, 256);
         }
         om_filter filter = (om_filter)(trial % FILTERS);

@@ -142,6 +142,11 @@ def test_files_from_pillow_decode_as_there(driver, file_format, mode, options):
     assert_decodes_as_pillow(driver, encode(noise(37, 53, mode), file_format, **options))
 
 
+def test_photo_of_a_cameras_size(driver):
+    photo = noise(30, 40).resize((3000, 2000))
+    assert_decodes_as_pillow(driver, encode(photo, "JPEG", exif=orientation(6)))
+
+
 def test_first_frame_smaller_than_its_canvas(driver):
     frames = [Image.new("RGBA", (40, 30)), noise(30, 40, "RGBA")]
     frames[0].paste(noise(10, 12), (8, 6))
