@@ -36,6 +36,11 @@ static inline vec vec_fma(vec a, vec b, vec c) {
     return _mm256_fmadd_ps(a, b, c);
 }
 
+static inline vec vec_accumulate(vec sum, float a, vec b) {
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(vec_splat(a)), "x"(b));
+    return sum;
+}
+
 static inline vec vec_max(vec a, vec b) {
     /* The instruction returns its second operand if either is NaN. */
     return _mm256_or_ps(_mm256_max_ps(b, a), _mm256_cmp_ps(b, b, _CMP_UNORD_Q));

@@ -39,6 +39,15 @@ static inline vec vec_fma(vec a, vec b, vec c) {
     return _mm512_fmadd_ps(a, b, c);
 }
 
+static inline vec vec_accumulate(vec sum, float a, vec b) {
+#ifdef OM_EMULATED_AVX512
+    return vec_fma(vec_splat(a), b, sum);
+#else
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(vec_splat(a)), "v"(b));
+    return sum;
+#endif
+}
+
 static inline vec vec_max(vec a, vec b) {
     /* The instruction returns its second operand if either is NaN. */
     return _mm512_mask_max_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);

@@ -38,6 +38,10 @@ static inline vec vec_fma(vec a, vec b, vec c) {
     return a * b + c;
 }
 
+static inline vec vec_accumulate(vec sum, float a, vec b) {
+    return a * b + sum;
+}
+
 static inline vec vec_max(vec a, vec b) {
     vec_mask keep_a = (a >= b) | (a != a); // NOLINT(misc-redundant-expression): finds NaN.
     return (vec)((keep_a & (vec_mask)a) | (~keep_a & (vec_mask)b));

@@ -3,6 +3,8 @@
  *
  *   vec, LANES, TILE_VECTORS, ISA_NAME; +, - and * on vec
  *   vec_splat, vec_load, vec_store, vec_fma (a * b + c)
+ *   vec_accumulate: sum + a * b, for a float a, in sum's register and in program order. With a
+ * register file this full, compilers otherwise shuffle the sums about and spill them.
  *   vec_load_first, vec_store_first: fewer than LANES floats; the other lanes load as zero
  *   vec_max, vec_relu: both pass NaN on */
 #ifndef OM_BACKENDS_CPU_KERNELS_COMMON_H
@@ -19,6 +21,9 @@
 #else
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
+
+/* Hides a value's history, or the compiler would keep a spilled address for every row of a tile. */
+#define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
 
 enum { PANEL = TILE_VECTORS * LANES, FLOATS_PER_LINE = 16 };
 

@@ -20,38 +20,55 @@ typedef struct lookahead {
     uintptr_t address, step;
 } lookahead;
 
-INLINE void add_outer_product(tile *t, int rows, const float *const *a, int64_t k, const float *b) {
+typedef struct operands {
+    const float *a[OM_TILE_ROWS], *b;
+} operands;
+
+INLINE void add_outer_product(tile *t, int rows, const operands *at, int64_t k) {
     vec weights[TILE_VECTORS];
     UNROLL for (int64_t v = 0; v < TILE_VECTORS; v++) {
-        weights[v] = vec_load(b + v * LANES);
+        weights[v] = vec_load(at->b + k * PANEL + v * LANES);
     }
-    FOR_TILE(rows, r, v) {
-        t->sum[r][v] = vec_fma(vec_splat(a[r][k]), weights[v], t->sum[r][v]);
+    UNROLL for (int r = 0; r < rows; r++) {
+        float value = at->a[r][k];
+        UNROLL for (int v = 0; v < TILE_VECTORS; v++) {
+            t->sum[r][v] = vec_accumulate(t->sum[r][v], value, weights[v]);
+        }
     }
 }
 
+INLINE void advance(operands *at, int rows, int64_t depth) {
+    UNROLL for (int r = 0; r < rows; r++) {
+        at->a[r] += depth;
+        OPAQUE(at->a[r]);
+    }
+    at->b += depth * PANEL;
+    OPAQUE(at->b);
+}
+
 INLINE void multiply_tile(tile *t, int rows, const om_gemm *args, int64_t row, lookahead *ahead) {
-    const float *a[OM_TILE_ROWS];
+    operands at = {.a = {args->a + row * args->a_stride}, .b = args->b};
+    UNROLL for (int r = 1; r < rows; r++) {
+        at.a[r] = at.a[r - 1] + args->a_stride;
+    }
     FOR_TILE(rows, r, v) {
-        a[r] = args->a + (row + r) * args->a_stride;
         t->sum[r][v] = vec_splat(0);
     }
-    const float *b = args->b;
-    int64_t depth = args->depth;
-    int64_t k = 0;
-    for (; k < depth - depth % DEPTH_UNROLL; k += DEPTH_UNROLL) {
-        UNROLL for (int i = 0; i < DEPTH_UNROLL; i++) {
-            if (i * PREFETCHES % DEPTH_UNROLL < PREFETCHES) {
+    for (size_t left = (size_t)args->depth / DEPTH_UNROLL; left; left--) {
+        UNROLL for (int k = 0; k < DEPTH_UNROLL; k++) {
+            if (k * PREFETCHES % DEPTH_UNROLL < PREFETCHES) {
                 // NOLINTNEXTLINE(performance-no-int-to-ptr)
                 __builtin_prefetch((const void *)ahead->address, 0, 2);
                 ahead->address += ahead->step;
+                OPAQUE(ahead->address);
             }
-            add_outer_product(t, rows, a, k + i, b);
-            b += PANEL;
+            add_outer_product(t, rows, &at, k);
         }
+        advance(&at, rows, DEPTH_UNROLL);
     }
-    for (; k < depth; k++, b += PANEL) {
-        add_outer_product(t, rows, a, k, b);
+    for (size_t left = (size_t)args->depth % DEPTH_UNROLL; left; left--) {
+        add_outer_product(t, rows, &at, 0);
+        advance(&at, rows, 1);
     }
 }
 
@@ -65,42 +82,52 @@ static __attribute__((noinline)) void store_edge(const om_gemm *args, int64_t ro
     }
 }
 
+INLINE void add_rows(tile *t, int rows, const float *from, int64_t stride) {
+    UNROLL for (int r = 0; r < rows; r++) {
+        from += r ? stride : 0;
+        OPAQUE(from);
+        UNROLL for (int64_t v = 0; v < TILE_VECTORS; v++) {
+            t->sum[r][v] += vec_load(from + v * LANES);
+        }
+    }
+}
+
 INLINE void store_tile(tile *t, int rows, const om_target *target, int64_t row) {
     int64_t stride = target->stride;
     if (target->bias) {
-        FOR_TILE(rows, r, v) {
-            t->sum[r][v] += vec_load(target->bias + v * LANES);
-        }
+        add_rows(t, rows, target->bias, 0);
     }
     if (target->residual) {
-        FOR_TILE(rows, r, v) {
-            t->sum[r][v] += vec_load(target->residual + (row + r) * stride + v * LANES);
-        }
+        add_rows(t, rows, target->residual + row * stride, stride);
     }
     if (target->relu) {
         FOR_TILE(rows, r, v) {
             t->sum[r][v] = vec_relu(t->sum[r][v]);
         }
     }
-    float *data = target->data + row * stride;
-    FOR_TILE(rows, r, v) {
-        vec_store(data + r * stride + v * LANES, t->sum[r][v]);
+    float *to = target->data + row * stride;
+    UNROLL for (int r = 0; r < rows; r++) {
+        to += r ? stride : 0;
+        OPAQUE(to);
+        UNROLL for (int64_t v = 0; v < TILE_VECTORS; v++) {
+            vec_store(to + v * LANES, t->sum[r][v]);
+        }
     }
 }
 
 INLINE void prefetch_target(int rows, const om_target *target, int64_t row) {
-    const float *first =
-        (target->residual ? target->residual : target->data) + row * target->stride;
+    const float *at = (target->residual ? target->residual : target->data) + row * target->stride;
     UNROLL for (int r = 0; r < rows; r++) {
+        at += r ? target->stride : 0;
+        OPAQUE(at);
         UNROLL for (int c = 0; c < PANEL; c += FLOATS_PER_LINE) {
-            __builtin_prefetch(first + r * target->stride + c);
+            __builtin_prefetch(at + c);
         }
     }
 }
 
 INLINE void gemm_tile(int rows, const om_gemm *args, int64_t row, lookahead *ahead) {
-    bool whole = args->stored_columns == PANEL && row + rows <= args->stored_rows;
-    if (whole && args->target.stride != PANEL) {
+    if (args->target.stride != PANEL && row + rows <= args->stored_rows) {
         prefetch_target(rows, &args->target, row);
     }
     tile t;
@@ -113,11 +140,12 @@ INLINE void gemm_tile(int rows, const om_gemm *args, int64_t row, lookahead *ahe
         }
     }
     if (args->partial) {
+        const float *partial = args->partial + row * PANEL;
         FOR_TILE(rows, r, v) {
-            t.sum[r][v] += vec_load(args->partial + (row + r) * PANEL + v * LANES);
+            t.sum[r][v] += vec_load(partial + r * PANEL + v * LANES);
         }
     }
-    if (whole) {
+    if (args->stored_columns == PANEL && row + rows <= args->stored_rows) {
         store_tile(&t, rows, &args->target, row);
     } else {
         float sums[OM_TILE_ROWS * PANEL];
@@ -133,6 +161,7 @@ INLINE void gemm_tile(int rows, const om_gemm *args, int64_t row, lookahead *ahe
                                   lookahead *ahead) {                                              \
         lookahead walk = *ahead;                                                                   \
         for (; row < end; row += (rows)) {                                                         \
+            OPAQUE(row);                                                                           \
             gemm_tile(rows, args, row, &walk);                                                     \
         }                                                                                          \
         *ahead = walk;                                                                             \

@@ -34,6 +34,11 @@ static inline vec vec_fma(vec a, vec b, vec c) {
     return vfmaq_f32(c, a, b);
 }
 
+static inline vec vec_accumulate(vec sum, float a, vec b) {
+    __asm__ volatile("fmla %0.4s, %2.4s, %1.s[0]" : "+w"(sum) : "w"(a), "w"(b));
+    return sum;
+}
+
 static inline vec vec_max(vec a, vec b) {
     return vmaxq_f32(a, b);
 }

@@ -1,0 +1,86 @@
+#include "backends/compare.h"
+
+#include "runtime/function.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+const om_cpu_kernels *kernels_under_test(int index) {
+#ifdef TEST_EMULATED_AVX512
+    extern const om_cpu_kernels emulated_avx512;
+    if (om_cpu_available(0)->kernels != &om_kernels_avx512 && index-- == 0) {
+        return &emulated_avx512;
+    }
+#endif
+    const om_cpu_settings *settings = om_cpu_available(index);
+    return settings ? settings->kernels : NULL;
+}
+
+om_function *cpu_function(const comparison *test, const om_cpu_settings *settings, int threads) {
+    om_function *function = NULL;
+    assert_ok(om_function_create(test->trace, test->user, test->input_count, 1,
+                                 OM_DEVICE(.threads = threads), &function));
+    function->device.settings = settings;
+    return function;
+}
+
+static om_tensor *run_reference(const comparison *test, dice *d) {
+    om_function *function = NULL;
+    assert_ok(om_function_create(test->trace, test->user, test->input_count, 1,
+                                 OM_DEVICE(.device = "reference"), &function));
+    om_tensor *expected = NULL;
+    assert_ok(om_function_run(function, test->inputs, &expected));
+    if (expected->shape.rank == 4 && roll(d, 0, 1)) {
+        om_tensor *row_major = expected;
+        expected = zero_tensor(row_major->shape, OM_NHWC);
+        om_tensor_release(row_major);
+        assert_ok(om_function_run(function, test->inputs, &expected));
+    }
+    om_function_destroy(function);
+    return expected;
+}
+
+static bool uses_algorithm(const om_plan *plan, const char *algorithm) {
+    char prefix[OM_NAME_BYTES];
+    size_t length = (size_t)snprintf(prefix, sizeof prefix, "f32_%s_", algorithm);
+    bool found = false;
+    for (int i = 0; i < plan->graph.node_count; i++) {
+        const char *kernel = plan->steps[i].kernel;
+        found = found || (strncmp(kernel, prefix, length) == 0 && kernel[length] <= '9');
+    }
+    return found;
+}
+
+/* All ones is a NaN: whatever a step reads before writing it, or leaves unwritten, shows. */
+static bool run_poisoned(const comparison *test, om_function *function, om_tensor *output) {
+    om_lease lease;
+    assert_ok(om_function_lease(function, test->inputs, &output, &lease));
+    memset(lease.memory, 0xff, lease.plan->workspace_bytes);
+    memset(output->data, 0xff, om_tensor_bytes(output));
+    assert_ok(om_lease_run(&lease, test->inputs, &output, NULL));
+    bool forced = test->algorithm && uses_algorithm(lease.plan, test->algorithm);
+    om_plan_cache_return(&function->plans, &lease);
+    return forced;
+}
+
+int compare_with_reference(const comparison *test, dice *d) {
+    om_tensor *expected = run_reference(test, d);
+    om_tensor *got = zero_tensor(expected->shape, expected->layout);
+    int forced = 0;
+    for (int i = 0; kernels_under_test(i); i++) {
+        om_cpu_settings settings = {kernels_under_test(i), test->algorithm};
+        int threads = roll(d, 1, 4);
+        om_function *function = cpu_function(test, &settings, threads);
+        forced += run_poisoned(test, function, got);
+        om_function_destroy(function);
+        double error = relative_error(expected, got);
+        if (error > test->tolerance) {
+            fail_msg("seed %" PRIu64 ", %s, %s, %d threads, output %s: error %g", d->seed,
+                     settings.kernels->isa, test->algorithm ? test->algorithm : "free choice",
+                     threads, om_shape_format(&expected->shape).text, error);
+        }
+    }
+    om_tensor_release(expected);
+    om_tensor_release(got);
+    return forced;
+}

@@ -1,0 +1,26 @@
+/* Running one traced function on the reference back end and on every instruction set. */
+#ifndef OM_TESTS_BACKENDS_COMPARE_H
+#define OM_TESTS_BACKENDS_COMPARE_H
+
+#include "backends/cpu/isa.h"
+#include "support/tensors.h"
+
+/* Every instruction set that can run here, emulated ones too; NULL past the last. */
+const om_cpu_kernels *kernels_under_test(int index);
+
+typedef struct comparison {
+    om_trace_fn *trace; /* With one output. */
+    void *user;
+    om_tensor *inputs[4];
+    int input_count;
+    double tolerance;      /* For relative_error. */
+    const char *algorithm; /* Forced where it applies, or NULL. */
+} comparison;
+
+om_function *cpu_function(const comparison *test, const om_cpu_settings *settings, int threads);
+
+/* Draws a thread count from 1 to 4 and an output layout, and fails the test, naming the seed, on
+ * any disagreement. Returns on how many instruction sets the forced algorithm ran. */
+int compare_with_reference(const comparison *test, dice *d);
+
+#endif

@@ -1,0 +1,221 @@
+/* Every convolution algorithm, at every instruction set, against the reference. */
+#include "backends/compare.h"
+#include "backends/cpu/conv_plan.h"
+#include "core/arithmetic.h"
+
+/* Of the largest output, for operands in [-1, 1]. A wrong tap or tile is wrong by about 0.1. */
+static const double tolerance = 2e-5;
+
+typedef struct conv_case {
+    om_shape input, filter;
+    om_conv2d_options options;
+    bool bias, norm, residual, shortcut, relu, filter_is_input;
+    dice data;
+} conv_case;
+
+static void trace_conv(om_context *ctx, om_value *const *in, om_value **out, void *user) {
+    const conv_case *c = user;
+    dice d = c->data;
+    int64_t channels = c->filter.dims[0];
+    om_value *w = c->filter_is_input ? in[1] : random_constant(ctx, &d, c->filter, -1, 1);
+    om_value *bias = c->bias ? random_constant(ctx, &d, OM_SHAPE(channels), -1, 1) : NULL;
+    om_value *y = om_conv2d(ctx, in[0], w, bias, &c->options);
+    y = c->norm ? random_norm(ctx, &d, y) : y;
+    const int64_t *dims = om_value_dims(y);
+    if (c->shortcut) {
+        int32_t stride = roll(&d, 1, 2);
+        int64_t depth = 2 * (int64_t)roll(&d, 1, 12);
+        om_value *x = random_constant(
+            ctx, &d, OM_SHAPE(dims[0], depth, dims[2] * stride, dims[3] * stride), -1, 1);
+        om_value *projection = random_constant(ctx, &d, OM_SHAPE(channels, depth, 1, 1), -1, 1);
+        x = om_conv2d(ctx, x, projection, NULL, OM_CONV2D(.stride = {stride, stride}));
+        y = om_add(ctx, y, roll(&d, 0, 1) ? random_norm(ctx, &d, x) : x);
+    }
+    if (c->residual) {
+        /* Computed, and then read again, so that the sum can overwrite it in the arena. */
+        om_shape shape = OM_SHAPE(dims[0], dims[1], dims[2], dims[3]);
+        y = om_add(ctx, om_relu(ctx, random_constant(ctx, &d, shape, -1, 1)), y);
+    }
+    y = c->relu ? om_relu(ctx, y) : y;
+    out[0] = c->residual ? om_max_pool2d(ctx, y, OM_POOL2D(.window = {1, 1})) : y;
+}
+
+static int check(conv_case *c, dice *d, const char *algorithm) {
+    c->options.size = sizeof c->options;
+    c->data = (dice){.seed = om_random_bits(d->seed, 1000)};
+    c->bias = roll(d, 0, 1);
+    c->norm = roll(d, 0, 1);
+    c->residual = roll(d, 0, 1);
+    c->shortcut = roll(d, 0, 2) == 0;
+    c->relu = roll(d, 0, 1);
+    c->filter_is_input = roll(d, 0, 4) == 0;
+    comparison test = {trace_conv, c, {0}, 2, tolerance, algorithm};
+    test.inputs[0] = random_tensor(d, c->input, (om_layout)roll(d, 0, 1), -1, 1);
+    test.inputs[1] = random_tensor(d, c->filter, (om_layout)roll(d, 0, 1), -1, 1);
+    int forced = compare_with_reference(&test, d);
+    om_tensor_release(test.inputs[0]);
+    om_tensor_release(test.inputs[1]);
+    return forced;
+}
+
+static void draw_axis(dice *d, const om_conv_algorithm *algorithm, bool pointwise, int axis,
+                      conv_case *c) {
+    om_conv2d_options *o = &c->options;
+    const om_winograd_form *form = algorithm->form;
+    int64_t size = form ? 3 : pointwise ? 1 : roll(d, 1, 4);
+    o->stride[axis] = form ? form->stride : roll(d, 0, pointwise ? 2 : 3);
+    o->dilation[axis] = form ? 1 : roll(d, 1, 3);
+    if (o->padding_mode == OM_PAD_EXPLICIT && !pointwise) {
+        o->padding[axis] = roll(d, 0, 3);
+        o->padding[axis + 2] = roll(d, 0, 3);
+    }
+    int64_t reach = (size - 1) * o->dilation[axis] + 1 - o->padding[axis] - o->padding[axis + 2];
+    c->filter.dims[2 + axis] = size;
+    c->input.dims[2 + axis] = om_max(1, reach) + roll(d, 0, 10);
+}
+
+static conv_case draw_case(dice *d, const om_conv_algorithm *algorithm) {
+    conv_case c = {.input.rank = 4, .filter.rank = 4};
+    bool depthwise = algorithm->plan == om_plan_depthwise;
+    c.options.groups = depthwise ? roll(d, 1, 90) : algorithm->form ? 1 : roll(d, 0, 2);
+    c.options.padding_mode = (om_padding_mode)(roll(d, 0, 4) % 3);
+    int64_t groups = om_max(1, c.options.groups);
+    int64_t in = depthwise ? 1 : roll(d, 1, 36);
+    int64_t out = depthwise ? 1 : roll(d, 1, 80);
+    if (algorithm->strassen) { /* The widest strip is 128 columns. */
+        in = om_round_up(in / 2 + 1, 2);
+        out = roll(d, 0, 1) ? 128 : om_round_up(out, 32);
+    }
+    c.input.dims[OM_N] = roll(d, 1, 3);
+    c.input.dims[OM_C] = in * groups;
+    c.filter.dims[0] = out * groups;
+    c.filter.dims[1] = in;
+    bool pointwise = !algorithm->form && roll(d, 0, 2) == 0;
+    draw_axis(d, algorithm, pointwise, 0, &c);
+    draw_axis(d, algorithm, pointwise, 1, &c);
+    return c;
+}
+
+static int instruction_set_count(void) {
+    int count = 0;
+    while (kernels_under_test(count)) {
+        count++;
+    }
+    return count;
+}
+
+static void every_algorithm_on_random_shapes(void **state) {
+    (void)state;
+    enum { CASES = 40 };
+    for (int a = 0; om_conv_algorithm_at(a); a++) {
+        const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
+        int ran_everywhere = 0;
+        for (int i = 0; i < CASES; i++) {
+            dice d = {.seed = (uint64_t)(1000 * a + i)};
+            conv_case c = draw_case(&d, algorithm);
+            ran_everywhere += check(&c, &d, algorithm->name) == instruction_set_count();
+        }
+        assert_in_range(ran_everywhere, CASES / 4, CASES);
+    }
+}
+
+/* Past one block of rows, one block of columns, and one chunk of depth. */
+static void every_algorithm_across_blocks(void **state) {
+    (void)state;
+    static const int64_t sizes[][5] = {
+        /* Images, height, width, channels in, channels out. */
+        {2, 45, 38, 2, 128},
+        {9, 13, 14, 2, 128},
+        {1, 5, 7, 6, 640},
+        {1, 3, 3, 2200, 128},
+    };
+    for (int a = 0; om_conv_algorithm_at(a); a++) {
+        const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
+        for (size_t i = 0; algorithm->plan != om_plan_depthwise && i < OM_COUNT(sizes); i++) {
+            const int64_t *s = sizes[i];
+            int32_t stride = algorithm->form ? algorithm->form->stride : 1;
+            int64_t side = algorithm->form || s[3] < 100 ? 3 : 2;
+            dice d = {.seed = (uint64_t)(100000 + 100 * a) + i};
+            conv_case c = {.input = OM_SHAPE(s[0], s[3], s[1] * stride, s[2] * stride),
+                           .filter = OM_SHAPE(s[4], s[3], side, side),
+                           .options = {.stride = {stride, stride}, .padding_mode = OM_PAD_SAME}};
+            assert_int_equal(check(&c, &d, algorithm->name), instruction_set_count());
+        }
+    }
+}
+
+static void degenerate_shapes(void **state) {
+    (void)state;
+    const conv_case cases[] = {
+        {.input = OM_SHAPE(0, 3, 5, 5), .filter = OM_SHAPE(4, 3, 3, 3)},
+        {.input = OM_SHAPE(2, 0, 5, 5), .filter = OM_SHAPE(32, 0, 3, 3)},
+        {.input = OM_SHAPE(2, 3, 5, 5), .filter = OM_SHAPE(0, 3, 3, 3)},
+        {.input = OM_SHAPE(2, 3, 0, 5), .filter = OM_SHAPE(4, 3, 3, 3)},
+        {.input = OM_SHAPE(1, 2, 0, 0),
+         .filter = OM_SHAPE(32, 2, 3, 3),
+         .options.padding = {2, 2, 2, 2}},
+        {.input = OM_SHAPE(2, 6, 9, 7), .filter = OM_SHAPE(32, 6, 9, 7)},
+        {.input = OM_SHAPE(1, 4, 1, 1),
+         .filter = OM_SHAPE(32, 4, 3, 3),
+         .options.padding = {1, 1, 1, 1}},
+        {.input = OM_SHAPE(1, 4, 3, 3),
+         .filter = OM_SHAPE(32, 4, 1, 1),
+         .options.padding = {5, 0, 0, 4}},
+        {.input = OM_SHAPE(1, 4, 3, 3), .filter = OM_SHAPE(8, 1, 2, 2), .options.groups = 4},
+        {.input = OM_SHAPE(1, 2, 3, 3),
+         .filter = OM_SHAPE(2, 1, 1, 1),
+         .options = {.stride = {INT32_MAX, INT32_MAX},
+                     .dilation = {INT32_MAX, INT32_MAX},
+                     .groups = 2}},
+    };
+    for (size_t i = 0; i < OM_COUNT(cases); i++) {
+        for (int a = 0; om_conv_algorithm_at(a); a++) {
+            dice d = {.seed = 200000 + 100 * i + (uint64_t)a};
+            conv_case c = cases[i];
+            check(&c, &d, om_conv_algorithm_at(a)->name);
+        }
+    }
+}
+
+static void check_isolation(const om_conv_algorithm *algorithm, const om_cpu_kernels *kernels,
+                            int64_t side) {
+    int32_t stride = algorithm->form ? algorithm->form->stride : 1;
+    conv_case c = {.filter = OM_SHAPE(128, 2, 3, 3),
+                   .options = *OM_CONV2D(.stride = {stride, stride}, .padding_mode = OM_PAD_SAME)};
+    dice d = {.seed = 7};
+    om_tensor *x = random_tensor(&d, OM_SHAPE(3, 2, side * stride, side * stride), OM_NCHW, -1, 1);
+    size_t image = om_tensor_count(x) / 3;
+    memset(floats(x) + image, 0xff, image * sizeof(float));
+    om_cpu_settings settings = {kernels, algorithm->name};
+    om_function *function =
+        cpu_function(&(comparison){trace_conv, &c, {x}, 1, 0, NULL}, &settings, 2);
+    om_tensor *y = NULL;
+    assert_ok(om_function_run(function, &x, &y));
+    size_t count = om_tensor_count(y);
+    for (size_t i = 0; i < count; i++) {
+        assert_int_equal(isnan(floats(y)[i]) != 0, i / (count / 3) == 1);
+    }
+    om_function_destroy(function);
+    om_tensor_release(x);
+    om_tensor_release(y);
+}
+
+static void a_nan_stays_in_its_own_image(void **state) {
+    (void)state;
+    static const int64_t sides[] = {1, 7, 8, 14};
+    for (int a = 0; om_conv_algorithm_at(a); a++) {
+        for (size_t i = 0; i < OM_COUNT(sides); i++) {
+            check_isolation(om_conv_algorithm_at(a), om_cpu_available(0)->kernels, sides[i]);
+        }
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_algorithm_on_random_shapes),
+        cmocka_unit_test(every_algorithm_across_blocks),
+        cmocka_unit_test(degenerate_shapes),
+        cmocka_unit_test(a_nan_stays_in_its_own_image),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
