@@ -1,4 +1,7 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+    add_compile_definitions(TEST_UNDER_EMULATOR)
+endif()
 
 # ommat_test(NAME [source...]) builds FOLDER/NAME.c as the test FOLDER.NAME.
 # Exit status 77 marks it as skipped.
@@ -15,7 +18,7 @@ function(ommat_test name)
     set_tests_properties(${folder}.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
-foreach(layer backends)
+foreach(layer core ops passes backends runtime)
     add_subdirectory(${layer})
 endforeach()
 if(OMMAT_MODELS)

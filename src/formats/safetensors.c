@@ -232,7 +232,8 @@ om_status om_safetensors_read(const om_safetensors *file, const om_stored_tensor
                        "tensor %.200s is %s, but weights must be F32, F16, BF16 or F64",
                        stored->name, stored->type->name);
     }
-    if (to_f32 == om_f32_to_f32 && stored->begin % sizeof(float) == 0) {
+    bool is_filter = stored->shape.rank >= 2;
+    if (to_f32 == om_f32_to_f32 && (is_filter || stored->begin % sizeof(float) == 0)) {
         return om_tensor_in_mapping(&stored->shape, file->mapping, stored->begin, tensor);
     }
     OM_TRY(om_tensor_new(&stored->shape, OM_NCHW, tensor));

@@ -25,7 +25,8 @@ void om_safetensors_close(om_safetensors *file);
 /* NULL if there is none of that name. */
 const om_stored_tensor *om_safetensors_find(const om_safetensors *file, const char *name);
 
-/* A floating-point tensor as fp32: in place if it is stored so, and aligned; else a copy. */
+/* A floating-point tensor as fp32: in place if it is stored so, else a copy. Only filters, of rank
+ * 2 or more, may come back unaligned. */
 om_status om_safetensors_read(const om_safetensors *file, const om_stored_tensor *stored,
                               om_tensor **tensor);
 

@@ -14,11 +14,13 @@
 
 static const float values[4] = {1.5F, -2, 0.25F, 1e30F};
 
-static void fp32_is_in_place_only_if_aligned(void **state) {
+static void only_fp32_filters_may_be_unaligned(void **state) {
     (void)state;
     for (int padding = 0; padding < 8; padding++) {
+        bool filter = padding < 4;
         char header[200];
-        snprintf(header, sizeof header, "{" ENTRY("w", "F32", "2,2", 0, 16) "}%*s", padding, "");
+        snprintf(header, sizeof header, "{" ENTRY("w", "F32", "%s", 0, 16) "}%*s",
+                 filter ? "2,2" : "4", padding, "");
         write_safetensors("file", header, values, sizeof values);
         om_safetensors file;
         om_tensor *tensor = NULL;
@@ -26,7 +28,7 @@ static void fp32_is_in_place_only_if_aligned(void **state) {
         assert_null(om_safetensors_find(&file, "x"));
         assert_ok(om_safetensors_read(&file, om_safetensors_find(&file, "w"), &tensor));
         om_safetensors_close(&file);
-        if (strlen(header) % 4 == 0) {
+        if (filter || strlen(header) % 4 == 0) {
             assert_non_null(tensor->mapping);
         } else {
             assert_null(tensor->mapping);
@@ -162,7 +164,7 @@ static void mutated_files_stay_in_bounds(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        scratch_test(fp32_is_in_place_only_if_aligned),
+        scratch_test(only_fp32_filters_may_be_unaligned),
         scratch_test(scalars_and_empty_tensors_are_valid),
         cmocka_unit_test(every_half_converts_exactly),
         scratch_test(bad_headers_are_refused),

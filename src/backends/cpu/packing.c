@@ -25,12 +25,12 @@ static void transpose(const filter *from, int64_t first, int64_t count, int64_t 
     for (int64_t start = 0; start < from->channels; start += TRANSPOSE_BLOCK) {
         int64_t end = om_min(from->channels, start + TRANSPOSE_BLOCK);
         for (int64_t column = 0; column < count; column++) {
-            const float *row = from->data + (first + column) * from->channels * from->taps;
+            int64_t row = (first + column) * from->channels * from->taps;
             float scale = from->scale ? from->scale[first + column] : 1;
             for (int64_t tap = 0; tap < from->taps; tap++) {
                 float *to = panel + tap * from->channels * width + column;
                 for (int64_t c = start; c < end; c++) {
-                    to[c * width] = row[c * from->taps + tap] * scale;
+                    to[c * width] = om_filter_at(from->data, row + c * from->taps + tap) * scale;
                 }
             }
         }

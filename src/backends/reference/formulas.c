@@ -53,8 +53,9 @@ static double conv2d(const om_node *node, const float *const *in, int64_t index)
                         tap_position(&attrs->window.axes[1], out.x, s)};
             for (int64_t c = 0; is_inside(x, at) && c < w->dims[1]; c++) {
                 at.c = first_channel + c;
-                sum += (double)in[OM_CONV_INPUT][index_of(x, OM_NCHW, at)] *
-                       in[OM_CONV_FILTER][index_of(w, OM_NCHW, (place){out.c, c, r, s})];
+                sum +=
+                    (double)in[OM_CONV_INPUT][index_of(x, OM_NCHW, at)] *
+                    om_filter_at(in[OM_CONV_FILTER], index_of(w, OM_NCHW, (place){out.c, c, r, s}));
             }
         }
     }
@@ -67,7 +68,8 @@ static double dense(const om_node *node, const float *const *in, int64_t index) 
     int64_t k = index % w[0];
     double sum = in[OM_CONV_BIAS] ? in[OM_CONV_BIAS][k] : 0;
     for (int64_t c = 0; c < w[1]; c++) {
-        sum += (double)in[OM_CONV_INPUT][n * w[1] + c] * in[OM_CONV_FILTER][k * w[1] + c];
+        sum += (double)in[OM_CONV_INPUT][n * w[1] + c] *
+               om_filter_at(in[OM_CONV_FILTER], k * w[1] + c);
     }
     return sum;
 }

@@ -1,0 +1,3 @@
+ommat_test(cores)
+ommat_test(pool)
+ommat_test(tensor)

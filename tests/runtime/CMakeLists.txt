@@ -1,0 +1,1 @@
+ommat_test(function)
