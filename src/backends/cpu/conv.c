@@ -30,6 +30,7 @@ static void run(const om_step *step, const om_operands *operands) {
                    .relu = step->node->activation == OM_ACTIVATION_RELU},
         .scratch = operands->scratch,
     };
+
     if (!step->weights) { /* They are an input, and may differ from run to run. */
         call.scratch += aligned_weight_bytes(plan);
         om_pack_weights(plan, operands->in, operands->scratch, call.scratch);

@@ -3,8 +3,8 @@
 #include "core/arithmetic.h"
 
 #include <math.h>
-#include <string.h>
 #include <stdlib.h> // TUNE
+#include <string.h>
 
 static const om_conv_algorithm algorithms[] = {
     {"direct", om_plan_direct, NULL, false},
@@ -12,10 +12,8 @@ static const om_conv_algorithm algorithms[] = {
     {"depthwise", om_plan_depthwise, NULL, false},
     {"winograd2", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_2], false},
     {"winograd4", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_4], false},
-    {"winograd4_strassen", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_4], true},
     {"polyphase2", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_2_STRIDED], false},
     {"polyphase4", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_4_STRIDED], false},
-    {"polyphase4_strassen", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_4_STRIDED], true},
 };
 
 const om_conv_algorithm *om_conv_algorithm_at(int index) {
@@ -62,7 +60,8 @@ om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings
         if (!plan.algorithm->plan(&plan)) {
             continue;
         }
-        if (getenv("T0_ALG") && strcmp(getenv("T0_ALG"), plan.algorithm->name) == 0) return plan; // TUNE
+        if (getenv("T0_ALG") && strcmp(getenv("T0_ALG"), plan.algorithm->name) == 0)
+            return plan; // TUNE
         if (settings->algorithm && strcmp(settings->algorithm, plan.algorithm->name) == 0) {
             return plan;
         }

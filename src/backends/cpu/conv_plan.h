@@ -20,6 +20,7 @@ typedef struct om_conv_call {
     const om_conv_plan *plan;
     const float *input, *side_input, *weights;
     om_target target;
+
     char *scratch; /* plan->thread_bytes for each thread. */
 } om_conv_call;
 

@@ -34,6 +34,28 @@ static void gather_block(const om_conv_call *call, int64_t group, const om_block
     }
 }
 
+/* The block after this one starts with a wait for memory, unless its input or its target,
+ * whichever is larger, is fetched now. Each of a block's tasks fetches a share. */
+static om_lookahead look_ahead(const om_conv_call *call, const om_block *block) {
+    const om_conv_plan *plan = call->plan;
+    const om_conv_source *in = &plan->input;
+    int64_t all_rows = plan->images * plan->height * plan->width;
+    int64_t first = block->first_row + block->rows;
+    int64_t end = om_min(all_rows, first + block->rows);
+    const float *data = call->target.residual ? call->target.residual : call->target.data;
+    int64_t per_row = plan->channels;
+    if (reads_in_place(plan) && in->channels >= plan->channels) {
+        data = call->input;
+        per_row = in->channels;
+    } else if (!TUNE("PFT", 1))
+        end = first;
+    if (!TUNE("PFA", 1) && data == call->input)
+        end = first;
+    int64_t share = (end - first) * per_row / plan->blocks.strips;
+    return om_lookahead_over(data + first * per_row + block->first_strip * share, share,
+                             om_product_fetches(&plan->product, block->rows, 1));
+}
+
 static void run_task(void *job, int64_t task, int thread) {
     const om_conv_call *call = job;
     const om_conv_plan *plan = call->plan;
@@ -61,8 +83,9 @@ static void run_task(void *job, int64_t task, int thread) {
     om_target target =
         om_target_at(&call->target, block.first_row,
                      group * product->columns + block.first_strip * product->strip_columns);
+    om_lookahead lookahead = look_ahead(call, &block);
     om_product_run(product, &rows, &weights, &target,
-                   rows.sums + om_product_sum_floats(product, plan->blocks.block_rows));
+                   rows.sums + om_product_sum_floats(product, plan->blocks.block_rows), &lookahead);
 }
 
 static void cut_blocks(om_conv_plan *plan) {
@@ -75,11 +98,16 @@ static void cut_blocks(om_conv_plan *plan) {
                                .run_rows = by_image ? pixels : plan->images * pixels,
                                .unit = unit,
                                .strips = product->strips,
-                               .block_strips = TUNE("COLS", 256) / product->strip_columns};
-    int64_t rows_in_cache = TUNE("AF", 32768) / om_max(1, product->depth);
-    int64_t wanted_rows =
-        om_max(TUNE("MINU", 9) * unit, om_min(rows_in_cache, TUNE("MAXU", 16) * unit));
-    om_blocks_cut(&plan->blocks, wanted_rows, TUNE("LEASTU", 4) * unit, plan->threads);
+                               .block_strips = TUNE("COLS", 512) / product->strip_columns};
+    /* Blocks are small enough to stay in the second-level cache, unless the weights do not fit
+     * there beside them: then each pass over the weights must serve many rows. */
+    int64_t rows_in_cache =
+        TUNE("AF", 12288) / om_max(1, product->depth + product->columns / TUNE("CD", 2));
+    bool weights_in_cache = om_conv_matrix_floats(plan) <= TUNE("WC", 131072);
+    int64_t least_rows = TUNE("LEASTU", 3) * unit;
+    int64_t wanted_rows = om_max(weights_in_cache ? least_rows : TUNE("MINU", 9) * unit,
+                                 om_min(rows_in_cache, TUNE("MAXU", 20) * unit));
+    om_blocks_cut(&plan->blocks, wanted_rows, least_rows, plan->threads);
 }
 
 bool om_plan_direct(om_conv_plan *plan) {

@@ -30,7 +30,15 @@ static inline om_target om_target_at(const om_target *target, int64_t row, int64
                        target->residual ? target->residual + offset : NULL, target->relu};
 }
 
-/* target = a [rows, depth] * b [depth, panel] + partial. */
+/* A walk over memory that is needed later, fetched into cache while multiplying: one step for each
+ * OM_FETCH_DEPTH of a tile's depth. It may pass the memory's end, which is harmless in a prefetch
+ * but not in pointer arithmetic. */
+enum { OM_FETCH_DEPTH = 8 };
+typedef struct om_lookahead {
+    uintptr_t address, step;
+} om_lookahead;
+
+/* For each of a row of panels: target = a [rows, depth] * b [depth, panel] + partial. */
 typedef struct om_gemm {
     const float *a;
     int64_t a_stride;
@@ -39,9 +47,12 @@ typedef struct om_gemm {
     const float *partial; /* [rows, panel], or NULL. May be the target. */
     float *running;       /* [rows, panel], or NULL. Gains a * b. */
     om_target target;
-    int64_t stored_rows, stored_columns;
-    const float *upcoming; /* The next call's b, which is fetched into cache meanwhile. */
-    int64_t upcoming_count;
+    int64_t stored_rows, stored_columns; /* The columns are those of all the panels. */
+
+    int64_t panels;
+    int64_t b_step, partial_step, target_step; /* From one panel to the next; running as partial. */
+    const float *next_b; /* The next call's first. Each panel is fetched during the one before. */
+    om_lookahead *lookahead;
 } om_gemm;
 
 /* Strassen's four sums of a matrix's quarters: A11 and A12 are the halves of its even rows, A21 and

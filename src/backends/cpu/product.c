@@ -2,6 +2,7 @@
 
 #include "backends/cpu/tune.h"
 #include "core/arithmetic.h"
+#include "core/memory.h"
 
 #include <string.h>
 
@@ -70,6 +71,10 @@ void om_product_pack_strip(const om_product *product, const float *restrict left
     memcpy(strip + 6 * quarter, b22, (size_t)quarter * sizeof(float));
 }
 
+static int stage_count(const om_product *product) {
+    return product->strassen ? STRASSEN_STAGES : 1;
+}
+
 static int64_t stage_rows(const om_product *product, int64_t rows) {
     return product->strassen ? (rows + 1) / 2 : rows;
 }
@@ -107,7 +112,7 @@ int64_t om_product_scratch_floats(const om_product *product, int64_t rows, int64
 
 /* The depth of one call: a panel this deep stays in cache while the rows pass by. */
 static int64_t chunk_depth(const om_product *product) {
-    int64_t most = TUNE("CHUNK", 16384) / product->kernels->panel;
+    int64_t most = TUNE("CHUNK", 32768) / product->kernels->panel;
     int64_t depth = stage_depth(product);
     return depth <= most ? depth : om_round_up(om_ceil_div(depth, om_ceil_div(depth, most)), 16);
 }
@@ -131,71 +136,88 @@ typedef struct run {
     const om_product_weights *weights;
     const om_target *target;
     float *scratch;
+    om_gemm call;
 } run;
 
-static float *temporary(const run *work, place which, int64_t strip) {
-    int64_t floats =
-        stage_rows(work->product, work->activations->rows) * work->product->kernels->panel;
+static float *temporary(const run *work, place which) {
     return which == NOWHERE
                ? NULL
-               : work->scratch + ((which - T1) * work->weights->strips + strip) * floats;
+               : work->scratch + (which - T1) * work->call.panels * work->call.partial_step;
 }
 
-static void aim_at_target(const run *work, place which, int64_t strip, om_gemm *call) {
+static void aim_at_target(run *work, place which) {
+    om_gemm *call = &work->call;
     int64_t panel = work->product->kernels->panel;
     call->stored_rows = call->rows;
-    call->stored_columns = panel;
+    call->stored_columns = which == WHOLE_C ? work->weights->columns : call->panels * panel;
+    call->target_step = work->product->strip_columns;
     if (which <= CARRY) {
-        call->target = (om_target){.data = temporary(work, which, strip), .stride = panel};
+        call->target = (om_target){.data = temporary(work, which), .stride = panel};
+        call->target_step = call->partial_step;
     } else if (which == WHOLE_C) {
-        call->target = om_target_at(work->target, 0, strip * panel);
-        call->stored_columns = om_min(panel, work->weights->columns - strip * panel);
+        call->target = *work->target;
     } else {
         bool odd = which == C21 || which == C22;
         bool right = which == C12 || which == C22;
         call->stored_rows = odd ? work->activations->rows / 2 : call->rows;
-        call->target =
-            om_target_at(work->target, odd && call->stored_rows, (2 * strip + right) * panel);
+        call->target = om_target_at(work->target, odd && call->stored_rows, right ? panel : 0);
         call->target.stride *= 2;
     }
 }
 
 /* Stages outside and strips inside: one operand stays in cache while the weights stream past. */
-static void run_stage(const run *work, const stage *current, int64_t first_row_of_b, bool last) {
+static void run_stage(run *work, const stage *current, const float *b, bool last) {
     const om_product *product = work->product;
-    const om_product_weights *weights = work->weights;
-    int64_t panel = product->kernels->panel;
-    int64_t depth = stage_depth(product);
+    om_gemm *call = &work->call;
     int64_t chunk = chunk_depth(product);
-    om_gemm call = {.upcoming_count = chunk * panel};
-    aim_at_operand(product, work->activations, current->a, &call);
-    for (int64_t k = 0; call.rows > 0 && (k < depth || k == 0); k += om_max(1, chunk)) {
-        call.depth = om_min(chunk, depth - k);
-        bool ends = k + call.depth == depth;
-        const float *b = weights->first_strip + (first_row_of_b + k) * panel;
-        const float *after = last && ends ? weights->upcoming : b + call.depth * panel;
-        for (int64_t strip = 0; strip < weights->strips; strip++) {
-            call.b = b + strip * product->strip_floats;
-            call.upcoming = strip + 1 < weights->strips ? call.b + product->strip_floats
-                            : after                     ? after
-                                                        : call.b;
-            call.partial = temporary(work, k ? CARRY : current->partial, strip);
-            call.running = temporary(work, current->running, strip);
-            aim_at_target(work, ends ? current->target : CARRY, strip, &call);
-            product->kernels->gemm(&call);
+    aim_at_operand(product, work->activations, current->a, call);
+    call->partial = temporary(work, current->partial);
+    call->running = temporary(work, current->running);
+    for (int64_t left = stage_depth(product); call->rows > 0;) {
+        call->depth = om_min(chunk, left);
+        left -= call->depth;
+        call->b = b;
+        b += call->depth * product->kernels->panel;
+        call->next_b = last && !left ? work->weights->upcoming : b;
+        aim_at_target(work, left ? CARRY : current->target);
+        product->kernels->gemm(call);
+        if (!left) {
+            break;
         }
-        call.a += call.depth;
+        call->a += call->depth;
+        call->partial = temporary(work, CARRY);
     }
 }
 
 void om_product_run(const om_product *product, const om_activations *activations,
-                    const om_product_weights *weights, const om_target *target, float *scratch) {
-    run work = {product, activations, weights, target, scratch};
+                    const om_product_weights *weights, const om_target *target, float *scratch,
+                    om_lookahead *lookahead) {
+    int64_t panel = product->kernels->panel;
+    run work = {product,
+                activations,
+                weights,
+                target,
+                scratch,
+                {.panels = weights->strips,
+                 .b_step = product->strip_floats,
+                 .partial_step = stage_rows(product, activations->rows) * panel,
+                 .lookahead = lookahead}};
     const stage *schedule = product->strassen ? strassen_schedule : plain_schedule;
-    int stages = product->strassen ? STRASSEN_STAGES : 1;
+    int stages = stage_count(product);
     for (int i = 0; i < stages; i++) {
-        run_stage(&work, &schedule[i], i * stage_depth(product), i == stages - 1);
+        run_stage(&work, &schedule[i], weights->first_strip + i * stage_depth(product) * panel,
+                  i == stages - 1);
     }
+}
+
+int64_t om_product_fetches(const om_product *product, int64_t rows, int64_t strips) {
+    return stage_count(product) * strips * om_ceil_div(stage_rows(product, rows), OM_TILE_ROWS) *
+           (stage_depth(product) / OM_FETCH_DEPTH);
+}
+
+om_lookahead om_lookahead_over(const float *first, int64_t count, int64_t fetches) {
+    int64_t step = om_ceil_div(count * (int64_t)sizeof(float), om_max(1, fetches));
+    return (om_lookahead){(uintptr_t)first, (uintptr_t)om_min(step, OM_CACHE_LINE)};
 }
 
 double om_product_strip_cycles(const om_product *product, int64_t rows) {
@@ -206,7 +228,7 @@ double om_product_strip_cycles(const om_product *product, int64_t rows) {
     int64_t vectors = om_max(8, call_rows * product->kernels->panel / product->kernels->lanes);
     double call =
         per_call + (double)vectors * ((double)stage_depth(product) / 2 + per_vector_stored);
-    return product->strassen ? STRASSEN_STAGES * call : call;
+    return stage_count(product) * call;
 }
 
 double om_product_prepare_cycles(const om_product *product, int64_t rows) {

@@ -37,13 +37,20 @@ void om_product_prepare(const om_product *product, const om_activations *activat
 typedef struct om_product_weights {
     const float *first_strip;
     int64_t strips, columns;
-    const float *upcoming; /* The first strip of the next run, or NULL. */
+    const float *upcoming; /* The first strip of the next run. */
 } om_product_weights;
 
 int64_t om_product_scratch_floats(const om_product *product, int64_t rows, int64_t strips);
 
 void om_product_run(const om_product *product, const om_activations *activations,
-                    const om_product_weights *weights, const om_target *target, float *scratch);
+                    const om_product_weights *weights, const om_target *target, float *scratch,
+                    om_lookahead *lookahead);
+
+/* The steps that a lookahead takes in such a run. */
+int64_t om_product_fetches(const om_product *product, int64_t rows, int64_t strips);
+
+/* A walk that covers count floats in this many steps, or as many of them as it can. */
+om_lookahead om_lookahead_over(const float *first, int64_t count, int64_t fetches);
 
 /* Estimated cycles of a run over one strip and of preparing, with everything in cache. */
 double om_product_strip_cycles(const om_product *product, int64_t rows);

@@ -8,8 +8,8 @@
 
 enum { SLOTS = OM_MAX_SLOTS * OM_MAX_SLOTS, POSITIONS = OM_MAX_SPAN * OM_MAX_SPAN };
 
-/* With these, offsets into a block fit 32 bits. */
-enum { MOST_CHANNELS = 1 << 14, MOST_TILES = 128 };
+/* With this, offsets into a block fit 32 bits. */
+enum { MOST_CHANNELS = 1 << 14 };
 
 /* Outputs are shared evenly among an axis's tiles, 7 as 3 + 4: short tiles skip multiplies. */
 typedef struct tile {
@@ -78,7 +78,7 @@ static void take_rows(const om_winograd_form *form, const tile *t, slot_rows *le
 /* A thread's scratch, as offsets in floats. */
 typedef struct layout {
     int64_t input_stride, sum_stride;
-    int64_t zeros, inputs, sums, strassen_sums, product, end;
+    int64_t zeros, inputs, sums, product, end;
 } layout;
 
 static layout layout_of(const om_conv_plan *plan) {
@@ -92,8 +92,7 @@ static layout layout_of(const om_conv_plan *plan) {
                      om_scratch_stride(blocks->block_strips * plan->product.strip_columns)};
     at.inputs = at.zeros + at.input_stride;
     at.sums = at.inputs + rows * at.input_stride;
-    at.strassen_sums = at.sums + rows * at.sum_stride;
-    at.product = at.strassen_sums + om_product_sum_floats(&plan->product, most_in_slot);
+    at.product = at.sums + rows * at.sum_stride;
     at.end =
         at.product + om_product_scratch_floats(&plan->product, most_in_slot, blocks->block_strips);
     return at;
@@ -136,14 +135,36 @@ static void transform_inputs(const task *work) {
     }
 }
 
+/* The offset of the first input pixel that a tile reads and no tile above it does, or nearly. */
+static int64_t fresh_input(const om_conv_plan *plan, int64_t index) {
+    const om_conv_source *in = &plan->input;
+    tile t = tile_at(plan, index);
+    int64_t line = t.image * in->height + (t.y ? t.y * in->y.stride + 1 : 0);
+    return om_min(line, plan->images * in->height) * in->width * in->channels;
+}
+
+/* Fetches the lines that the next block adds. Each of a block's tasks fetches a share. */
+static om_lookahead look_ahead(const task *work) {
+    const om_conv_plan *plan = work->call->plan;
+    const om_block *block = &work->block;
+    int64_t next = block->first_row + block->rows + tiles_along(plan, plan->width) - 1;
+    int64_t first = fresh_input(plan, next);
+    int64_t share = om_max(0, fresh_input(plan, next + block->rows) - first) / plan->blocks.strips;
+    if (!TUNE("PFI", 1))
+        share = 0;
+    int64_t mean_rows = work->rows.first[plan->matrices] / plan->matrices;
+    return om_lookahead_over(work->call->input + first + block->first_strip * share, share,
+                             plan->matrices * om_product_fetches(&plan->product, mean_rows, 1));
+}
+
 static void multiply_slots(const task *work) {
     const om_conv_plan *plan = work->call->plan;
+    om_lookahead lookahead = look_ahead(work);
     const layout *at = &work->at;
     for (int slot = 0; slot < plan->matrices; slot++) {
         int64_t first = work->rows.first[slot];
         om_activations rows = {work->scratch + at->inputs + first * at->input_stride,
-                               work->rows.first[slot + 1] - first, at->input_stride,
-                               work->scratch + at->strassen_sums};
+                               work->rows.first[slot + 1] - first, at->input_stride, NULL};
         om_product_weights weights = om_conv_block_weights(work->call, slot, &work->block);
         weights.upcoming = slot + 1 < plan->matrices
                                ? weights.first_strip + om_conv_matrix_floats(plan)
@@ -153,8 +174,9 @@ static void multiply_slots(const task *work) {
         weights.columns = weights.strips * plan->product.strip_columns;
         om_target sums = {.data = work->scratch + at->sums + first * at->sum_stride,
                           .stride = at->sum_stride};
-        om_product_prepare(&plan->product, &rows);
-        om_product_run(&plan->product, &rows, &weights, &sums, work->scratch + at->product);
+
+        om_product_run(&plan->product, &rows, &weights, &sums, work->scratch + at->product,
+                       &lookahead);
     }
 }
 
@@ -201,35 +223,17 @@ static void run_task(void *job, int64_t index, int thread) {
     transform_outputs(&work);
 }
 
-static bool has_even_slots(const om_conv_plan *plan, int64_t tiles) {
-    slot_rows rows = count_rows(plan, 0, tiles);
-    bool even = true;
-    for (int slot = 0; slot < plan->matrices; slot++) {
-        even = even && (rows.first[slot + 1] - rows.first[slot]) % 2 == 0;
-    }
-    return even;
-}
-
 static void cut_blocks(om_conv_plan *plan) {
     const om_product *product = &plan->product;
     int64_t tiles = tiles_along(plan, plan->height) * tiles_along(plan, plan->width);
-    int64_t unit = product->strassen ? 2 * OM_TILE_ROWS : OM_TILE_ROWS;
-    /* Wider layers have more weights to stream for each block, and so take more tiles at once. */
-    int64_t wanted = om_min(om_max(TUNE("WMIN", 24), product->depth / TUNE("WDIV", 4)), 64);
-    if (product->strassen)
-        wanted = om_max(wanted, TUNE("WSMIN", 49));
     plan->blocks = (om_blocks){.runs = 1,
                                .run_rows = plan->images * tiles,
-                               .unit = unit,
+                               .unit = OM_TILE_ROWS,
                                .strips = product->strips,
-                               .block_strips = TUNE("WCOLS", 64) / product->strip_columns};
-    /* Strassen's pairs of rows never join two images: one's NaN must not spoil another. */
-    if (product->strassen && tiles <= wanted && has_even_slots(plan, tiles)) {
-        plan->blocks.unit = tiles;
-    } else if (product->strassen) {
-        plan->blocks.runs = plan->images;
-        plan->blocks.run_rows = tiles;
-    }
+                               .block_strips = TUNE("WCOLS", 128) / product->strip_columns};
+    /* Wider layers have more weights to stream for each block, and so take more tiles at once. */
+    int64_t wanted =
+        om_min(om_max(TUNE("WMIN", 24), product->depth / TUNE("WDIV", 4)), TUNE("WMAX", 36));
     om_blocks_cut(&plan->blocks, wanted, TUNE("WLEAST", 24), plan->threads);
 }
 
@@ -247,8 +251,7 @@ static void estimate(om_conv_plan *plan) {
     double per_task = positions * (per_row + per_vector_out * columns / lanes);
     for (int slot = 0; slot < plan->matrices; slot++) {
         int64_t count = rows.first[slot + 1] - rows.first[slot];
-        per_task += om_product_prepare_cycles(&plan->product, count) +
-                    (double)blocks->block_strips * om_product_strip_cycles(&plan->product, count);
+        per_task += (double)blocks->block_strips * om_product_strip_cycles(&plan->product, count);
     }
     double transforming =
         positions * (per_row + per_vector_in * (double)plan->product.depth / lanes);
@@ -264,8 +267,7 @@ bool om_plan_winograd(om_conv_plan *plan) {
     const om_conv_source *in = &plan->input;
     if (!fits_form(&in->y, form) || !fits_form(&in->x, form) || plan->groups != 1 ||
         in->channels > MOST_CHANNELS ||
-        !om_product_init(&plan->product, plan->kernels, plan->algorithm->strassen, in->channels,
-                         plan->channels)) {
+        !om_product_init(&plan->product, plan->kernels, false, in->channels, plan->channels)) {
         return false;
     }
     plan->matrices = (int64_t)form->slots * form->slots;
@@ -274,5 +276,5 @@ bool om_plan_winograd(om_conv_plan *plan) {
     plan->run_task = run_task;
     plan->thread_bytes = om_thread_bytes(layout_of(plan).end);
     estimate(plan);
-    return plan->blocks.block_rows <= MOST_TILES;
+    return true;
 }

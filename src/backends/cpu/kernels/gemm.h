@@ -4,7 +4,8 @@
 
 #include "backends/cpu/kernels/common.h"
 
-enum { DEPTH_UNROLL = 8, PREFETCHES = PANEL >= 64 ? 8 : 3 };
+/* Enough prefetches for a few tiles to fetch a whole panel. */
+enum { DEPTH_UNROLL = OM_FETCH_DEPTH, WEIGHT_FETCHES = PANEL >= 64 ? 8 : 3 };
 
 typedef struct tile {
     vec sum[OM_TILE_ROWS][TILE_VECTORS];
@@ -14,11 +15,15 @@ typedef struct tile {
     UNROLL for (int64_t r = 0; (r) < (rows); (r)++)                                                \
         UNROLL for (int64_t v = 0; (v) < TILE_VECTORS; (v)++)
 
-/* A walk over the next call's weights, paced to end as this call does. It may run past their end,
- * which is harmless in a prefetch but not in pointer arithmetic. */
-typedef struct lookahead {
-    uintptr_t address, step;
-} lookahead;
+typedef struct walks {
+    om_lookahead weights, other;
+} walks;
+
+INLINE void fetch(om_lookahead *walk) {
+    __builtin_prefetch((const void *)walk->address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+    walk->address += walk->step;
+    OPAQUE(walk->address);
+}
 
 typedef struct operands {
     const float *a[OM_TILE_ROWS], *b;
@@ -46,7 +51,7 @@ INLINE void advance(operands *at, int rows, int64_t depth) {
     OPAQUE(at->b);
 }
 
-INLINE void multiply_tile(tile *t, int rows, const om_gemm *args, int64_t row, lookahead *ahead) {
+INLINE void multiply_tile(tile *t, int rows, const om_gemm *args, int64_t row, walks *ahead) {
     operands at = {.a = {args->a + row * args->a_stride}, .b = args->b};
     UNROLL for (int r = 1; r < rows; r++) {
         at.a[r] = at.a[r - 1] + args->a_stride;
@@ -56,11 +61,11 @@ INLINE void multiply_tile(tile *t, int rows, const om_gemm *args, int64_t row, l
     }
     for (size_t left = (size_t)args->depth / DEPTH_UNROLL; left; left--) {
         UNROLL for (int k = 0; k < DEPTH_UNROLL; k++) {
-            if (k * PREFETCHES % DEPTH_UNROLL < PREFETCHES) {
-                // NOLINTNEXTLINE(performance-no-int-to-ptr)
-                __builtin_prefetch((const void *)ahead->address, 0, 2);
-                ahead->address += ahead->step;
-                OPAQUE(ahead->address);
+            if (k * WEIGHT_FETCHES % DEPTH_UNROLL < WEIGHT_FETCHES) {
+                fetch(&ahead->weights);
+            }
+            if (k == 1) {
+                fetch(&ahead->other);
             }
             add_outer_product(t, rows, &at, k);
         }
@@ -75,7 +80,7 @@ INLINE void multiply_tile(tile *t, int rows, const om_gemm *args, int64_t row, l
 static __attribute__((noinline)) void store_edge(const om_gemm *args, int64_t row, int64_t rows,
                                                  const float *sums) {
     for (int64_t r = 0; r < om_min(rows, args->stored_rows - row); r++) {
-        for (int64_t c = 0; c < args->stored_columns; c += LANES) {
+        for (int64_t c = 0; c < om_min(PANEL, args->stored_columns); c += LANES) {
             finish(&args->target, (row + r) * args->target.stride, c,
                    vec_load(sums + r * PANEL + c), args->stored_columns - c);
         }
@@ -126,7 +131,7 @@ INLINE void prefetch_target(int rows, const om_target *target, int64_t row) {
     }
 }
 
-INLINE void gemm_tile(int rows, const om_gemm *args, int64_t row, lookahead *ahead) {
+INLINE void gemm_tile(int rows, const om_gemm *args, int64_t row, walks *ahead) {
     if (args->target.stride != PANEL && row + rows <= args->stored_rows) {
         prefetch_target(rows, &args->target, row);
     }
@@ -145,7 +150,7 @@ INLINE void gemm_tile(int rows, const om_gemm *args, int64_t row, lookahead *ahe
             t.sum[r][v] += vec_load(partial + r * PANEL + v * LANES);
         }
     }
-    if (args->stored_columns == PANEL && row + rows <= args->stored_rows) {
+    if (args->stored_columns >= PANEL && row + rows <= args->stored_rows) {
         store_tile(&t, rows, &args->target, row);
     } else {
         float sums[OM_TILE_ROWS * PANEL];
@@ -157,9 +162,8 @@ INLINE void gemm_tile(int rows, const om_gemm *args, int64_t row, lookahead *ahe
 }
 
 #define DEFINE_TILES(rows)                                                                         \
-    static void gemm_tiles_##rows(const om_gemm *args, int64_t row, int64_t end,                   \
-                                  lookahead *ahead) {                                              \
-        lookahead walk = *ahead;                                                                   \
+    static void gemm_tiles_##rows(const om_gemm *args, int64_t row, int64_t end, walks *ahead) {   \
+        walks walk = *ahead;                                                                       \
         for (; row < end; row += (rows)) {                                                         \
             OPAQUE(row);                                                                           \
             gemm_tile(rows, args, row, &walk);                                                     \
@@ -173,22 +177,36 @@ DEFINE_TILES(4)
 DEFINE_TILES(5)
 DEFINE_TILES(6)
 
-/* Rows are shared evenly among tiles: 49 rows are 6 and 5 at a time, never a slow last 1. */
-static void gemm(const om_gemm *args) {
-    static void (*const tiles_of[])(const om_gemm *, int64_t, int64_t, lookahead *) = {
-        NULL, gemm_tiles_1, gemm_tiles_2, gemm_tiles_3, gemm_tiles_4, gemm_tiles_5, gemm_tiles_6};
-    int64_t tiles = om_ceil_div(args->rows, OM_TILE_ROWS);
-    int64_t prefetches = om_max(1, tiles * (args->depth / DEPTH_UNROLL) * PREFETCHES);
-    int64_t step = om_ceil_div(args->upcoming_count * (int64_t)sizeof(float), prefetches);
-    lookahead ahead = {(uintptr_t)args->upcoming,
-                       (uintptr_t)om_min(step, FLOATS_PER_LINE * (int64_t)sizeof(float))};
+static void next_panel(om_gemm *args) {
+    args->b += args->b_step;
+    args->partial = args->partial ? args->partial + args->partial_step : NULL;
+    args->running = args->running ? args->running + args->partial_step : NULL;
+    args->target = om_target_at(&args->target, 0, args->target_step);
+    args->stored_columns -= PANEL;
+}
 
-    int64_t low = args->rows / tiles;
-    int64_t in_taller = args->rows % tiles * (low + 1);
-    if (in_taller) {
-        tiles_of[low + 1](args, 0, in_taller, &ahead);
+/* Rows are shared evenly among tiles: 49 rows are 6 and 5 at a time, never a slow last 1. */
+static void gemm(const om_gemm *given) {
+    static void (*const tiles_of[])(const om_gemm *, int64_t, int64_t, walks *) = {
+        NULL, gemm_tiles_1, gemm_tiles_2, gemm_tiles_3, gemm_tiles_4, gemm_tiles_5, gemm_tiles_6};
+    om_gemm args = *given;
+    int64_t tiles = om_ceil_div(args.rows, OM_TILE_ROWS);
+    int64_t low = args.rows / tiles;
+    int64_t in_taller = args.rows % tiles * (low + 1);
+    int64_t step = om_ceil_div(sizeof(float) * DEPTH_UNROLL * PANEL, tiles * WEIGHT_FETCHES);
+    walks ahead = {.weights.step = (uintptr_t)om_min(step, sizeof(float) * FLOATS_PER_LINE),
+                   .other = *args.lookahead};
+    for (int64_t left = args.panels - 1; left >= 0; left--) {
+        ahead.weights.address = (uintptr_t)(left ? args.b + args.b_step : args.next_b);
+        if (in_taller) {
+            tiles_of[low + 1](&args, 0, in_taller, &ahead);
+        }
+        tiles_of[low](&args, in_taller, args.rows, &ahead);
+        if (left) {
+            next_panel(&args);
+        }
     }
-    tiles_of[low](args, in_taller, args->rows, &ahead);
+    *args.lookahead = ahead.other;
 }
 
 static float multiply_adds(int64_t rounds, float factor) {

@@ -71,6 +71,14 @@ INLINE void transform_sums(om_winograd_kind kind, const vec *m, vec *y) {
     }
 }
 
+/* A tile's rows are more streams than the hardware follows. The address may be past the scratch. */
+INLINE void prefetch_along_row(const float *at, int64_t channel) {
+    if (channel % FLOATS_PER_LINE == 0) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        __builtin_prefetch((const void *)((uintptr_t)at + sizeof(float) * 2 * FLOATS_PER_LINE));
+    }
+}
+
 INLINE void input_vector(om_winograd_kind kind, int span, const float *const *pixels,
                          int64_t channel, int64_t count, float *out, const int32_t *offsets) {
     vec columns[OM_MAX_SPAN][OM_MAX_SPAN];
@@ -88,7 +96,9 @@ INLINE void input_vector(om_winograd_kind kind, int span, const float *const *pi
         }
         transform_inputs(kind, line, transformed);
         UNROLL for (int x = 0; x < span; x++) {
-            vec_store(out + channel + offsets[y * span + x], transformed[x]);
+            float *at = out + channel + offsets[y * span + x];
+            prefetch_along_row(at, channel);
+            vec_store(at, transformed[x]);
         }
     }
 }
@@ -111,7 +121,9 @@ INLINE void output_vector(om_winograd_kind kind, int span, int outputs,
     vec line[OM_MAX_SPAN];
     for (int x = 0; x < span; x++) {
         UNROLL for (int y = 0; y < span; y++) {
-            line[y] = vec_load(args->sums + channel + args->offsets[y * span + x]);
+            const float *at = args->sums + channel + args->offsets[y * span + x];
+            prefetch_along_row(at, channel);
+            line[y] = vec_load(at);
         }
         transform_sums(kind, line, columns[x]);
     }
