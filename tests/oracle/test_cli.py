@@ -279,7 +279,9 @@ def test_profile(ommat, model, tmp_path):
     assert steps[-1]["shape"] == [2, len(small_model.LABELS)]
 
     convolutions = [step for step in steps if step["op"].startswith("conv2d")]
-    assert len(convolutions) == sum(isinstance(m, torch.nn.Conv2d) for m in model.network.modules())
+    fused_shortcuts = sum("+shortcut" in step["op"] for step in convolutions)
+    in_network = sum(isinstance(m, torch.nn.Conv2d) for m in model.network.modules())
+    assert len(convolutions) + fused_shortcuts == in_network
     stem = convolutions[0]
     assert stem["shape"] == [2, 8, 28, 28]
     flops = 2 * np.prod(stem["shape"]) * 3 * 7 * 7

@@ -74,6 +74,10 @@ def test_reads_a_read_only_hub_cache(build_dir, confined, hub_model, image, tmp_
 
 
 @pytest.mark.parametrize("threads", [1, 4])
-def test_peak_memory_at_batch_one(ommat, weights, threads):
+@pytest.mark.parametrize("model_id", [None, "microsoft/resnet-50", "timm/resnet50.a1_in1k"])
+def test_peak_memory_at_batch_one(ommat, hub_model, weights, model_id, threads):
+    """Unlike ours, the published files hold their tensors at unaligned offsets."""
+    if model_id:
+        weights = hub_model(model_id) / "model.safetensors"
     result = ommat("bench", weights, "--threads", threads, "--runs", 3, "--json")
     assert json.loads(result.stdout)["peak_rss_mb"] * 2**20 <= 2.5 * weights.stat().st_size
