@@ -11,3 +11,8 @@ target_link_libraries(classify PRIVATE ommat::ommat)
 
 add_executable(classify_static classify.c)
 target_link_libraries(classify_static PRIVATE ommat::static)
+
+add_executable(edges edges.c)
+target_link_libraries(edges PRIVATE ommat::ommat)
+add_test(NAME examples.edges COMMAND edges)
+set_tests_properties(examples.edges PROPERTIES PASS_REGULAR_EXPRESSION "^0 5 0 0\n")

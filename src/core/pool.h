@@ -16,4 +16,9 @@ typedef void om_task_fn(void *job, int64_t task, int thread);
  * started, fewer threads do the work: results must not depend on which thread runs a task. */
 void om_parallel(int threads, int64_t count, om_task_fn *run, void *job);
 
+/* The thread in whose own run a task lies; past the last task, no thread's number. */
+static inline int64_t om_first_choice_of(int threads, int64_t count, int64_t task) {
+    return ((task + 1) * threads - 1) / count;
+}
+
 #endif

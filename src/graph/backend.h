@@ -16,18 +16,26 @@ typedef struct om_device {
 typedef struct om_operands {
     const float *in[OM_MAX_NODE_INPUTS];
     float *out;
-    void *scratch; /* Aligned to a cache line. Holds whatever was left in it. */
+    /* Scratch memory is aligned to a cache line, and holds whatever was left in it. A thread's is
+     * at the same place in every step, so that it stays in that core's cache. */
+    void *scratch;
+    char *thread_scratch;
+    size_t thread_stride;
 } om_operands;
+
+static inline void *om_thread_scratch(const om_operands *operands, int thread) {
+    return operands->thread_scratch + (size_t)thread * operands->thread_stride;
+}
 
 /* A node, ready to run. Running cannot fail, allocates nothing and leaves the step unchanged. */
 typedef struct om_step om_step;
 struct om_step {
     const om_node *node;
-    int threads;
+    int threads; /* The device's, which a step with fewer tasks lowers. */
     void (*run)(const om_step *step, const om_operands *operands);
     void *state;         /* From om_alloc; freed with the step. */
     om_weights *weights; /* Released with the step. */
-    size_t scratch_bytes;
+    size_t scratch_bytes, thread_scratch_bytes;
     unsigned in_place; /* Bit i: the output may take the memory of input i. */
     char kernel[OM_NAME_BYTES];
 };

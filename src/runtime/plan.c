@@ -15,8 +15,7 @@ typedef struct om_address {
     size_t offset;
 } om_address;
 
-static om_status prepare_steps(om_plan *plan, const om_device *device, om_weight_cache *cache,
-                               size_t *scratch_bytes) {
+static om_status prepare_steps(om_plan *plan, const om_device *device, om_weight_cache *cache) {
     plan->steps = om_alloc((size_t)plan->graph.node_count, sizeof *plan->steps);
     if (!plan->steps) {
         return OM_ERROR_MEMORY;
@@ -28,10 +27,24 @@ static om_status prepare_steps(om_plan *plan, const om_device *device, om_weight
         if (om_shape_count(&step->node->out->shape) > 0) {
             OM_TRY(om_blame(device->backend->prepare(device, cache, step), step->node->name));
         }
-        *scratch_bytes =
-            step->scratch_bytes > *scratch_bytes ? step->scratch_bytes : *scratch_bytes;
     }
     return OM_OK;
+}
+
+static size_t larger_in_lines(size_t a, size_t b) {
+    return om_align(a > b ? a : b, OM_CACHE_LINE);
+}
+
+static void size_workspace(om_plan *plan) {
+    int64_t threads = 0;
+    for (int i = 0; i < plan->graph.node_count; i++) {
+        const om_step *step = &plan->steps[i];
+        plan->scratch_bytes = larger_in_lines(plan->scratch_bytes, step->scratch_bytes);
+        plan->thread_stride = larger_in_lines(plan->thread_stride, step->thread_scratch_bytes);
+        threads = om_max(threads, step->thread_scratch_bytes ? step->threads : 0);
+    }
+    plan->workspace_bytes =
+        plan->arena_bytes + plan->scratch_bytes + (size_t)threads * plan->thread_stride;
 }
 
 static om_status assign_addresses(om_plan *plan) {
@@ -63,10 +76,9 @@ om_status om_plan_compile(om_graph *graph, const om_layout *output_layouts, cons
     OM_TRY(om_fold_batch_norm(&plan->graph, device->backend));
     OM_TRY(om_fuse(&plan->graph, device->backend));
     OM_TRY(om_choose_layouts(&plan->graph, device->backend, output_layouts));
-    size_t scratch_bytes = 0;
-    OM_TRY(prepare_steps(plan, device, cache, &scratch_bytes));
+    OM_TRY(prepare_steps(plan, device, cache));
     OM_TRY(assign_addresses(plan));
-    plan->workspace_bytes = plan->arena_bytes + scratch_bytes;
+    size_workspace(plan);
     return OM_OK;
 }
 
@@ -102,7 +114,10 @@ void om_plan_run(const om_plan *plan, om_tensor *const *inputs, om_tensor *const
     for (int i = 0; i < graph->node_count; i++) {
         const om_step *step = &plan->steps[i];
         om_operands operands = {.out = locate(plan, bases, step->node->out),
-                                .scratch = bases[ARENA] + plan->arena_bytes};
+                                .scratch = bases[ARENA] + plan->arena_bytes,
+                                .thread_scratch =
+                                    bases[ARENA] + plan->arena_bytes + plan->scratch_bytes,
+                                .thread_stride = plan->thread_stride};
         for (int input = 0; input < OM_MAX_NODE_INPUTS; input++) {
             operands.in[input] = locate(plan, bases, step->node->in[input]);
         }

@@ -9,8 +9,8 @@ typedef struct om_plan {
     om_graph graph;
     om_step *steps;               /* One for each node. */
     struct om_address *addresses; /* One for each value. */
-    size_t arena_bytes;
-    size_t workspace_bytes; /* The arena, then the steps' scratch. */
+    size_t arena_bytes, scratch_bytes, thread_stride;
+    size_t workspace_bytes; /* The arena, the shared scratch, then each thread's. */
 } om_plan;
 
 /* Takes over graph, even when it fails. The caller frees the plan in either case. */

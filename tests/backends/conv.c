@@ -65,6 +65,11 @@ static void draw_axis(dice *d, const om_conv_algorithm *algorithm, bool pointwis
     int64_t size = form ? 3 : pointwise ? 1 : roll(d, 1, 4);
     o->stride[axis] = form ? form->stride : roll(d, 0, pointwise ? 2 : 3);
     o->dilation[axis] = form ? 1 : roll(d, 1, 3);
+    if (algorithm->plan == om_plan_stem) {
+        size = axis == 0 ? 7 : roll(d, 3, 7);
+        o->stride[axis] = axis == 0 ? 2 : o->stride[axis];
+        o->dilation[axis] = 1;
+    }
     if (o->padding_mode == OM_PAD_EXPLICIT && !pointwise) {
         o->padding[axis] = roll(d, 0, 3);
         o->padding[axis + 2] = roll(d, 0, 3);
@@ -77,7 +82,8 @@ static void draw_axis(dice *d, const om_conv_algorithm *algorithm, bool pointwis
 static conv_case draw_case(dice *d, const om_conv_algorithm *algorithm) {
     conv_case c = {.input.rank = 4, .filter.rank = 4};
     bool depthwise = algorithm->plan == om_plan_depthwise;
-    c.options.groups = depthwise ? roll(d, 1, 90) : algorithm->form ? 1 : roll(d, 0, 2);
+    bool direct = algorithm->plan == om_plan_direct;
+    c.options.groups = depthwise ? roll(d, 1, 90) : direct ? roll(d, 0, 2) : 1;
     c.options.padding_mode = (om_padding_mode)(roll(d, 0, 4) % 3);
     int64_t groups = om_max(1, c.options.groups);
     int64_t in = depthwise ? 1 : roll(d, 1, 36);
@@ -90,7 +96,7 @@ static conv_case draw_case(dice *d, const om_conv_algorithm *algorithm) {
     c.input.dims[OM_C] = in * groups;
     c.filter.dims[0] = out * groups;
     c.filter.dims[1] = in;
-    bool pointwise = !algorithm->form && roll(d, 0, 2) == 0;
+    bool pointwise = (direct || depthwise) && roll(d, 0, 2) == 0;
     draw_axis(d, algorithm, pointwise, 0, &c);
     draw_axis(d, algorithm, pointwise, 1, &c);
     return c;
@@ -119,25 +125,33 @@ static void every_algorithm_on_random_shapes(void **state) {
     }
 }
 
+static int32_t usual_stride(const om_conv_algorithm *algorithm) {
+    return algorithm->form ? algorithm->form->stride : algorithm->plan == om_plan_stem ? 2 : 1;
+}
+
+static int64_t usual_window(const om_conv_algorithm *algorithm) {
+    return algorithm->plan == om_plan_stem ? 7 : 3;
+}
+
 /* Past one block of rows, one block of columns, and one chunk of depth. */
 static void every_algorithm_across_blocks(void **state) {
     (void)state;
     static const int64_t sizes[][5] = {
         /* Images, height, width, channels in, channels out. */
-        {2, 45, 38, 2, 128},
+        {2, 23, 75, 2, 128},
         {9, 13, 14, 2, 128},
         {1, 5, 7, 6, 640},
-        {1, 3, 3, 2200, 128},
+        {1, 1, 3, 2200, 128},
     };
     for (int a = 0; om_conv_algorithm_at(a); a++) {
         const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
         for (size_t i = 0; algorithm->plan != om_plan_depthwise && i < OM_COUNT(sizes); i++) {
             const int64_t *s = sizes[i];
-            int32_t stride = algorithm->form ? algorithm->form->stride : 1;
-            int64_t side = algorithm->form || s[3] < 100 ? 3 : 2;
+            int32_t stride = usual_stride(algorithm);
+            int64_t side = usual_window(algorithm);
             dice d = {.seed = (uint64_t)(100000 + 100 * a) + i};
             conv_case c = {.input = OM_SHAPE(s[0], s[3], s[1] * stride, s[2] * stride),
-                           .filter = OM_SHAPE(s[4], s[3], side, side),
+                           .filter = OM_SHAPE(s[4], s[3], side, 3),
                            .options = {.stride = {stride, stride}, .padding_mode = OM_PAD_SAME}};
             assert_int_equal(check(&c, &d, algorithm->name), instruction_set_count());
         }
@@ -179,8 +193,8 @@ static void degenerate_shapes(void **state) {
 
 static void check_isolation(const om_conv_algorithm *algorithm, const om_cpu_kernels *kernels,
                             int64_t side) {
-    int32_t stride = algorithm->form ? algorithm->form->stride : 1;
-    conv_case c = {.filter = OM_SHAPE(128, 2, 3, 3),
+    int32_t stride = usual_stride(algorithm);
+    conv_case c = {.filter = OM_SHAPE(128, 2, usual_window(algorithm), 3),
                    .options = *OM_CONV2D(.stride = {stride, stride}, .padding_mode = OM_PAD_SAME)};
     dice d = {.seed = 7};
     om_tensor *x = random_tensor(&d, OM_SHAPE(3, 2, side * stride, side * stride), OM_NCHW, -1, 1);

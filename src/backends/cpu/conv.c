@@ -28,18 +28,17 @@ static void run(const om_step *step, const om_operands *operands) {
                    .bias = operands->in[OM_CONV_BIAS],
                    .residual = operands->in[OM_CONV_RESIDUAL],
                    .relu = step->node->activation == OM_ACTIVATION_RELU},
-        .scratch = operands->scratch,
+        .operands = operands,
     };
 
     if (!step->weights) { /* They are an input, and may differ from run to run. */
-        call.scratch += aligned_weight_bytes(plan);
-        om_pack_weights(plan, operands->in, operands->scratch, call.scratch);
+        om_pack_weights(plan, operands->in, operands->scratch,
+                        (char *)operands->scratch + aligned_weight_bytes(plan));
     }
-    int threads = (int)om_min(plan->threads, plan->tasks);
-    for (int thread = 0; thread < threads; thread++) {
+    for (int thread = 0; thread < step->threads; thread++) {
         om_scratch_of(&call, thread)->held_rows = -1;
     }
-    om_parallel(threads, plan->tasks, plan->run_task, &call);
+    om_parallel(step->threads, plan->tasks, plan->run_task, &call);
 }
 
 /* Everything that the packed bytes depend on. Each plan computes its scales anew, so they count by
@@ -122,13 +121,14 @@ om_status om_prepare_conv(const om_cpu_settings *settings, om_weight_cache *cach
     step->state = plan;
     step->run = run;
     step->in_place = 1U << OM_CONV_RESIDUAL;
-    step->scratch_bytes = plan->thread_bytes * (size_t)om_min(plan->threads, plan->tasks);
+    step->threads = (int)om_min(plan->threads, plan->tasks);
+    step->thread_scratch_bytes = plan->thread_bytes;
     (void)snprintf(step->kernel, sizeof step->kernel, "f32_%s_%dx%d_%s", plan->algorithm->name,
                    plan->algorithm->plan == om_plan_depthwise ? 1 : OM_TILE_ROWS,
                    plan->kernels->panel, plan->kernels->isa);
     if (has_constant_weights(step->node)) {
         return acquire_weights(plan, cache, step);
     }
-    step->scratch_bytes += aligned_weight_bytes(plan) + om_packing_scratch_bytes(plan);
+    step->scratch_bytes = aligned_weight_bytes(plan) + om_packing_scratch_bytes(plan);
     return OM_OK;
 }

@@ -3,12 +3,12 @@
 #include "core/arithmetic.h"
 
 #include <math.h>
-#include <stdlib.h> // TUNE
 #include <string.h>
 
 static const om_conv_algorithm algorithms[] = {
     {"direct", om_plan_direct, NULL, false},
     {"strassen", om_plan_direct, NULL, true},
+    {"stem", om_plan_stem, NULL, false},
     {"depthwise", om_plan_depthwise, NULL, false},
     {"winograd2", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_2], false},
     {"winograd4", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_4], false},
@@ -60,8 +60,6 @@ om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings
         if (!plan.algorithm->plan(&plan)) {
             continue;
         }
-        if (getenv("T0_ALG") && strcmp(getenv("T0_ALG"), plan.algorithm->name) == 0)
-            return plan; // TUNE
         if (settings->algorithm && strcmp(settings->algorithm, plan.algorithm->name) == 0) {
             return plan;
         }

@@ -5,6 +5,8 @@
 #include "backends/cpu/blocks.h"
 #include "backends/cpu/isa.h"
 #include "backends/cpu/product.h"
+#include "core/pool.h"
+#include "graph/backend.h"
 #include "ops/conv.h"
 
 /* An input of a convolution, and the window that slides over it. A dense layer's is one pixel. */
@@ -21,7 +23,7 @@ typedef struct om_conv_call {
     const float *input, *side_input, *weights;
     om_target target;
 
-    char *scratch; /* plan->thread_bytes for each thread. */
+    const om_operands *operands;
 } om_conv_call;
 
 typedef struct om_conv_algorithm {
@@ -44,6 +46,10 @@ struct om_conv_plan {
      */
     om_product product;
     int64_t matrices;
+    /* Turns a strip's panels, each [taps and channels, panel], into that strip of every matrix of
+     * one group. NULL if they are packed as they are. */
+    void (*pack_strip)(const om_conv_plan *plan, const float *stored, float *strip);
+
     om_blocks blocks;
     int64_t tasks;
     void (*run_task)(void *call, int64_t task, int thread);
@@ -53,6 +59,7 @@ struct om_conv_plan {
 
 bool om_plan_direct(om_conv_plan *plan);
 bool om_plan_winograd(om_conv_plan *plan);
+bool om_plan_stem(om_conv_plan *plan);
 bool om_plan_depthwise(om_conv_plan *plan);
 
 /* Every algorithm; NULL past the last. */
@@ -73,19 +80,27 @@ static inline size_t om_conv_weight_bytes(const om_conv_plan *plan) {
 om_product_weights om_conv_block_weights(const om_conv_call *call, int64_t matrix,
                                          const om_block *block);
 
+/* Whether the next block of rows is due on the same thread as a task. Prefetching another thread's
+ * rows would take them from under it. */
+static inline bool om_conv_thread_goes_on(const om_conv_plan *plan, int64_t task) {
+    int64_t next = task + plan->blocks.strip_blocks;
+    return om_first_choice_of(plan->threads, plan->tasks, task) ==
+           om_first_choice_of(plan->threads, plan->tasks, next);
+}
+
 /* A thread's scratch starts with the number of the row block whose rows it holds, on a cache line
  * of its own; a run starts it at -1. */
-typedef struct om_thread_scratch {
+typedef struct om_conv_scratch {
     int64_t held_rows;
     _Alignas(64) float floats[];
-} om_thread_scratch;
+} om_conv_scratch;
 
-static inline om_thread_scratch *om_scratch_of(const om_conv_call *call, int thread) {
-    return (om_thread_scratch *)(call->scratch + (size_t)thread * call->plan->thread_bytes);
+static inline om_conv_scratch *om_scratch_of(const om_conv_call *call, int thread) {
+    return om_thread_scratch(call->operands, thread);
 }
 
 static inline size_t om_thread_bytes(int64_t floats) {
-    return sizeof(om_thread_scratch) + (size_t)(floats + 15) / 16 * 64;
+    return sizeof(om_conv_scratch) + (size_t)(floats + 15) / 16 * 64;
 }
 
 #endif

@@ -2,8 +2,11 @@
  * lies; otherwise a block of rows at a time is gathered into cache. */
 #include "backends/cpu/conv_plan.h"
 #include "backends/cpu/gather.h"
-#include "backends/cpu/tune.h"
 #include "core/arithmetic.h"
+
+/* Measured with a second-level cache of 512 KiB. Rows are those of one kernel call. */
+enum { BLOCK_COLUMNS = 512, BLOCK_FLOATS = 12288, CACHED_WEIGHTS = 131072 };
+enum { LEAST_ROWS = 18, STREAMING_ROWS = 54, MOST_ROWS = 120 };
 
 static bool reads_in_place(const om_conv_plan *plan) {
     const om_conv_source *in = &plan->input;
@@ -34,24 +37,21 @@ static void gather_block(const om_conv_call *call, int64_t group, const om_block
     }
 }
 
-/* The block after this one starts with a wait for memory, unless its input or its target,
- * whichever is larger, is fetched now. Each of a block's tasks fetches a share. */
-static om_lookahead look_ahead(const om_conv_call *call, const om_block *block) {
+/* The next block would start with a wait for memory, so its input or its target, whichever is
+ * larger, is fetched during this one. Each of a block's tasks fetches a share. */
+static om_lookahead look_ahead(const om_conv_call *call, int64_t task, const om_block *block) {
     const om_conv_plan *plan = call->plan;
-    const om_conv_source *in = &plan->input;
-    int64_t all_rows = plan->images * plan->height * plan->width;
     int64_t first = block->first_row + block->rows;
-    int64_t end = om_min(all_rows, first + block->rows);
+    int64_t rows = om_conv_thread_goes_on(plan, task)
+                       ? om_min(block->rows, plan->images * plan->height * plan->width - first)
+                       : 0;
     const float *data = call->target.residual ? call->target.residual : call->target.data;
     int64_t per_row = plan->channels;
-    if (reads_in_place(plan) && in->channels >= plan->channels) {
+    if (reads_in_place(plan) && plan->input.channels >= plan->channels) {
         data = call->input;
-        per_row = in->channels;
-    } else if (!TUNE("PFT", 1))
-        end = first;
-    if (!TUNE("PFA", 1) && data == call->input)
-        end = first;
-    int64_t share = (end - first) * per_row / plan->blocks.strips;
+        per_row = plan->input.channels;
+    }
+    int64_t share = rows * per_row / plan->blocks.strips;
     return om_lookahead_over(data + first * per_row + block->first_strip * share, share,
                              om_product_fetches(&plan->product, block->rows, 1));
 }
@@ -64,7 +64,7 @@ static void run_task(void *job, int64_t task, int thread) {
     int64_t group = task / tasks_per_group;
     om_block block = om_block_of(&plan->blocks, task % tasks_per_group);
 
-    om_thread_scratch *scratch = om_scratch_of(call, thread);
+    om_conv_scratch *scratch = om_scratch_of(call, thread);
     float *gathered = scratch->floats;
     om_activations rows = {gathered, block.rows, om_scratch_stride(product->depth),
                            gathered + gathered_floats(plan)};
@@ -83,31 +83,32 @@ static void run_task(void *job, int64_t task, int thread) {
     om_target target =
         om_target_at(&call->target, block.first_row,
                      group * product->columns + block.first_strip * product->strip_columns);
-    om_lookahead lookahead = look_ahead(call, &block);
+    om_lookahead lookahead = look_ahead(call, task, &block);
     om_product_run(product, &rows, &weights, &target,
                    rows.sums + om_product_sum_floats(product, plan->blocks.block_rows), &lookahead);
 }
 
+static void pack_for_strassen(const om_conv_plan *plan, const float *stored, float *strip) {
+    om_strassen_pack_strip(&plan->product, stored, strip);
+}
+
+/* Blocks are small enough to stay in the second-level cache, unless the weights do not fit there
+ * beside them: then each pass over the weights must serve many rows. */
 static void cut_blocks(om_conv_plan *plan) {
     const om_product *product = &plan->product;
     int64_t pixels = plan->height * plan->width;
     /* Strassen's pairs of rows never join two images: one's NaN must not spoil another. */
     bool by_image = product->strassen && pixels % 2;
-    int64_t unit = product->strassen ? 2 * OM_TILE_ROWS : OM_TILE_ROWS;
+    int64_t unit = product->strassen ? 2 : 1;
     plan->blocks = (om_blocks){.runs = by_image ? plan->images : 1,
                                .run_rows = by_image ? pixels : plan->images * pixels,
                                .unit = unit,
                                .strips = product->strips,
-                               .block_strips = TUNE("COLS", 512) / product->strip_columns};
-    /* Blocks are small enough to stay in the second-level cache, unless the weights do not fit
-     * there beside them: then each pass over the weights must serve many rows. */
-    int64_t rows_in_cache =
-        TUNE("AF", 12288) / om_max(1, product->depth + product->columns / TUNE("CD", 2));
-    bool weights_in_cache = om_conv_matrix_floats(plan) <= TUNE("WC", 131072);
-    int64_t least_rows = TUNE("LEASTU", 3) * unit;
-    int64_t wanted_rows = om_max(weights_in_cache ? least_rows : TUNE("MINU", 9) * unit,
-                                 om_min(rows_in_cache, TUNE("MAXU", 20) * unit));
-    om_blocks_cut(&plan->blocks, wanted_rows, least_rows, plan->threads);
+                               .block_strips = BLOCK_COLUMNS / product->strip_columns};
+    int64_t rows_in_cache = BLOCK_FLOATS / om_max(1, product->depth + product->columns / 2);
+    int64_t least = om_conv_matrix_floats(plan) <= CACHED_WEIGHTS ? LEAST_ROWS : STREAMING_ROWS;
+    om_blocks_cut(&plan->blocks, om_max(least * unit, om_min(rows_in_cache, MOST_ROWS * unit)),
+                  LEAST_ROWS * unit, plan->threads);
 }
 
 bool om_plan_direct(om_conv_plan *plan) {
@@ -121,6 +122,7 @@ bool om_plan_direct(om_conv_plan *plan) {
     cut_blocks(plan);
     const om_blocks *blocks = &plan->blocks;
     plan->matrices = plan->groups;
+    plan->pack_strip = product->strassen ? pack_for_strassen : NULL;
     plan->tasks = plan->groups * blocks->row_blocks * blocks->strip_blocks;
     plan->run_task = run_task;
     plan->thread_bytes = om_thread_bytes(

@@ -14,6 +14,8 @@
 /* The register tile is this many rows by om_cpu_kernels.panel columns. */
 enum { OM_TILE_ROWS = 6 };
 
+enum { OM_COMBINED_ROWS = 7 };
+
 /* Where sums go: data = activation(sum + bias + residual). */
 typedef struct om_target {
     float *data;
@@ -111,6 +113,9 @@ typedef struct om_cpu_kernels {
                       int64_t rows, int64_t length);
     /* One row: target = x * scale, where scale may be NULL. x may be the target. */
     void (*scale_row)(const float *x, const float *scale, int64_t length, const om_target *target);
+    /* One row: target = the sum of OM_COMBINED_ROWS rows, each times its factor. */
+    void (*combine_rows)(const float *const *rows, const float *factors, int64_t length,
+                         const om_target *target);
     /* x may be out. */
     void (*softmax_row)(const float *x, int64_t length, float *out);
 

@@ -1,6 +1,5 @@
 #include "backends/cpu/product.h"
 
-#include "backends/cpu/tune.h"
 #include "core/arithmetic.h"
 #include "core/memory.h"
 
@@ -18,7 +17,7 @@ typedef struct stage {
 static const stage plain_schedule[] = {{WHOLE_A, NOWHERE, NOWHERE, WHOLE_C}};
 
 /* Winograd's variant of Strassen, ordered so that every addition on the result's side happens as a
- * tile leaves the registers. The comments give each stage's weights; om_product_pack_strip has
+ * tile leaves the registers. The comments give each stage's weights; om_strassen_pack_strip has
  * their definitions. C's quarters are even and odd rows of the strip's left and right panel. */
 enum { STRASSEN_STAGES = 7 };
 static const stage strassen_schedule[STRASSEN_STAGES] = {
@@ -47,17 +46,13 @@ bool om_product_init(om_product *product, const om_cpu_kernels *kernels, bool st
     return !strassen || (depth > 0 && depth % 2 == 0 && columns % strip_columns == 0);
 }
 
-void om_product_pack_strip(const om_product *product, const float *restrict left,
-                           const float *restrict right, float *restrict strip) {
-    if (!product->strassen) {
-        memcpy(strip, left, (size_t)product->strip_floats * sizeof(float));
-        return;
-    }
+void om_strassen_pack_strip(const om_product *product, const float *restrict panels,
+                            float *restrict strip) {
     int64_t quarter = product->strip_floats / STRASSEN_STAGES;
-    const float *b11 = left;
-    const float *b21 = left + quarter;
-    const float *b12 = right;
-    const float *b22 = right + quarter;
+    const float *b11 = panels;
+    const float *b21 = panels + quarter;
+    const float *b12 = panels + 2 * quarter;
+    const float *b22 = panels + 3 * quarter;
     memcpy(strip, b11, (size_t)quarter * sizeof(float));
     memcpy(strip + quarter, b21, (size_t)quarter * sizeof(float));
     for (int64_t i = 0; i < quarter; i++) {
@@ -112,7 +107,8 @@ int64_t om_product_scratch_floats(const om_product *product, int64_t rows, int64
 
 /* The depth of one call: a panel this deep stays in cache while the rows pass by. */
 static int64_t chunk_depth(const om_product *product) {
-    int64_t most = TUNE("CHUNK", 32768) / product->kernels->panel;
+    enum { CHUNK_FLOATS = 32768 };
+    int64_t most = CHUNK_FLOATS / product->kernels->panel;
     int64_t depth = stage_depth(product);
     return depth <= most ? depth : om_round_up(om_ceil_div(depth, om_ceil_div(depth, most)), 16);
 }

@@ -18,9 +18,9 @@ typedef struct om_product {
 bool om_product_init(om_product *product, const om_cpu_kernels *kernels, bool strassen,
                      int64_t depth, int64_t columns);
 
-/* Packs one strip from its panels, each [depth, panel]. */
-void om_product_pack_strip(const om_product *product, const float *left, const float *right,
-                           float *strip);
+/* A plain strip is a panel [depth, panel]. This makes Strassen's from two such, one after the
+ * other. */
+void om_strassen_pack_strip(const om_product *product, const float *panels, float *strip);
 
 /* Strassen combines rows 2i and 2i + 1, so a NaN in one reaches both. */
 typedef struct om_activations {

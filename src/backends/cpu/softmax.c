@@ -32,7 +32,7 @@ static void softmax_task(void *argument, int64_t task, int thread) {
             job->kernels->softmax_row(in, all.length, out);
             continue;
         }
-        float *row = (float *)job->operands->scratch + thread * all.length;
+        float *row = om_thread_scratch(job->operands, thread);
         for (int64_t j = 0; j < all.length; j++) {
             row[j] = in[j * all.stride];
         }
@@ -52,6 +52,6 @@ static void run(const om_step *step, const om_operands *operands) {
 om_status om_prepare_softmax(const om_cpu_settings *settings, om_step *step) {
     lines all = lines_of(step->node);
     step->in_place = 1;
-    step->scratch_bytes = all.stride > 1 ? (size_t)(step->threads * all.length) * sizeof(float) : 0;
+    step->thread_scratch_bytes = all.stride > 1 ? (size_t)all.length * sizeof(float) : 0;
     return om_prepare_simple(settings, "softmax", run, step);
 }

@@ -1,7 +1,6 @@
 /* 3x3 convolution by Winograd's algorithm: a block of tiles is transformed, multiplied by each slot
  * of the weights and transformed back, all in cache. */
 #include "backends/cpu/conv_plan.h"
-#include "backends/cpu/tune.h"
 #include "core/arithmetic.h"
 
 #include <string.h>
@@ -10,6 +9,9 @@ enum { SLOTS = OM_MAX_SLOTS * OM_MAX_SLOTS, POSITIONS = OM_MAX_SPAN * OM_MAX_SPA
 
 /* With this, offsets into a block fit 32 bits. */
 enum { MOST_CHANNELS = 1 << 14 };
+
+/* Measured with a second-level cache of 512 KiB. */
+enum { BLOCK_COLUMNS = 128, LEAST_TILES = 24, USUAL_TILES = 25, MOST_TILES = 36 };
 
 /* Outputs are shared evenly among an axis's tiles, 7 as 3 + 4: short tiles skip multiplies. */
 typedef struct tile {
@@ -101,6 +103,7 @@ static layout layout_of(const om_conv_plan *plan) {
 typedef struct task {
     const om_conv_call *call;
     const om_winograd_form *form;
+    int64_t index;
     om_block block;
     slot_rows rows;
     layout at;
@@ -149,9 +152,10 @@ static om_lookahead look_ahead(const task *work) {
     const om_block *block = &work->block;
     int64_t next = block->first_row + block->rows + tiles_along(plan, plan->width) - 1;
     int64_t first = fresh_input(plan, next);
-    int64_t share = om_max(0, fresh_input(plan, next + block->rows) - first) / plan->blocks.strips;
-    if (!TUNE("PFI", 1))
-        share = 0;
+    int64_t end =
+        om_conv_thread_goes_on(plan, work->index) ? fresh_input(plan, next + block->rows) : first;
+    int64_t share = om_max(0, end - first) / plan->blocks.strips;
+
     int64_t mean_rows = work->rows.first[plan->matrices] / plan->matrices;
     return om_lookahead_over(work->call->input + first + block->first_strip * share, share,
                              plan->matrices * om_product_fetches(&plan->product, mean_rows, 1));
@@ -207,10 +211,11 @@ static void transform_outputs(const task *work) {
 static void run_task(void *job, int64_t index, int thread) {
     const om_conv_call *call = job;
     const om_conv_plan *plan = call->plan;
-    om_thread_scratch *scratch = om_scratch_of(call, thread);
+    om_conv_scratch *scratch = om_scratch_of(call, thread);
     om_block block = om_block_of(&plan->blocks, index);
     task work = {.call = call,
                  .form = plan->algorithm->form,
+                 .index = index,
                  .block = block,
                  .rows = count_rows(plan, block.first_row, block.rows),
                  .at = layout_of(plan),
@@ -223,18 +228,47 @@ static void run_task(void *job, int64_t index, int thread) {
     transform_outputs(&work);
 }
 
+/* In double, so that each transformed weight is rounded once. */
+static void pack_strip(const om_conv_plan *plan, const float *restrict taps,
+                       float *restrict strip) {
+    enum { BLOCK = 8 }; /* Divides every panel's width. */
+    const om_winograd_form *form = plan->algorithm->form;
+    int64_t count = plan->product.strip_floats;
+    int64_t slot_floats = om_conv_matrix_floats(plan);
+    for (int64_t y = 0; y < form->slots; y++) {
+        const double *down = form->filter[y];
+        for (int64_t start = 0; start < count; start += BLOCK) {
+            double row[3][BLOCK];
+            for (int64_t x = 0; x < 3; x++) {
+                const float *column = taps + x * count + start;
+                for (int i = 0; i < BLOCK; i++) {
+                    row[x][i] = down[0] * column[i] + down[1] * column[3 * count + i] +
+                                down[2] * column[6 * count + i];
+                }
+            }
+            for (int x = 0; x < form->slots; x++) {
+                const double *across = form->filter[x];
+                float *to = strip + (y * form->slots + x) * slot_floats + start;
+                for (int i = 0; i < BLOCK; i++) {
+                    to[i] = (float)(across[0] * row[0][i] + across[1] * row[1][i] +
+                                    across[2] * row[2][i]);
+                }
+            }
+        }
+    }
+}
+
 static void cut_blocks(om_conv_plan *plan) {
     const om_product *product = &plan->product;
     int64_t tiles = tiles_along(plan, plan->height) * tiles_along(plan, plan->width);
     plan->blocks = (om_blocks){.runs = 1,
                                .run_rows = plan->images * tiles,
-                               .unit = OM_TILE_ROWS,
+                               .unit = 1,
                                .strips = product->strips,
-                               .block_strips = TUNE("WCOLS", 128) / product->strip_columns};
+                               .block_strips = BLOCK_COLUMNS / product->strip_columns};
     /* Wider layers have more weights to stream for each block, and so take more tiles at once. */
-    int64_t wanted =
-        om_min(om_max(TUNE("WMIN", 24), product->depth / TUNE("WDIV", 4)), TUNE("WMAX", 36));
-    om_blocks_cut(&plan->blocks, wanted, TUNE("WLEAST", 24), plan->threads);
+    int64_t wanted = om_min(om_max(USUAL_TILES, product->depth / 4), MOST_TILES);
+    om_blocks_cut(&plan->blocks, wanted, LEAST_TILES, plan->threads);
 }
 
 static void estimate(om_conv_plan *plan) {
@@ -271,6 +305,7 @@ bool om_plan_winograd(om_conv_plan *plan) {
         return false;
     }
     plan->matrices = (int64_t)form->slots * form->slots;
+    plan->pack_strip = pack_strip;
     cut_blocks(plan);
     plan->tasks = plan->blocks.row_blocks * plan->blocks.strip_blocks;
     plan->run_task = run_task;

@@ -117,7 +117,7 @@ static double softmax(const om_node *node, const float *const *in, int64_t index
     const float *line = in[0] + index - index / stride % length * stride;
     double largest = -INFINITY;
     for (int64_t i = 0; i < length; i++) {
-        largest = fmax(largest, line[i * stride]);
+        largest = line[i * stride] > largest ? line[i * stride] : largest;
     }
     double sum = 0;
     for (int64_t i = 0; i < length; i++) {

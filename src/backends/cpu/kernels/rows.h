@@ -32,6 +32,33 @@ static void scale_row(const float *x, const float *scale, int64_t length, const 
     }
 }
 
+INLINE void combine_vector(const float *const *rows, const vec *factors, int64_t i, int64_t count,
+                           const om_target *target) {
+    vec sum = factors[0] * load_up_to(rows[0] + i, count);
+    UNROLL for (int r = 1; r < OM_COMBINED_ROWS; r++) {
+        sum = vec_fma(factors[r], load_up_to(rows[r] + i, count), sum);
+    }
+    finish(target, 0, i, sum, count);
+}
+
+static void combine_rows(const float *const *rows, const float *factors, int64_t length,
+                         const om_target *target) {
+    om_target to = *target;
+    const float *from[OM_COMBINED_ROWS];
+    vec times[OM_COMBINED_ROWS];
+    UNROLL for (int r = 0; r < OM_COMBINED_ROWS; r++) {
+        from[r] = rows[r];
+        times[r] = vec_splat(factors[r]);
+    }
+    int64_t i = 0;
+    for (; i + LANES <= length; i += LANES) {
+        combine_vector(from, times, i, LANES, &to);
+    }
+    if (i < length) {
+        combine_vector(from, times, i, length - i, &to);
+    }
+}
+
 INLINE void sum_quarters(const om_quarter_sums *args, int64_t pair, bool has_odd_row, int64_t k,
                          int64_t count) {
     const float *even = args->a + 2 * pair * args->a_stride + k;

@@ -15,8 +15,8 @@
         .winograd_input = {input_2, input_4, input_2_strided, input_4_strided},                    \
         .winograd_output = {output_2, output_4, output_2_strided, output_4_strided},               \
         .depthwise = depthwise, .max_pool = max_pool, .avg_pool = avg_pool,                        \
-        .copy_rows = copy_rows, .scale_row = scale_row, .softmax_row = softmax_row,                \
-        .multiply_adds = multiply_adds,                                                            \
+        .copy_rows = copy_rows, .scale_row = scale_row, .combine_rows = combine_rows,              \
+        .softmax_row = softmax_row, .multiply_adds = multiply_adds,                                \
     }
 
 #endif
