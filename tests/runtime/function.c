@@ -162,9 +162,8 @@ static void outputs_may_repeat_or_be_inputs(void **state) {
     om_function *function = NULL;
     assert_ok(om_function_create(trace_aliases, NULL, 1, 4, NULL, &function));
     float data[] = {1, -2, 3, 4};
- om_tensor *x = NULL;
-    assert_ok(om_tensor_create(4, (int64_t[]){1, 2, 1, 2},
-                               OM_TENSOR(.data = data), &x));
+    om_tensor *x = NULL;
+    assert_ok(om_tensor_create(4, (int64_t[]){1, 2, 1, 2}, OM_TENSOR(.data = data), &x));
     om_tensor *out[4] = {[2] = zero_tensor(x->shape, OM_NHWC)};
     assert_ok(om_function_run(function, &x, out));
     const float expected[4][4] = {{1, -2, 3, 4}, {1, 0, 3, 4}, {1, 3, 0, 4}, {2, 0, 6, 8}};

@@ -191,7 +191,7 @@ static void run_task(void *job, int64_t index, int thread) {
         om_target line =
             om_target_at(&call->target, (work.image * plan->height + y) * plan->width + work.x, 0);
         om_lookahead lookahead =
-            om_lookahead_over(line.data,  work.width * plan->channels,
+            om_lookahead_over(line.data, work.width * plan->channels,
                               om_product_fetches(&plan->product, work.width, plan->product.strips));
         multiply_at(&work, point, &lookahead);
     }
