@@ -8,6 +8,7 @@ typedef struct om_device_options {
     size_t size;        /**< Set by OM_DEVICE. */
     const char *device; /**< "cpu" (the default) or "reference". */
     int32_t threads;    /**< At most 256. 0 means om_default_threads(). */
+    int32_t reserved;   /**< Zero. */
 } om_device_options;
 
 #define OM_DEVICE(...) (&(om_device_options){.size = sizeof(om_device_options), __VA_ARGS__})

@@ -6,7 +6,8 @@
 
 typedef struct om_function om_function;
 
-/** Computes outputs from inputs with ops on ctx. Called once for each new set of input shapes. */
+/** Computes outputs from inputs with ops on ctx. Called once for each new set of input shapes.
+ *  ctx and its values die when it returns, and it must not run its own function. */
 typedef void om_trace_fn(om_context *ctx, om_value *const *inputs, om_value **outputs, void *user);
 
 /** Wraps trace, which has at most 16 inputs and from 1 to 16 outputs. user must outlive it. */

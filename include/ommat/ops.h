@@ -42,6 +42,7 @@ typedef struct om_pool2d_options {
     om_padding_mode padding_mode;
     om_pool_rounding rounding;
     int32_t count_padding; /**< Non-zero: an average's divisor counts padding, but no overhang. */
+    int32_t reserved;      /**< Zero. */
 } om_pool2d_options;
 
 #define OM_POOL2D(...) (&(om_pool2d_options){.size = sizeof(om_pool2d_options), __VA_ARGS__})

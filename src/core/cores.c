@@ -90,8 +90,7 @@ double om_cgroup_quota(const char *membership, const char *root) {
 }
 
 int om_default_threads(void) {
-    cpu_set_t
-        allowed[8]; /* One set holds 1,024 processors, and the call fails if there are more. */
+    cpu_set_t allowed[OM_CPU_SETS];
     int64_t cores = sched_getaffinity(0, sizeof allowed, allowed) == 0
                         ? CPU_COUNT_S(sizeof allowed, allowed)
                         : 1;

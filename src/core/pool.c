@@ -2,6 +2,7 @@
 
 #include "core/arithmetic.h"
 #include "core/clock.h"
+#include "core/cores.h"
 #include "core/float_mode.h"
 #include "core/memory.h"
 
@@ -11,6 +12,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Longer than the gap between two layers, and too short to count as using CPU when idle. */
 static const double spin_ms = 0.5;
@@ -92,9 +94,22 @@ static void call(worker *callee) {
     }
 }
 
+/* A worker inherits the affinity of the first caller, which a server may have pinned to one core.
+ * So it also takes the cores of the process's main thread. */
+static void widen_affinity(void) {
+    cpu_set_t own[OM_CPU_SETS];
+    cpu_set_t of_main[OM_CPU_SETS];
+    if (sched_getaffinity(0, sizeof own, own) == 0 &&
+        sched_getaffinity(getpid(), sizeof of_main, of_main) == 0) {
+        CPU_OR_S(sizeof own, own, own, of_main);
+        sched_setaffinity(0, sizeof own, own);
+    }
+}
+
 static void *work(void *argument) {
     worker *self = argument;
     int thread = (int)(self - pool.workers);
+    widen_affinity();
     pthread_setname_np(pthread_self(), "ommat");
     om_float_mode_swap(OM_KERNEL_FLOAT_MODE);
     for (;;) {

@@ -31,12 +31,13 @@ static inline void *om_thread_scratch(const om_operands *operands, int thread) {
 typedef struct om_step om_step;
 struct om_step {
     const om_node *node;
-    int threads; /* The device's, which a step with fewer tasks lowers. */
+    int threads;       /* The device's, which a step with fewer tasks lowers. */
+    unsigned in_place; /* Bit i: the output may take the memory of input i. */
     void (*run)(const om_step *step, const om_operands *operands);
     void *state;         /* From om_alloc; freed with the step. */
     om_weights *weights; /* Released with the step. */
     size_t scratch_bytes, thread_scratch_bytes;
-    unsigned in_place; /* Bit i: the output may take the memory of input i. */
+
     char kernel[OM_NAME_BYTES];
 };
 

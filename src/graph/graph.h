@@ -25,9 +25,9 @@ struct om_value {
 typedef struct om_op {
     const char *name;
     int required_inputs; /* Later ones may be NULL. */
-    /* Bit i: input i may be in either layout, which the result then shares. Other inputs must be
-     * row-major. */
-    unsigned any_layout;
+    /* Bit i of any_layout: input i may be in either layout, which the result then shares. Of
+     * own_layout: it is read in whichever it has. Other inputs must be row-major. */
+    unsigned any_layout, own_layout;
     size_t attrs_size;
     om_status (*infer)(const om_node *node, om_shape *shape);
     double (*flops)(const om_node *node); /* NULL where they are too few to count. */

@@ -50,6 +50,7 @@ const om_op om_op_conv2d = {
     .name = "conv2d",
     .required_inputs = 2,
     .any_layout = 1U << OM_CONV_INPUT | 1U << OM_CONV_RESIDUAL | 1U << OM_CONV_SIDE_INPUT,
+    .own_layout = 1U << OM_CONV_FILTER | 1U << OM_CONV_SIDE_FILTER,
     .attrs_size = sizeof(om_conv_attrs),
     .infer = conv_infer,
     .flops = conv_flops,

@@ -34,7 +34,7 @@ static om_status lay_out_node(om_graph *graph, int *position, om_layout image_la
     for (int input = 0; input < OM_MAX_NODE_INPUTS; input++) {
         om_value *value = node->in[input];
         om_layout wanted = node->op->any_layout >> input & 1 ? shared : OM_NCHW;
-        if (value && !has_layout(value, wanted)) {
+        if (value && !(node->op->own_layout >> input & 1) && !has_layout(value, wanted)) {
             om_value *converted = earlier_relayout(graph, *position, value);
             if (!converted) {
                 converted = insert_relayout(graph, (*position)++, value, wanted);

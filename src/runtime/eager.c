@@ -7,7 +7,7 @@
 /* Computes the one output of a graph of constants, which it takes over. */
 static om_status evaluate(om_graph *graph, const om_device *device, om_layout layout,
                           om_tensor **tensor) {
-    om_weight_cache cache = {0};
+    om_weight_cache cache = {.for_one_run = true};
     om_plan plan;
     void *workspace = NULL;
     om_status status = om_plan_compile(graph, &layout, device, &cache, &plan);

@@ -73,6 +73,9 @@ om_status om_plan_compile(om_graph *graph, const om_layout *output_layouts, cons
                           om_weight_cache *cache, om_plan *plan) {
     *plan = (om_plan){.graph = *graph};
     *graph = (om_graph){0};
+    for (int i = 0; i < plan->graph.value_count; i++) {
+        plan->graph.values[i]->graph = &plan->graph; /* No later trace may take it for its own. */
+    }
     OM_TRY(om_fold_batch_norm(&plan->graph, device->backend));
     OM_TRY(om_fuse(&plan->graph, device->backend));
     OM_TRY(om_choose_layouts(&plan->graph, device->backend, output_layouts));

@@ -191,6 +191,45 @@ static void degenerate_shapes(void **state) {
     }
 }
 
+/* Divides each output channel by its scale, so that the smallest counts as much as the largest. */
+static void trace_rescaled(om_context *ctx, om_value *const *in, om_value **out, void *filter) {
+    om_value *y = om_conv2d(ctx, in[0], om_constant(ctx, filter), NULL, NULL);
+    out[0] = om_conv2d(ctx, y, in[1], NULL, OM_CONV2D(.groups = (int32_t)om_value_dims(in[1])[0]));
+}
+
+/* Scaling a channel up and the weights that read it down changes nothing, by the definition. */
+static void channels_of_unequal_scale_keep_their_accuracy(void **state) {
+    (void)state;
+    enum { IN = 24, OUT = 128, SIDE = 9, PIXELS = SIDE * SIDE, TAPS = 9 };
+    for (int a = 0; om_conv_algorithm_at(a); a++) {
+        dice d = {.seed = 300000 + (uint64_t)a};
+        om_tensor *x = random_tensor(&d, OM_SHAPE(1, IN, SIDE, SIDE), OM_NCHW, -1, 1);
+        om_tensor *w = random_tensor(&d, OM_SHAPE(OUT, IN, 3, 3), OM_NCHW, -1, 1);
+        om_tensor *undo = zero_tensor(OM_SHAPE(OUT, 1, 1, 1), OM_NCHW);
+        float scales[IN];
+        for (int c = 0; c < IN; c++) {
+            scales[c] = powf(10, (float)roll(&d, -4, 4));
+        }
+        for (int k = 0; k < OUT; k++) {
+            floats(undo)[k] = powf(10, (float)roll(&d, -4, 4));
+        }
+        for (int i = 0; i < IN * PIXELS; i++) {
+            floats(x)[i] *= scales[i / PIXELS];
+        }
+        for (int i = 0; i < OUT * IN * TAPS; i++) {
+            bool pruned = i / TAPS % IN == 5 || i / TAPS / IN == 3;
+            floats(w)[i] *= pruned ? 0 : 1 / (scales[i / TAPS % IN] * floats(undo)[i / TAPS / IN]);
+        }
+        compare_with_reference(
+            &(comparison){
+                trace_rescaled, w, {x, undo}, 2, tolerance, om_conv_algorithm_at(a)->name},
+            &d);
+        om_tensor_release(x);
+        om_tensor_release(w);
+        om_tensor_release(undo);
+    }
+}
+
 static void check_isolation(const om_conv_algorithm *algorithm, const om_cpu_kernels *kernels,
                             int64_t side) {
     int32_t stride = usual_stride(algorithm);
@@ -229,6 +268,7 @@ int main(void) {
         cmocka_unit_test(every_algorithm_on_random_shapes),
         cmocka_unit_test(every_algorithm_across_blocks),
         cmocka_unit_test(degenerate_shapes),
+        cmocka_unit_test(channels_of_unequal_scale_keep_their_accuracy),
         cmocka_unit_test(a_nan_stays_in_its_own_image),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -79,6 +79,40 @@ static void callers_share_the_pool(void **state) {
     }
 }
 
+static void *call_pool_while_pinned(void *faults) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    return call_pool(faults);
+}
+
+static void count_cores(void *cores, int64_t task, int thread) {
+    (void)task;
+    cpu_set_t allowed;
+    if (thread > 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+        *(atomic_int *)cores = CPU_COUNT(&allowed);
+    }
+    while (*(atomic_int *)cores == 0) {
+        sched_yield();
+    }
+}
+
+/* Runs first, so that the pinned thread is the one that starts the workers. */
+static void a_pinned_caller_does_not_pin_the_workers(void **state) {
+    (void)state;
+    pthread_t caller;
+    int faults = -1;
+    assert_int_equal(pthread_create(&caller, NULL, call_pool_while_pinned, &faults), 0);
+    pthread_join(caller, NULL);
+    assert_int_equal(faults, 0);
+    atomic_int cores = 0;
+    om_parallel(2, 2, count_cores, &cores);
+    cpu_set_t allowed;
+    assert_int_equal(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+    assert_int_equal(cores, CPU_COUNT(&allowed));
+}
+
 /* Counts the pool's workers, and those of them that the scheduler has asleep. */
 static void count_workers(int *workers, int *asleep) {
     *workers = *asleep = 0;
@@ -130,6 +164,7 @@ static void a_forked_child_can_use_the_pool(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_pinned_caller_does_not_pin_the_workers),
         cmocka_unit_test(each_task_runs_once_with_denormals_flushed),
         cmocka_unit_test(the_callers_float_mode_comes_back),
         cmocka_unit_test(callers_share_the_pool),

@@ -196,6 +196,25 @@ static void a_failure_leaves_the_function_usable(void **state) {
     om_function_destroy(function);
 }
 
+static void trace_hoarding(om_context *ctx, om_value *const *in, om_value **out, void *user) {
+    om_value **kept = user;
+    *kept = *kept ? *kept : om_relu(ctx, in[0]);
+    out[0] = om_relu(ctx, *kept);
+}
+
+static void a_value_from_an_earlier_trace_is_refused(void **state) {
+    (void)state;
+    om_value *kept = NULL;
+    om_function *function = NULL;
+    assert_ok(om_function_create(trace_hoarding, &kept, 1, 1, NULL, &function));
+    om_tensor_release(run_at(function, 2, 2));
+    om_tensor *image = image_of(3, 3);
+    om_tensor *result = NULL;
+    assert_fails(om_function_run(function, &image, &result), OM_ERROR_ARGUMENT, "another context");
+    om_tensor_release(image);
+    om_function_destroy(function);
+}
+
 static void devices_and_instruction_sets_are_checked(void **state) {
     (void)state;
     om_context *ctx = NULL;
@@ -225,6 +244,7 @@ int main(void) {
         cmocka_unit_test(eager_agrees_and_frees_its_scopes),
         cmocka_unit_test(outputs_may_repeat_or_be_inputs),
         cmocka_unit_test(a_failure_leaves_the_function_usable),
+        cmocka_unit_test(a_value_from_an_earlier_trace_is_refused),
         cmocka_unit_test(devices_and_instruction_sets_are_checked),
     };
     int failed =

@@ -32,7 +32,7 @@ static void run(const om_step *step, const om_operands *operands) {
     };
 
     if (!step->weights) { /* They are an input, and may differ from run to run. */
-        om_pack_weights(plan, operands->in, operands->scratch,
+        om_pack_weights(plan, step->node, operands->in, operands->scratch,
                         (char *)operands->scratch + aligned_weight_bytes(plan));
     }
     for (int thread = 0; thread < step->threads; thread++) {
@@ -78,7 +78,7 @@ static om_status pack_constants(const om_conv_plan *plan, const om_node *node, f
     if (!scratch) {
         return OM_ERROR_MEMORY;
     }
-    om_pack_weights(plan, in, packed, scratch);
+    om_pack_weights(plan, node, in, packed, scratch);
     om_buffer_free(scratch, om_packing_scratch_bytes(plan));
 
     /* Otherwise the model would be in memory twice, packed and as stored. */
@@ -117,7 +117,8 @@ om_status om_prepare_conv(const om_cpu_settings *settings, om_weight_cache *cach
     if (!plan) {
         return OM_ERROR_MEMORY;
     }
-    *plan = om_conv_choose(step->node, settings, step->threads);
+    bool constant = has_constant_weights(step->node);
+    *plan = om_conv_choose(step->node, settings, step->threads, !constant || cache->for_one_run);
     step->state = plan;
     step->run = run;
     step->in_place = 1U << OM_CONV_RESIDUAL;
@@ -126,7 +127,7 @@ om_status om_prepare_conv(const om_cpu_settings *settings, om_weight_cache *cach
     (void)snprintf(step->kernel, sizeof step->kernel, "f32_%s_%dx%d_%s", plan->algorithm->name,
                    plan->algorithm->plan == om_plan_depthwise ? 1 : OM_TILE_ROWS,
                    plan->kernels->panel, plan->kernels->isa);
-    if (has_constant_weights(step->node)) {
+    if (constant) {
         return acquire_weights(plan, cache, step);
     }
     step->scratch_bytes = aligned_weight_bytes(plan) + om_packing_scratch_bytes(plan);

@@ -30,16 +30,19 @@ static om_conv_source source_of(const om_shape *shape, const om_window *window) 
 
 /* A network's weights do not stay in cache from one run to the next, so each layer also waits for
  * memory. Prefetching hides most of the shorter of the two times. */
-static double total_cycles(const om_conv_plan *plan) {
+static double total_cycles(const om_conv_plan *plan, bool packs_each_run) {
     const double bytes_per_cycle = 5;
     const double threads_that_fill_the_bus = 4;
     const double unhidden = 0.25;
+    /* Packing takes about a cycle a byte. */
+    double packing = packs_each_run ? (double)om_conv_weight_bytes(plan) / plan->threads : 0;
     double streaming = (double)om_conv_weight_bytes(plan) /
                        (bytes_per_cycle * fmin(plan->threads, threads_that_fill_the_bus));
-    return fmax(plan->cycles, streaming) + unhidden * fmin(plan->cycles, streaming);
+    return packing + fmax(plan->cycles, streaming) + unhidden * fmin(plan->cycles, streaming);
 }
 
-om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings, int threads) {
+om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings, int threads,
+                            bool packs_each_run) {
     const om_conv_attrs *attrs = node->attrs;
     om_conv_source out = source_of(&node->out->shape, &attrs->window);
     om_conv_plan sizes = {.images = node->out->shape.dims[OM_N],
@@ -63,7 +66,8 @@ om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings
         if (settings->algorithm && strcmp(settings->algorithm, plan.algorithm->name) == 0) {
             return plan;
         }
-        if (!best.algorithm || total_cycles(&plan) < total_cycles(&best)) {
+        if (!best.algorithm ||
+            total_cycles(&plan, packs_each_run) < total_cycles(&best, packs_each_run)) {
             best = plan;
         }
     }

@@ -46,8 +46,8 @@ struct om_conv_plan {
      */
     om_product product;
     int64_t matrices;
-    /* Turns a strip's panels, each [taps and channels, panel], into that strip of every matrix of
-     * one group. NULL if they are packed as they are. */
+    /* Turns a panel [taps and channels, panel] into that strip of every matrix. NULL unless the
+     * algorithm transforms the filter. */
     void (*pack_strip)(const om_conv_plan *plan, const float *stored, float *strip);
 
     om_blocks blocks;
@@ -65,11 +65,12 @@ bool om_plan_depthwise(om_conv_plan *plan);
 /* Every algorithm; NULL past the last. */
 const om_conv_algorithm *om_conv_algorithm_at(int index);
 
-/* The plan with the least estimated time. */
-om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings, int threads);
+/* The plan with the least estimated time, which includes packing if that serves only one run. */
+om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings, int threads,
+                            bool packs_each_run);
 
 static inline int64_t om_conv_matrix_floats(const om_conv_plan *plan) {
-    return plan->product.strips * plan->product.strip_floats;
+    return om_product_floats(&plan->product);
 }
 
 static inline size_t om_conv_weight_bytes(const om_conv_plan *plan) {

@@ -77,7 +77,7 @@ static void run_task(void *job, int64_t task, int thread) {
         if (!reads_in_place(plan)) {
             gather_block(call, group, &block, gathered);
         }
-        om_product_prepare(product, &rows);
+        om_product_prepare(product, call->weights + group * om_conv_matrix_floats(plan), &rows);
     }
     om_product_weights weights = om_conv_block_weights(call, group, &block);
     om_target target =
@@ -86,10 +86,6 @@ static void run_task(void *job, int64_t task, int thread) {
     om_lookahead lookahead = look_ahead(call, task, &block);
     om_product_run(product, &rows, &weights, &target,
                    rows.sums + om_product_sum_floats(product, plan->blocks.block_rows), &lookahead);
-}
-
-static void pack_for_strassen(const om_conv_plan *plan, const float *stored, float *strip) {
-    om_strassen_pack_strip(&plan->product, stored, strip);
 }
 
 /* Blocks are small enough to stay in the second-level cache, unless the weights do not fit there
@@ -122,7 +118,7 @@ bool om_plan_direct(om_conv_plan *plan) {
     cut_blocks(plan);
     const om_blocks *blocks = &plan->blocks;
     plan->matrices = plan->groups;
-    plan->pack_strip = product->strassen ? pack_for_strassen : NULL;
+
     plan->tasks = plan->groups * blocks->row_blocks * blocks->strip_blocks;
     plan->run_task = run_task;
     plan->thread_bytes = om_thread_bytes(

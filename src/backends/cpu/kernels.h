@@ -40,7 +40,7 @@ typedef struct om_lookahead {
     uintptr_t address, step;
 } om_lookahead;
 
-/* For each of a row of panels: target = a [rows, depth] * b [depth, panel] + partial. */
+/* For each of a row of panels: target = (a [rows, depth] * b [depth, panel] + partial) * scale. */
 typedef struct om_gemm {
     const float *a;
     int64_t a_stride;
@@ -48,6 +48,7 @@ typedef struct om_gemm {
     int64_t rows, depth;
     const float *partial; /* [rows, panel], or NULL. May be the target. */
     float *running;       /* [rows, panel], or NULL. Gains a * b. */
+    const float *scale;   /* [panel], or NULL. It steps as b does. */
     om_target target;
     int64_t stored_rows, stored_columns; /* The columns are those of all the panels. */
 
@@ -58,11 +59,12 @@ typedef struct om_gemm {
 } om_gemm;
 
 /* Strassen's four sums of a matrix's quarters: A11 and A12 are the halves of its even rows, A21 and
- * A22 those of its odd rows, zero past the last.
+ * A22 those of its odd rows, zero past the last. A12 and A22 are multiplied by balance.
  * S1 = A21 + A22, S2 = S1 - A11, S3 = A11 - A21, S4 = A12 - S2. */
 typedef struct om_quarter_sums {
     const float *a;
     int64_t a_stride, rows, half;
+    const float *balance; /* [half] */
     float *sums[4];
     int64_t sum_stride;
 } om_quarter_sums;

@@ -3,8 +3,6 @@
 #include "core/arithmetic.h"
 #include "core/memory.h"
 
-#include <string.h>
-
 /* A product is a schedule of kernel calls, each over all the rows and one panel of weights. */
 typedef enum operand { A11, A12, A22, S1, S2, S3, S4, WHOLE_A } operand;
 typedef enum place { NOWHERE, T1, T2, CARRY, C11, C12, C21, C22, WHOLE_C } place;
@@ -17,10 +15,9 @@ typedef struct stage {
 static const stage plain_schedule[] = {{WHOLE_A, NOWHERE, NOWHERE, WHOLE_C}};
 
 /* Winograd's variant of Strassen, ordered so that every addition on the result's side happens as a
- * tile leaves the registers. The comments give each stage's weights; om_strassen_pack_strip has
+ * tile leaves the registers. The comments give each stage's weights; strassen_weights.c has
  * their definitions. C's quarters are even and odd rows of the strip's left and right panel. */
-enum { STRASSEN_STAGES = 7 };
-static const stage strassen_schedule[STRASSEN_STAGES] = {
+static const stage strassen_schedule[OM_STRASSEN_STAGES] = {
     {A11, NOWHERE, NOWHERE, T1}, /* B11 */
     {A12, T1, NOWHERE, C11},     /* B21 */
     {S2, T1, NOWHERE, T1},       /* R2 */
@@ -41,33 +38,13 @@ bool om_product_init(om_product *product, const om_cpu_kernels *kernels, bool st
         .columns = columns,
         .strips = om_ceil_div(columns, strip_columns),
         .strip_columns = strip_columns,
-        .strip_floats = (strassen ? STRASSEN_STAGES * (depth / 2) : depth) * panel,
+        .strip_floats = (strassen ? OM_STRASSEN_STAGES * (depth / 2) + 1 : depth) * panel,
     };
     return !strassen || (depth > 0 && depth % 2 == 0 && columns % strip_columns == 0);
 }
 
-void om_strassen_pack_strip(const om_product *product, const float *restrict panels,
-                            float *restrict strip) {
-    int64_t quarter = product->strip_floats / STRASSEN_STAGES;
-    const float *b11 = panels;
-    const float *b21 = panels + quarter;
-    const float *b12 = panels + 2 * quarter;
-    const float *b22 = panels + 3 * quarter;
-    memcpy(strip, b11, (size_t)quarter * sizeof(float));
-    memcpy(strip + quarter, b21, (size_t)quarter * sizeof(float));
-    for (int64_t i = 0; i < quarter; i++) {
-        float r1 = b12[i] - b11[i];
-        float r2 = b22[i] - r1;
-        strip[2 * quarter + i] = r2;
-        strip[3 * quarter + i] = b22[i] - b12[i]; /* R3 */
-        strip[4 * quarter + i] = b21[i] - r2;     /* R4 */
-        strip[5 * quarter + i] = r1;
-    }
-    memcpy(strip + 6 * quarter, b22, (size_t)quarter * sizeof(float));
-}
-
 static int stage_count(const om_product *product) {
-    return product->strassen ? STRASSEN_STAGES : 1;
+    return product->strassen ? OM_STRASSEN_STAGES : 1;
 }
 
 static int64_t stage_rows(const om_product *product, int64_t rows) {
@@ -87,12 +64,14 @@ static float *sum_matrix(const om_product *product, const om_activations *a, ope
     return a->sums + (which - S1) * (om_product_sum_floats(product, a->rows) / 4);
 }
 
-void om_product_prepare(const om_product *product, const om_activations *activations) {
+void om_product_prepare(const om_product *product, const float *matrix,
+                        const om_activations *activations) {
     if (product->strassen) {
         om_quarter_sums args = {.a = activations->data,
                                 .a_stride = activations->stride,
                                 .rows = activations->rows,
                                 .half = product->depth / 2,
+                                .balance = matrix + om_product_balance_offset(product),
                                 .sum_stride = om_scratch_stride(product->depth / 2)};
         for (int i = 0; i < 4; i++) {
             args.sums[i] = sum_matrix(product, activations, (operand)(S1 + i));
@@ -147,6 +126,7 @@ static void aim_at_target(run *work, place which) {
     call->stored_rows = call->rows;
     call->stored_columns = which == WHOLE_C ? work->weights->columns : call->panels * panel;
     call->target_step = work->product->strip_columns;
+    call->scale = NULL;
     if (which <= CARRY) {
         call->target = (om_target){.data = temporary(work, which), .stride = panel};
         call->target_step = call->partial_step;
@@ -158,6 +138,8 @@ static void aim_at_target(run *work, place which) {
         call->stored_rows = odd ? work->activations->rows / 2 : call->rows;
         call->target = om_target_at(work->target, odd && call->stored_rows, right ? panel : 0);
         call->target.stride *= 2;
+        call->scale =
+            right ? work->weights->first_strip + work->product->strip_floats - panel : NULL;
     }
 }
 

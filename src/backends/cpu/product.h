@@ -5,12 +5,15 @@
 
 #include "backends/cpu/kernels.h"
 
+enum { OM_STRASSEN_STAGES = 7 };
+
 typedef struct om_product {
     const om_cpu_kernels *kernels;
     bool strassen;
     int64_t depth, columns;
 
-    /* Weights are stored, and columns are shared out, in strips: one panel, or two for Strassen. */
+    /* Weights are stored, and columns are shared out, in strips: one panel [depth, panel], or for
+     * Strassen what strassen_weights.h makes of two. */
     int64_t strips, strip_columns, strip_floats;
 } om_product;
 
@@ -18,9 +21,16 @@ typedef struct om_product {
 bool om_product_init(om_product *product, const om_cpu_kernels *kernels, bool strassen,
                      int64_t depth, int64_t columns);
 
-/* A plain strip is a panel [depth, panel]. This makes Strassen's from two such, one after the
- * other. */
-void om_strassen_pack_strip(const om_product *product, const float *panels, float *strip);
+/* A packed matrix is its strips and then, for Strassen, depth floats that start with its balance.
+ */
+static inline int64_t om_product_balance_offset(const om_product *product) {
+    return product->strips * product->strip_floats;
+}
+
+static inline int64_t om_product_floats(const om_product *product) {
+    return om_product_balance_offset(product) +
+           (product->strassen ? (product->depth + 15) / 16 * 16 : 0);
+}
 
 /* Strassen combines rows 2i and 2i + 1, so a NaN in one reaches both. */
 typedef struct om_activations {
@@ -31,8 +41,9 @@ typedef struct om_activations {
 
 int64_t om_product_sum_floats(const om_product *product, int64_t rows);
 
-/* Fills activations->sums, once for any number of runs. */
-void om_product_prepare(const om_product *product, const om_activations *activations);
+/* Fills activations->sums, once for any number of runs over strips of one matrix. */
+void om_product_prepare(const om_product *product, const float *matrix,
+                        const om_activations *activations);
 
 typedef struct om_product_weights {
     const float *first_strip;

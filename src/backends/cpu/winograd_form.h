@@ -18,12 +18,14 @@ typedef enum om_winograd_kind {
 enum { OM_MAX_TILE = 4, OM_MAX_SPAN = 9, OM_MAX_SLOTS = 6 };
 
 typedef struct om_winograd_form {
+    double filter[OM_MAX_SLOTS][3]; /* What each tap adds to each slot. */
     om_winograd_kind kind;
+
     int stride;
     int outputs;
     int span;  /* Inputs that a tile reads, and also its positions: one multiply each. */
     int slots; /* Distinct transformed weights. */
-    double filter[OM_MAX_SLOTS][3];
+
     uint8_t slot[OM_MAX_SPAN]; /* Each position's weight. */
     /* The first output that a position adds to. A tile that ends before it skips the multiply. */
     uint8_t first_output[OM_MAX_SPAN];

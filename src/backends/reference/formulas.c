@@ -55,7 +55,8 @@ static double conv2d(const om_node *node, const float *const *in, int64_t index)
                 at.c = first_channel + c;
                 sum +=
                     (double)in[OM_CONV_INPUT][index_of(x, OM_NCHW, at)] *
-                    om_filter_at(in[OM_CONV_FILTER], index_of(w, OM_NCHW, (place){out.c, c, r, s}));
+                    om_filter_at(in[OM_CONV_FILTER], index_of(w, node->in[OM_CONV_FILTER]->layout,
+                                                              (place){out.c, c, r, s}));
             }
         }
     }

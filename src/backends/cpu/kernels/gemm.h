@@ -150,6 +150,11 @@ INLINE void gemm_tile(int rows, const om_gemm *args, int64_t row, walks *ahead) 
             t.sum[r][v] += vec_load(partial + r * PANEL + v * LANES);
         }
     }
+    if (args->scale) {
+        FOR_TILE(rows, r, v) {
+            t.sum[r][v] *= vec_load(args->scale + v * LANES);
+        }
+    }
     if (args->stored_columns >= PANEL && row + rows <= args->stored_rows) {
         store_tile(&t, rows, &args->target, row);
     } else {
@@ -179,6 +184,7 @@ DEFINE_TILES(6)
 
 static void next_panel(om_gemm *args) {
     args->b += args->b_step;
+    args->scale = args->scale ? args->scale + args->b_step : NULL;
     args->partial = args->partial ? args->partial + args->partial_step : NULL;
     args->running = args->running ? args->running + args->partial_step : NULL;
     args->target = om_target_at(&args->target, 0, args->target_step);

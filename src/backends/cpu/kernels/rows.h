@@ -63,10 +63,11 @@ INLINE void sum_quarters(const om_quarter_sums *args, int64_t pair, bool has_odd
                          int64_t count) {
     const float *even = args->a + 2 * pair * args->a_stride + k;
     vec a11 = load_up_to(even, count);
-    vec a12 = load_up_to(even + args->half, count);
+    vec balance = load_up_to(args->balance + k, count);
+    vec a12 = balance * load_up_to(even + args->half, count);
     vec a21 = has_odd_row ? load_up_to(even + args->a_stride, count) : vec_splat(0);
     vec a22 = has_odd_row ? load_up_to(even + args->a_stride + args->half, count) : vec_splat(0);
-    vec s1 = a21 + a22;
+    vec s1 = vec_fma(balance, a22, a21);
     vec s2 = s1 - a11;
     int64_t at = pair * args->sum_stride + k;
     store_up_to(args->sums[0] + at, s1, count);
