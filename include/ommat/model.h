@@ -17,7 +17,7 @@ typedef struct om_model_options {
     void *progress_user;
     const char *labels_file; /**< One label a line, in place of the model's own. */
     const float *mean;       /**< Three values on a scale of 0 to 1, in place of the model's own. */
-    const float *std;        /**< Likewise. */
+    const float *std;        /**< Likewise, and above 0. */
     int32_t image_size;      /**< The input's side, in place of the model's own. */
     int32_t ignore_exif;     /**< Non-zero: take pixels as stored, whatever their orientation. */
 } om_model_options;
@@ -60,7 +60,8 @@ OM_API const char *om_model_wordnet_id(const om_model *model, int32_t index);
  *  The model owns it. */
 OM_API om_function *om_model_function(om_model *model);
 
-/** Reads a JPEG, PNG, WebP or BMP file into a new tensor [1, C, H, W], as the model wants it. */
+/** Reads a JPEG, PNG, WebP or BMP file into a new tensor [1, C, H, W], resized and normalized as
+ *  the model wants it. The layout is OM_NCHW. */
 OM_API om_status om_model_preprocess(const om_model *model, const char *path, om_tensor **input);
 
 typedef struct om_prediction {

@@ -23,6 +23,28 @@ static om_status image_to_input(const om_model *model, om_image *image, om_tenso
     return status;
 }
 
+/* The input is NHWC, as pixels are and as the network runs fastest. */
+static om_status file_to_input(const om_model *model, const char *path, om_tensor **input) {
+    om_image image;
+    OM_TRY(om_image_load(path, model->info.channels, model->apply_exif, &image));
+    return image_to_input(model, &image, input);
+}
+
+static om_status copy_to_nchw(const om_tensor *nhwc, om_tensor **nchw) {
+    OM_TRY(om_tensor_new(&nhwc->shape, OM_NCHW, nchw));
+    const int64_t *dims = om_tensor_dims(nhwc);
+    int64_t channels = dims[1];
+    int64_t pixels = dims[2] * dims[3];
+    const float *from = nhwc->data;
+    float *to = (*nchw)->data;
+    for (int64_t c = 0; c < channels; c++) {
+        for (int64_t pixel = 0; pixel < pixels; pixel++) {
+            to[c * pixels + pixel] = from[pixel * channels + c];
+        }
+    }
+    return OM_OK;
+}
+
 om_status om_model_preprocess(const om_model *model, const char *path, om_tensor **input) {
     if (input) {
         *input = NULL;
@@ -30,9 +52,11 @@ om_status om_model_preprocess(const om_model *model, const char *path, om_tensor
     if (!model || !path || !input) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the model, the path or the input's pointer is NULL");
     }
-    om_image image;
-    OM_TRY(om_blame(om_image_load(path, model->info.channels, model->apply_exif, &image), path));
-    return om_blame(image_to_input(model, &image, input), path);
+    om_tensor *nhwc = NULL;
+    OM_TRY(om_blame(file_to_input(model, path, &nhwc), path));
+    om_status status = copy_to_nchw(nhwc, input);
+    om_tensor_release(nhwc);
+    return om_blame(status, path);
 }
 
 static om_status check_request(const om_model *model, const void *image, int32_t count,
@@ -65,7 +89,7 @@ static om_status predict(om_model *model, om_tensor *input, int32_t count, om_pr
 om_status om_classify_file(om_model *model, const char *path, int32_t count, om_prediction *top) {
     OM_TRY(check_request(model, path, count, top));
     om_tensor *input = NULL;
-    OM_TRY(om_model_preprocess(model, path, &input));
+    OM_TRY(om_blame(file_to_input(model, path, &input), path));
     return om_blame(predict(model, input, count, top), path);
 }
 

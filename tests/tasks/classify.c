@@ -51,17 +51,17 @@ static void describes_the_model(void **state) {
     assert_null(om_model_wordnet_id(model, info->classes));
 }
 
-static void preprocesses_to_channels_last(void **state) {
+static void preprocesses_to_the_default_layout(void **state) {
     (void)state;
     om_tensor *input = NULL;
     assert_ok(om_model_preprocess(model, path, &input));
     const int64_t dims[] = {1, 3, SIDE, SIDE};
     assert_memory_equal(om_tensor_dims(input), dims, sizeof dims);
-    assert_int_equal(om_tensor_layout(input), OM_NHWC);
+    assert_int_equal(om_tensor_layout(input), OM_NCHW);
     const float colour[] = {0.2F, 0.4F, 2};
     const float *values = om_tensor_data(input);
     for (size_t i = 0; i < om_tensor_count(input); i++) {
-        assert_float_equal(values[i], colour[i % 3], 1e-6);
+        assert_float_equal(values[i], colour[i / SIDE / SIDE], 1e-6);
     }
     om_tensor_release(input);
 }
@@ -131,7 +131,7 @@ static void refuses_a_wrong_device_before_it_reads(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(describes_the_model),
-        cmocka_unit_test(preprocesses_to_channels_last),
+        cmocka_unit_test(preprocesses_to_the_default_layout),
         cmocka_unit_test(threads_get_from_bytes_what_the_file_gives),
         cmocka_unit_test(refuses_bad_images_and_counts),
         cmocka_unit_test(refuses_null),
