@@ -14,8 +14,15 @@ static int read_mode(const flag *self, const char *text) {
     return refuse_choice(self, text, (const char *[]){"train", "hvp", NULL}, "infer");
 }
 
+static int refuse_eager(const flag *self, const char *text) {
+    (void)text;
+    return FAIL(STATUS_FAILURE, "--%s is not in this build, which times compiled plans only",
+                self->name);
+}
+
 static const flag flags[] = {
     {"mode", "MODE", "infer", .read = read_mode},
+    {"eager", NULL, "Not in this build", .read = refuse_eager},
     {0},
 };
 

@@ -5,6 +5,8 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 static int32_t top_count = 5;
 
@@ -36,6 +38,15 @@ static void report_text(const char *file, const om_prediction *top, int32_t coun
     }
 }
 
+static int classify(om_model *model, const char *file, int32_t count, om_prediction *top) {
+    struct stat entry;
+    if (stat(file, &entry) == 0 && S_ISDIR(entry.st_mode)) {
+        return FAIL(STATUS_FAILURE, "%s: a folder, not an image: for the files in it, give %s%s*",
+                    file, file, file[strlen(file) - 1] == '/' ? "" : "/");
+    }
+    return exit_status(om_classify_file(model, file, count, top));
+}
+
 static int run(const invocation *call) {
     om_model *model = NULL;
     int status = open_model(call->operands[0], NULL, &model);
@@ -48,7 +59,7 @@ static int run(const invocation *call) {
 
     for (int i = 1; i < call->operand_count && flush_output(); i++) {
         const char *file = call->operands[i];
-        if (exit_status(om_classify_file(model, file, count, top)) != STATUS_OK) {
+        if (classify(model, file, count, top) != STATUS_OK) {
             status = STATUS_FAILURE;
         } else if (call->json) {
             report_json(file, top, count);

@@ -82,6 +82,13 @@ int read_channels(const flag *self, const char *text) {
         return FAIL(STATUS_USAGE, "--%s takes one number, or three as in 0.5,0.5,0.5, not '%s'",
                     self->name, text);
     }
+    for (int i = 0; i < 3; i++) {
+        float value = channels->values[i];
+        if (value < 0 || value > 1) {
+            return FAIL(STATUS_USAGE, "--%s is on a scale of 0 to 1, not '%s'%s", self->name, text,
+                        value > 1 ? ": divide by 255" : "");
+        }
+    }
     channels->given = true;
     return STATUS_OK;
 }

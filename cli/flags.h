@@ -39,7 +39,7 @@ flag_reader read_text;     /* const char * */
 flag_reader read_repeated; /* text_list */
 flag_reader read_count;    /* int32_t, from 1 to self->most */
 flag_reader read_seed;     /* uint64_t */
-flag_reader read_channels; /* channel_values: "R,G,B", or one number for all three */
+flag_reader read_channels; /* channel_values: "R,G,B" from 0 to 1, or one for all three */
 
 /* Refuses text, a value that this build lacks: as a failure if it matches one of the known globs,
  * which end with NULL, and otherwise as wrong usage. */

@@ -13,6 +13,7 @@ static const command *const commands[] = {
 static void print_help(FILE *stream) {
     fputs("Runs convolutional networks.\n\n"
           "Usage: ommat COMMAND [ARGUMENT...]\n"
+          "       ommat help [COMMAND]\n"
           "       ommat --version\n\n"
           "Commands, each with its own --help:\n",
           stream);
@@ -30,8 +31,9 @@ static int dispatch(int argc, const char **argv) {
         print_help(stderr);
         return STATUS_USAGE;
     }
-    const char *name = argv[1];
-    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) {
+    bool help_on_command = argc > 2 && strcmp(argv[1], "help") == 0;
+    const char *name = argv[help_on_command ? 2 : 1];
+    if (strcmp(name, "help") == 0 || strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) {
         print_help(stdout);
         return STATUS_OK;
     }
@@ -41,7 +43,8 @@ static int dispatch(int argc, const char **argv) {
     }
     for (const command *const *each = commands; *each; each++) {
         if (strcmp(name, (*each)->name) == 0) {
-            return run_command(*each, argc - 2, argv + 2);
+            return help_on_command ? run_command(*each, 1, (const char *[]){"--help", NULL})
+                                   : run_command(*each, argc - 2, argv + 2);
         }
     }
     return FAIL(STATUS_USAGE, "'%s' is not a command of this build (see ommat --help)", name);

@@ -3,6 +3,7 @@
 #include "output.h"
 #include "progress.h"
 
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -35,6 +36,17 @@ static int read_precision(const flag *self, const char *text) {
     return refuse_choice(self, text, (const char *[]){"bf16", "f16", "int8", NULL}, "f32");
 }
 
+static int read_std(const flag *self, const char *text) {
+    const channel_values *std = self->target;
+    int status = read_channels(self, text);
+    for (int i = 0; status == STATUS_OK && i < 3; i++) {
+        if (!isnormal(std->values[i])) {
+            status = FAIL(STATUS_USAGE, "--%s must be above 0, not '%s'", self->name, text);
+        }
+    }
+    return status;
+}
+
 const flag device_flags[] = {
     {"device", "NAME", "cpu (the default), or reference: slow and plain", .read = read_device,
      .target = &settings.device.device},
@@ -53,7 +65,7 @@ const flag size_flags[] = {
 const flag preprocessing_flags[] = {
     {"mean", "R,G,B", "The mean to subtract, on a scale of 0 to 1", .read = read_channels,
      .target = &settings.mean},
-    {"std", "R,G,B", "The deviation to divide by, on the same scale", .read = read_channels,
+    {"std", "R,G,B", "The deviation to divide by, on the same scale", .read = read_std,
      .target = &settings.std},
     {"labels", "FILE", "Class names, one a line", .read = read_text, .target = &settings.labels},
     {0},
@@ -73,14 +85,23 @@ int open_model(const char *name, const uint64_t *seed, om_model **model) {
                  .progress = isatty(STDERR_FILENO) ? progress_draw : NULL, .progress_user = &bar);
 
     /* A file or folder of that name comes first. */
-    if (om_is_architecture(name) && access(name, F_OK) != 0) {
+    bool exists = access(name, F_OK) == 0;
+    if (!exists && om_is_architecture(name)) {
         if (!seed) {
             return FAIL(STATUS_USAGE,
                         "%s means random weights, which only bench and profile take: give a "
                         "file, a folder or a hub id such as microsoft/resnet-50",
                         name);
         }
-        return exit_status(om_model_create(name, *seed, options, model));
+        om_status status = om_model_create(name, *seed, options, model);
+        return status == OM_ERROR_MEMORY ? FAIL(STATUS_FAILURE, "%s: %s", name, om_last_error())
+                                         : exit_status(status);
+    }
+    if (!exists && seed && *name && !strpbrk(name, "/.")) {
+        return FAIL(STATUS_FAILURE,
+                    "%s is not a file, a folder, a hub id (owner/name) or a built-in architecture: "
+                    "resnet18, resnet34, resnet50, resnet101, resnet152",
+                    name);
     }
     om_status status = om_model_load(name, options, model);
     progress_erase(&bar);

@@ -157,11 +157,14 @@ static void profile_free(profile *self) {
 }
 
 static int run(const invocation *call) {
+    if (trace_file && trace_check(trace_file) != STATUS_OK) {
+        return STATUS_FAILURE;
+    }
     workload work;
     int status = workload_open(call->operands[0], &work);
     profile result = {.runs = work.runs, .events = allocated(json_array())};
     if (status == STATUS_OK) {
-        status = exit_status(measure(&result, &work));
+        status = workload_status(&work, measure(&result, &work));
     }
     if (status == STATUS_OK && call->json) {
         report_json(&result);

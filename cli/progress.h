@@ -4,8 +4,10 @@
 
 #include <ommat/model.h>
 
+enum { PROGRESS_COLUMNS = 79 };
+
 typedef struct progress_bar {
-    char shown[80]; /* Empty until the bar is first drawn. */
+    char shown[PROGRESS_COLUMNS + 1]; /* Empty until the bar is first drawn. */
 } progress_bar;
 
 /* user is a zeroed progress_bar. */

@@ -9,7 +9,8 @@
 /* Adds step to an array of events. */
 void trace_append(json_t *events, const om_step_profile *step);
 
-/* Returns an exit status. */
+/* Both return an exit status. Checking leaves path as it is. */
+int trace_check(const char *path);
 int trace_write(json_t *events, const char *path);
 
 #endif

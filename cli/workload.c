@@ -4,6 +4,7 @@
 #include "output.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 /* Long enough for caches to fill and for the processor to reach its working clock rate. */
@@ -29,11 +30,23 @@ static double now_ms(void) {
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
+int workload_status(const workload *work, om_status status) {
+    if (status == OM_OK) {
+        return STATUS_OK;
+    }
+    char *cause = allocated(strdup(om_last_error())); /* It lasts only until the next call. */
+    const om_model_info *info = om_model_describe(work->model);
+    complain("%s, input [%d, %d, %d, %d]: %s", work->model_name, work->batch, info->channels,
+             info->height, info->width, cause);
+    free(cause);
+    return STATUS_FAILURE;
+}
+
 int workload_run(workload *work, double *ms) {
     double start = now_ms();
     om_status status = om_function_run(om_model_function(work->model), &work->input, &work->output);
     *ms = now_ms() - start;
-    return exit_status(status);
+    return workload_status(work, status);
 }
 
 /* Uniform over about the range of a normalized photo. */
@@ -58,14 +71,14 @@ static int warm_up(workload *work) {
 
 int workload_open(const char *model_name, workload *work) {
     int32_t threads = settings.device.threads ? settings.device.threads : om_default_threads();
-    *work = (workload){.batch = batch, .runs = runs, .threads = threads};
+    *work = (workload){.model_name = model_name, .batch = batch, .runs = runs, .threads = threads};
     int status = open_model(model_name, &seed, &work->model);
     if (status != STATUS_OK) {
         return status;
     }
     const om_model_info *info = om_model_describe(work->model);
     const int64_t dims[] = {batch, info->channels, info->height, info->width};
-    status = exit_status(om_tensor_create(4, dims, NULL, &work->input));
+    status = workload_status(work, om_tensor_create(4, dims, NULL, &work->input));
     if (status != STATUS_OK) {
         return status;
     }

@@ -7,6 +7,7 @@
 #include <ommat/ommat.h>
 
 typedef struct workload {
+    const char *model_name;
     om_model *model;
     om_tensor *input;
     om_tensor *output; /* Every run writes this one. */
@@ -18,6 +19,9 @@ extern const flag workload_flags[]; /* --batch, --runs, --seed */
 /* Both return an exit status. Close the workload even if opening it failed. */
 int workload_open(const char *model_name, workload *work);
 int workload_run(workload *work, double *ms);
+
+/* Like exit_status, but a complaint names the model and the input's shape. */
+int workload_status(const workload *work, om_status status);
 
 void workload_close(workload *work);
 

@@ -18,24 +18,35 @@ typedef struct stored_model {
     json_t *config, *preprocessor; /* NULL if absent. */
 } stored_model;
 
+/* Passes on the status of parsing one of the model's files. */
+static om_status blame_file(om_status status, const om_path *file, const om_model_files *paths) {
+    if ((status == OM_ERROR_FORMAT || status == OM_ERROR_LIMIT) && paths->hub_ref.text[0]) {
+        om_set_error("%s; to repair the cache, delete %s and try again", om_last_error(),
+                     paths->hub_ref.text);
+    }
+    return om_blame(status, file->text);
+}
+
 /* A dangling link is a damaged model, not an absent config. */
-static om_status read_optional_json(const om_path *path, json_t **object) {
+static om_status read_optional_json(const om_path *path, const om_model_files *paths,
+                                    json_t **object) {
     struct stat entry;
-    return lstat(path->text, &entry) == 0 ? om_blame(om_json_read(path->text, object), path->text)
-                                          : OM_OK;
+    return lstat(path->text, &entry) == 0
+               ? blame_file(om_json_read(path->text, object), path, paths)
+               : OM_OK;
 }
 
 static om_status open_model(const char *name, const om_model_options *options,
                             stored_model *model) {
     const om_model_files *paths = &model->paths;
     OM_TRY(om_model_files_locate(name, options, &model->paths));
-    OM_TRY(
-        om_blame(om_safetensors_open(paths->weights.text, &model->weights), paths->weights.text));
-    OM_TRY(read_optional_json(&paths->config, &model->config));
+    OM_TRY(blame_file(om_safetensors_open(paths->weights.text, &model->weights), &paths->weights,
+                      paths));
+    OM_TRY(read_optional_json(&paths->config, paths, &model->config));
     OM_TRY(om_blame(om_config_check_supported(model->config), paths->config.text));
     return om_config_is_timm(model->config)
                ? OM_OK
-               : read_optional_json(&paths->preprocessor, &model->preprocessor);
+               : read_optional_json(&paths->preprocessor, paths, &model->preprocessor);
 }
 
 static om_status read_recipe(const stored_model *model, om_recipe *recipe) {

@@ -70,6 +70,7 @@ static om_status locate_in_folder(const char *folder, om_model_files *files) {
 
 om_status om_model_files_locate(const char *name, const om_model_options *options,
                                 om_model_files *files) {
+    files->hub_ref.text[0] = '\0';
     if (!*name) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the model's name is empty");
     }
@@ -89,12 +90,17 @@ om_status om_model_files_locate(const char *name, const om_model_options *option
                        "hub id such as timm/%s.a1_in1k",
                        name, name);
     }
+    om_path id;
+    if (om_hub_id_in_address(name, &id)) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "%.2048s is a web address: use the hub id %s", name,
+                       id.text);
+    }
     if (!om_is_hub_id(name) || has_model_suffix(name)) {
         errno = cause;
         return OM_FAIL(OM_ERROR_IO, "%.2048s: %m%s", name,
                        strpbrk(name, "/.") ? "" : " (a hub id has the form owner/name)");
     }
     om_path snapshot;
-    OM_TRY(om_blame(om_hub_snapshot(name, options, &snapshot), name));
+    OM_TRY(om_blame(om_hub_snapshot(name, options, &snapshot, &files->hub_ref), name));
     return locate_in_folder(snapshot.text, files);
 }

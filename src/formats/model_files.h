@@ -9,6 +9,7 @@
 /* The configs lie beside the weights, if they exist at all. */
 typedef struct om_model_files {
     om_path weights, config, preprocessor;
+    om_path hub_ref; /* See om_hub_snapshot. Empty unless the model was named by a hub id. */
 } om_model_files;
 
 /* name is a file, a folder or a hub id, which is downloaded if need be. */

@@ -202,16 +202,23 @@ om_status om_recipe_read_transformers(const json_t *preprocessor, om_recipe *rec
     return read_convnext_scaling(preprocessor, &recipe->steps);
 }
 
-static om_status override_values(const char *name, const float *given, int32_t channels,
-                                 float *values) {
+/* given is on a scale of 0 to 1, whatever the scale of the model's own values. */
+static om_status override_values(const char *name, const float *given,
+                                 const om_preprocessing *steps, float *values) {
     if (!given) {
         return OM_OK;
     }
-    if (channels == 1 && (given[0] != given[1] || given[0] != given[2])) {
+    for (int c = 0; c < 3; c++) {
+        if (!(given[c] >= 0 && given[c] <= 1)) {
+            return OM_FAIL(OM_ERROR_ARGUMENT, "the %s must be on a scale of 0 to 1, not %g%s", name,
+                           given[c], given[c] > 1 ? ": divide by 255" : "");
+        }
+        values[c] = (float)(given[c] * (255 * steps->rescale));
+    }
+    if (steps->channels == 1 && (given[0] != given[1] || given[0] != given[2])) {
         return OM_FAIL(OM_ERROR_ARGUMENT,
                        "the model takes grey images, so the %s's three values must be equal", name);
     }
-    memcpy(values, given, 3 * sizeof *values);
     return OM_OK;
 }
 
@@ -220,7 +227,7 @@ om_status om_recipe_override(const om_model_options *options, om_recipe *recipe)
     if (options->image_size) {
         OM_TRY(set_size(recipe, options->image_size, options->image_size));
     }
-    OM_TRY(override_values("mean", options->mean, steps->channels, steps->mean));
-    OM_TRY(override_values("std", options->std, steps->channels, steps->std));
+    OM_TRY(override_values("mean", options->mean, steps, steps->mean));
+    OM_TRY(override_values("std", options->std, steps, steps->std));
     return check_normalization(steps, OM_ERROR_ARGUMENT);
 }

@@ -45,10 +45,28 @@ static void options_replace_the_config(void **state) {
     assert_fails(om_classifier_load(".", OM_MODEL(.std = zero), &model), OM_ERROR_ARGUMENT, "std");
     assert_fails(om_classifier_load(".", OM_MODEL(.mean = not_a_number), &model), OM_ERROR_ARGUMENT,
                  "mean");
+    const float bytes[] = {123, 116, 103};
+    assert_fails(om_classifier_load(".", OM_MODEL(.mean = bytes), &model), OM_ERROR_ARGUMENT,
+                 "the mean must be on a scale of 0 to 1, not 123: divide by 255");
+    assert_fails(om_classifier_load(".", OM_MODEL(.std = bytes), &model), OM_ERROR_ARGUMENT,
+                 "the std must be on a scale of 0 to 1");
     assert_fails(om_classifier_load(".", OM_MODEL(.image_size = -1), &model), OM_ERROR_ARGUMENT,
                  "size");
     assert_fails(om_classifier_create("resnet18", 1, OM_MODEL(.image_size = 8193), &model),
                  OM_ERROR_LIMIT, "8192");
+}
+
+static void options_keep_their_scale_for_a_model_that_takes_bytes(void **state) {
+    (void)state;
+    write_resnet("model.safetensors", 3);
+    write_text("preprocessor_config.json",
+               "{\"do_rescale\": false, \"image_mean\": 128, \"image_std\": 64}");
+    const float mean[] = {0.2F, 0.2F, 0.2F};
+    om_classifier model;
+    assert_ok(om_classifier_load(".", OM_MODEL(.mean = mean), &model));
+    assert_float_equal(model.preprocessing.mean[2], 51, 1e-4);
+    assert_float_equal(model.preprocessing.std[2], 64, 0);
+    om_classifier_free(&model);
 }
 
 static void labels_files_as_people_save_them(void **state) {
@@ -183,6 +201,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_bare_file_gets_imagenet_defaults),
         scratch_test(options_replace_the_config),
+        scratch_test(options_keep_their_scale_for_a_model_that_takes_bytes),
         scratch_test(labels_files_as_people_save_them),
         scratch_test(bad_configs_are_refused),
         scratch_test(names_that_are_no_model),

@@ -1,9 +1,12 @@
 """The program: what it prints, and its exit statuses."""
 
+import fcntl
 import json
 import os
 import pty
 import shutil
+import struct
+import termios
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,7 +16,7 @@ import torch
 from PIL import Image
 
 import small_model
-from test_hub import ID, Hub
+from test_hub import ID, WEIGHTS, Hub
 
 COMMANDS = ["classify", "bench", "profile", "info"]
 
@@ -61,6 +64,7 @@ def test_help_has_an_example(ommat, command):
     result = ommat(*command, "--help")
     assert (result.returncode, result.stderr) == (0, "")
     assert f"Example:\n  {' '.join(['ommat', *command])} " in result.stdout
+    assert ommat("help", *command).stdout == result.stdout
 
 
 def test_no_arguments_is_wrong_usage(ommat):
@@ -73,6 +77,7 @@ def test_no_arguments_is_wrong_usage(ommat):
     ("arguments", "word"),
     [
         ("dance", "dance"),
+        ("help dance", "dance"),
         ("classify ./model", "too few"),
         ("classify resnet50 a.jpg", "random weights"),
         ("classify ./model a.jpg --colour", "--colour"),
@@ -82,6 +87,10 @@ def test_no_arguments_is_wrong_usage(ommat):
         ("classify ./model a.jpg --mean 0,5", "--mean"),
         ("classify ./model a.jpg --mean 1,2,3,4", "--mean"),
         ("classify ./model a.jpg --std nan", "--std"),
+        ("classify ./model a.jpg --std 0", "--std must be above 0"),
+        ("classify ./model a.jpg --std 58", "--std is on a scale of 0 to 1"),
+        ("classify ./model a.jpg --mean 123,116,103", "divide by 255"),
+        ("classify ./model a.jpg --mean 0,0,-0.5", "--mean is on a scale of 0 to 1"),
         ("bench resnet18 resnet50", "too many"),
         ("bench resnet18 --batch=-1", "--batch"),
         ("bench resnet18 --batch 1.5", "--batch"),
@@ -103,6 +112,7 @@ def test_wrong_usage(ommat, arguments, word):
         ("--precision int8", "f32"),
         ("--mode train", "infer"),
         ("--mode hvp", "infer"),
+        ("--eager", "compiled"),
         ("--device vulkan:1", "cpu"),
     ],
 )
@@ -188,6 +198,7 @@ def test_bad_images_do_not_stop_the_rest(ommat, model, image, tmp_path):
     assert [json.loads(line)["file"] for line in result.stdout.splitlines()] == [str(image)] * 2
     for path, line in zip(bad, result.stderr.splitlines(), strict=True):
         assert line.startswith(f"ommat: {path}: ")
+    assert result.stderr.endswith(f" {bad[4]}/*\n")
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -228,10 +239,14 @@ def test_a_full_disk_is_a_failure(ommat, model, image):
         assert result.stderr == "ommat: cannot write to standard output: No space left on device\n"
 
 
-def test_the_download_bar_is_only_for_terminals(ommat, model, tmp_path):
+@pytest.mark.parametrize("columns", [0, 200, 45, 30, 10])  # 0 means unknown.
+def test_the_download_bar_is_only_for_terminals_and_fits(ommat, model, tmp_path, columns):
     hub = Hub({path.name: path.read_bytes() for path in model.folder.iterdir()})
+    tensors = safetensors.torch.load(hub.files[WEIGHTS])
+    hub.files[WEIGHTS] = safetensors.torch.save(tensors, {"padding": " " * 200_000})
     env = {"HF_ENDPOINT": hub.front.url, "HF_HUB_OFFLINE": 0, "no_proxy": "*"}
     screen, terminal = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
     try:
         piped = ommat("info", ID, env=env | {"HF_HUB_CACHE": tmp_path / "a"})
         watched = ommat("info", ID, env=env | {"HF_HUB_CACHE": tmp_path / "b"}, stderr=terminal)
@@ -245,8 +260,11 @@ def test_the_download_bar_is_only_for_terminals(ommat, model, tmp_path):
         hub.front.stop()
         hub.storage.stop()
     assert (piped.returncode, piped.stderr, watched.returncode) == (0, "", 0)
-    *_, bar, blank, prompt = shown.decode().split("\r")
-    assert "model.safetensors" in bar and "100%" in bar
+    *earlier, bar, blank, prompt = shown.decode().split("\r")
+    assert all(len(line) < (columns or 80) for line in [*earlier, bar])
+    assert b"config" not in shown
+    assert "100%" in bar
+    assert (f"{WEIGHTS} [#" in bar) == (columns not in (30, 10))
     assert (blank, prompt) == (" " * len(bar.rstrip()), "prompt")
 
 
@@ -256,6 +274,18 @@ def test_bench(ommat):
     assert result.keys() == {"median_ms", "images_per_second", "peak_rss_mb"}
     assert result["images_per_second"] == pytest.approx(3000 / result["median_ms"], rel=1e-5)
     assert result["peak_rss_mb"] > 11_689_512 * 4 / 2**20
+
+
+@pytest.mark.parametrize("command", ["bench", "profile"])
+def test_a_mistyped_architecture_gets_the_list(ommat, command):
+    for name in ("resnet-50", "resnet51"):
+        assert_refused(ommat(command, name), 1, name, "resnet18, resnet34, resnet50")
+
+
+@pytest.mark.parametrize("command", ["bench", "profile"])
+def test_too_large_a_workload_is_named(ommat, model, command):
+    result = ommat(command, model.folder, "--batch", 4096, "--size", 8192)
+    assert_refused(result, 1, f"{model.folder}, input [4096, 3, 8192, 8192]: ")
 
 
 def test_bench_does_not_count_its_parents_memory(ommat, model):
@@ -309,8 +339,7 @@ def test_profile_excludes(ommat, model):
     assert layers("--exclude", "*") == []
 
 
-def test_profile_names_a_trace_that_it_cannot_write(ommat, model, tmp_path):
-    trace = tmp_path / "absent" / "trace.json"
-    result = ommat("profile", model.folder, "--runs", 1, "--trace", trace)
-    assert result.returncode == 1
-    assert result.stderr == f"ommat: {trace}: cannot write: No such file or directory\n"
+def test_profile_refuses_a_trace_that_it_cannot_write_before_the_run(ommat, model, tmp_path):
+    for trace, cause in [(tmp_path / "absent" / "a.json", "No such"), (tmp_path, "Is a directory")]:
+        result = ommat("profile", model.folder, "--trace", trace)
+        assert_refused(result, 1, f"{trace}: cannot write: {cause}")

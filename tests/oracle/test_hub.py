@@ -263,6 +263,27 @@ def test_deleting_the_ref_updates_and_repairs(hub, succeeds, cache):
     assert blob.read_bytes() == hub.files[WEIGHTS]
 
 
+@pytest.mark.parametrize("name", [WEIGHTS, CONFIG, PREPROCESSOR])
+def test_a_damaged_cache_says_how_to_repair_it(classify, succeeds, cache, name):
+    succeeds()
+    snapshot = repository(cache) / "snapshots" / COMMIT
+    (snapshot / name).write_bytes((snapshot / name).read_bytes()[:-20])
+    ref = repository(cache) / "refs" / "main"
+    result = classify()
+    assert result.returncode == 1
+    assert name in result.stderr and f"delete {ref} and try again" in result.stderr
+    assert "delete" not in classify(snapshot).stderr
+    ref.unlink()
+    succeeds()
+
+
+@pytest.mark.parametrize("scheme", ["https://", ""])
+@pytest.mark.parametrize("rest", ["", "/", "?library=timm", f"/blob/main/{WEIGHTS}"])
+def test_a_web_address_is_answered_with_its_id(hub, fails, scheme, rest):
+    assert fails("web address", f"{scheme}huggingface.co/{ID}{rest}").endswith(f"hub id {ID}")
+    assert not hub.front.requests
+
+
 @pytest.mark.parametrize(
     ("env", "place"),
     [

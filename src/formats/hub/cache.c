@@ -19,7 +19,7 @@ bool om_is_hash(const char *text, size_t digits) {
     return strlen(text) == digits && strspn(text, "0123456789abcdef") == digits;
 }
 
-static om_status ref_path(const om_hub_cache *cache, om_path *path) {
+om_status om_cache_ref_path(const om_hub_cache *cache, om_path *path) {
     return om_path_format(path, "%s/%s/refs/main", cache->root.text, cache->folder);
 }
 
@@ -48,7 +48,7 @@ om_status om_cache_open(const char *id, om_hub_cache *cache) {
     (void)snprintf(cache->folder, sizeof cache->folder, "models--%.*s--%s", owner_length, id,
                    id + owner_length + 1);
     om_path ref;
-    OM_TRY(ref_path(cache, &ref));
+    OM_TRY(om_cache_ref_path(cache, &ref));
     char *text = NULL;
     if (om_text_read(ref.text, &text) == OM_OK) {
         const char *commit = om_text_trim(text);
@@ -144,6 +144,6 @@ om_status om_cache_record_absent(const om_hub_cache *cache, const char *file) {
 
 om_status om_cache_record_commit(const om_hub_cache *cache) {
     om_path ref;
-    OM_TRY(ref_path(cache, &ref));
+    OM_TRY(om_cache_ref_path(cache, &ref));
     return write_text(&ref, cache->commit);
 }

@@ -26,6 +26,7 @@ om_status om_cache_open(const char *id, om_hub_cache *cache);
 
 om_cache_entry om_cache_look_up(const om_hub_cache *cache, const char *file);
 
+om_status om_cache_ref_path(const om_hub_cache *cache, om_path *path);
 om_status om_cache_snapshot_path(const om_hub_cache *cache, const char *file, om_path *path);
 om_status om_cache_blob_path(const om_hub_cache *cache, const char *hash, om_path *path);
 om_status om_cache_lock_path(const om_hub_cache *cache, const char *hash, om_path *path);

@@ -5,6 +5,7 @@
 #include "formats/hub/download.h"
 #include "formats/hub/environment.h"
 #include "formats/resnet_config.h"
+#include "formats/text.h"
 
 #include <string.h>
 
@@ -21,6 +22,21 @@ bool om_is_hub_id(const char *name) {
     const char *slash = strchr(name, '/');
     return slash && is_id_part(name, (size_t)(slash - name)) &&
            is_id_part(slash + 1, strlen(slash + 1)) && !strstr(name, "--") && !strstr(name, "..");
+}
+
+static const char *skip(const char *text, const char *prefix) {
+    return om_starts_with(text, prefix) ? text + strlen(prefix) : text;
+}
+
+bool om_hub_id_in_address(const char *address, om_path *id) {
+    const char *host = skip(skip(skip(address, "https://"), "http://"), "www.");
+    const char *owner = skip(host, "huggingface.co/");
+    const char *slash = strchr(owner, '/');
+    if (owner == host || !slash) {
+        return false;
+    }
+    const char *end = slash + 1 + strcspn(slash + 1, "/?#");
+    return om_path_format(id, "%.*s", (int)(end - owner), owner) == OM_OK && om_is_hub_id(id->text);
 }
 
 static bool is_timm_snapshot(const om_hub_cache *cache) {
@@ -47,7 +63,8 @@ static const char *first_missing_file(const om_hub_cache *cache) {
     return NULL;
 }
 
-om_status om_hub_snapshot(const char *id, const om_model_options *options, om_path *snapshot) {
+om_status om_hub_snapshot(const char *id, const om_model_options *options, om_path *snapshot,
+                          om_path *ref) {
     om_hub_cache cache;
     om_status status = om_cache_open(id, &cache);
     if (status != OM_OK) {
@@ -63,5 +80,6 @@ om_status om_hub_snapshot(const char *id, const om_model_options *options, om_pa
     if (missing) {
         OM_TRY(om_hub_download(id, options, &cache));
     }
+    OM_TRY(om_cache_ref_path(&cache, ref));
     return om_cache_snapshot_path(&cache, "", snapshot);
 }
