@@ -74,8 +74,7 @@ static void labels_files_as_people_save_them(void **state) {
     write_resnet("model.safetensors", 3);
     const char *const files[] = {
         "ant\nb\xc3\xa9, bee\ncat",
-        "\xef\xbb\xbf"
-        "ant\r\nb\xc3\xa9, bee\r\ncat\r\n\r\n",
+        "\357\273\277ant\r\nb\xc3\xa9, bee\r\ncat\r\n\r\n",
         "ant\rb\xc3\xa9, bee\rcat\r",
         "\n ant \n\t\nb\xc3\xa9, bee\t\ncat\n",
     };
