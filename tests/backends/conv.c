@@ -230,6 +230,32 @@ static void channels_of_unequal_scale_keep_their_accuracy(void **state) {
     }
 }
 
+static void trace_filter(om_context *ctx, om_value *const *in, om_value **out, void *filter) {
+    out[0] = om_conv2d(ctx, in[0], om_constant(ctx, filter), NULL, NULL);
+}
+
+/* Weight decay leaves trained models with channels whose weights are all but zero. */
+static void dead_channels_do_not_disturb_live_ones(void **state) {
+    (void)state;
+    enum { IN = 32, OUT = 128 };
+    for (uint64_t seed = 400000; seed < 400020; seed++) {
+        dice d = {.seed = seed};
+        om_tensor *x = random_tensor(&d, OM_SHAPE(1, IN, 4, 5), OM_NCHW, 0, 1);
+        om_tensor *w = random_tensor(&d, OM_SHAPE(OUT, IN, 1, 1), OM_NCHW, -1, 1);
+        float left_of[IN + OUT];
+        for (int i = 0; i < IN + OUT; i++) {
+            left_of[i] = roll(&d, 0, 2) ? 1 : powf(10, (float)roll(&d, -45, -3));
+        }
+        for (int i = 0; i < OUT * IN; i++) {
+            floats(w)[i] *= fminf(left_of[i % IN], left_of[IN + i / IN]);
+        }
+        comparison test = {trace_filter, w, {x}, 1, tolerance, "strassen"};
+        assert_int_equal(compare_with_reference(&test, &d), instruction_set_count());
+        om_tensor_release(x);
+        om_tensor_release(w);
+    }
+}
+
 static void check_isolation(const om_conv_algorithm *algorithm, const om_cpu_kernels *kernels,
                             int64_t side) {
     int32_t stride = usual_stride(algorithm);
@@ -268,6 +294,7 @@ int main(void) {
         cmocka_unit_test(every_algorithm_on_random_shapes),
         cmocka_unit_test(every_algorithm_across_blocks),
         cmocka_unit_test(degenerate_shapes),
+        cmocka_unit_test(dead_channels_do_not_disturb_live_ones),
         cmocka_unit_test(channels_of_unequal_scale_keep_their_accuracy),
         cmocka_unit_test(a_nan_stays_in_its_own_image),
     };

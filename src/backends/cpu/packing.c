@@ -73,12 +73,13 @@ static void balance_task(void *job, int64_t group, int thread) {
     (void)thread;
     const packing *work = job;
     const om_product *product = &work->plan->product;
-    float *rows = matrix_of(work, group) + om_product_balance_offset(product);
+    float *balance = matrix_of(work, group) + om_product_balance_offset(product);
+    float *rows = balance + product->depth / 2;
     memset(rows, 0, (size_t)product->depth * sizeof(float));
     for (size_t i = 0; i < OM_COUNT(work->filters); i++) {
         add_magnitudes(&work->filters[i], group * product->columns, product->columns, rows);
     }
-    om_strassen_balance(product, rows);
+    om_strassen_balance(product, balance);
 }
 
 static int64_t stored_panel_floats(const om_conv_plan *plan) {

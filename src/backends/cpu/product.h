@@ -21,15 +21,14 @@ typedef struct om_product {
 bool om_product_init(om_product *product, const om_cpu_kernels *kernels, bool strassen,
                      int64_t depth, int64_t columns);
 
-/* A packed matrix is its strips and then, for Strassen, depth floats that start with its balance.
- */
+/* A packed matrix is its strips and then, for Strassen, its balance: see om_strassen_balance. */
 static inline int64_t om_product_balance_offset(const om_product *product) {
     return product->strips * product->strip_floats;
 }
 
 static inline int64_t om_product_floats(const om_product *product) {
     return om_product_balance_offset(product) +
-           (product->strassen ? (product->depth + 15) / 16 * 16 : 0);
+           (product->strassen ? (product->depth / 2 * 3 + 15) / 16 * 16 : 0);
 }
 
 /* Strassen combines rows 2i and 2i + 1, so a NaN in one reaches both. */

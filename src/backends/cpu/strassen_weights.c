@@ -1,5 +1,6 @@
 #include "backends/cpu/strassen_weights.h"
 
+#include <float.h>
 #include <math.h>
 
 enum { WIDEST_PANEL = 64 };
@@ -11,22 +12,26 @@ static float ratio_of(float first, float second) {
     return isnan(exponent) ? 1 : ldexpf(1, (int)fmaxf(-most, fminf(exponent, most)));
 }
 
-void om_strassen_balance(const om_product *product, float *magnitudes) {
+void om_strassen_balance(const om_product *product, float *balance) {
     int64_t half = product->depth / 2;
+    const float *magnitudes = balance + half;
     for (int64_t k = 0; k < half; k++) {
-        magnitudes[k] = ratio_of(magnitudes[k], magnitudes[half + k]);
+        balance[k] = ratio_of(magnitudes[k], magnitudes[half + k]);
     }
 }
 
-static void balance_columns(const om_product *product, const float *restrict panels,
-                            float *restrict scale) {
+/* A column's magnitude is the sum of its shares of the rows. Were it that of its plain weights, one
+ * that is tiny in a row that is tiny would be enlarged twice, and drown its partner. */
+static void balance_columns(const om_product *product, const float *row_magnitudes,
+                            const float *restrict panels, float *restrict scale) {
     int64_t width = product->kernels->panel;
     float left[WIDEST_PANEL] = {0};
     float right[WIDEST_PANEL] = {0};
     for (int64_t k = 0; k < product->depth; k++) {
+        float share = 1 / fmaxf(row_magnitudes[k], FLT_MIN);
         for (int64_t j = 0; j < width; j++) {
-            left[j] += fabsf(panels[k * width + j]);
-            right[j] += fabsf(panels[(product->depth + k) * width + j]);
+            left[j] += fabsf(panels[k * width + j]) * share;
+            right[j] += fabsf(panels[(product->depth + k) * width + j]) * share;
         }
     }
     for (int64_t j = 0; j < width; j++) {
@@ -39,7 +44,7 @@ void om_strassen_pack_strip(const om_product *product, const float *balance,
     int64_t width = product->kernels->panel;
     int64_t quarter = product->depth / 2 * width;
     float *scale = strip + OM_STRASSEN_STAGES * quarter;
-    balance_columns(product, panels, scale);
+    balance_columns(product, balance + product->depth / 2, panels, scale);
     float shrink_right[WIDEST_PANEL];
     for (int64_t j = 0; j < width; j++) {
         shrink_right[j] = 1 / scale[j];

@@ -8,8 +8,9 @@
 
 #include "backends/cpu/product.h"
 
-/* Turns the magnitudes of a matrix's depth rows into its balance, in place. */
-void om_strassen_balance(const om_product *product, float *magnitudes);
+/* A balance is a ratio for each pair of a matrix's rows, and then each row's magnitude. This fills
+ * in the ratios. */
+void om_strassen_balance(const om_product *product, float *balance);
 
 /* Makes a strip from two panels [depth, panel], one after the other: the weights of each stage, and
  * then a row that scales the right panel's results. */
