@@ -25,8 +25,11 @@ INLINE void fetch(om_lookahead *walk) {
     OPAQUE(walk->address);
 }
 
+/* The rows' pointers stay at their ends, and one offset, which counts up to zero, walks them all.
+ */
 typedef struct operands {
     const float *a[OM_TILE_ROWS], *b;
+    int64_t offset;
 } operands;
 
 INLINE void add_outer_product(tile *t, int rows, const operands *at, int64_t k) {
@@ -35,7 +38,7 @@ INLINE void add_outer_product(tile *t, int rows, const operands *at, int64_t k) 
         weights[v] = vec_load(at->b + k * PANEL + v * LANES);
     }
     UNROLL for (int r = 0; r < rows; r++) {
-        float value = at->a[r][k];
+        float value = (at->a[r] + at->offset)[k];
         UNROLL for (int v = 0; v < TILE_VECTORS; v++) {
             t->sum[r][v] = vec_accumulate(t->sum[r][v], value, weights[v]);
         }
@@ -44,22 +47,27 @@ INLINE void add_outer_product(tile *t, int rows, const operands *at, int64_t k) 
 
 INLINE void advance(operands *at, int rows, int64_t depth) {
     UNROLL for (int r = 0; r < rows; r++) {
-        at->a[r] += depth;
         OPAQUE(at->a[r]);
     }
     at->b += depth * PANEL;
     OPAQUE(at->b);
+    OPAQUE(at->offset);
+    at->offset += depth;
 }
 
 INLINE void multiply_tile(tile *t, int rows, const om_gemm *args, int64_t row, walks *ahead) {
-    operands at = {.a = {args->a + row * args->a_stride}, .b = args->b};
+    operands at = {{args->a + row * args->a_stride + args->depth}, args->b, -args->depth};
     UNROLL for (int r = 1; r < rows; r++) {
         at.a[r] = at.a[r - 1] + args->a_stride;
     }
     FOR_TILE(rows, r, v) {
         t->sum[r][v] = vec_splat(0);
     }
-    for (size_t left = (size_t)args->depth / DEPTH_UNROLL; left; left--) {
+    while (at.offset & (DEPTH_UNROLL - 1)) {
+        add_outer_product(t, rows, &at, 0);
+        advance(&at, rows, 1);
+    }
+    while (at.offset) {
         UNROLL for (int k = 0; k < DEPTH_UNROLL; k++) {
             if (k * WEIGHT_FETCHES % DEPTH_UNROLL < WEIGHT_FETCHES) {
                 fetch(&ahead->weights);
@@ -70,10 +78,6 @@ INLINE void multiply_tile(tile *t, int rows, const om_gemm *args, int64_t row, w
             add_outer_product(t, rows, &at, k);
         }
         advance(&at, rows, DEPTH_UNROLL);
-    }
-    for (size_t left = (size_t)args->depth % DEPTH_UNROLL; left; left--) {
-        add_outer_product(t, rows, &at, 0);
-        advance(&at, rows, 1);
     }
 }
 
