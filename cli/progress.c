@@ -33,14 +33,16 @@ static void compose(char *line, int columns, const char *name, uint64_t done, ui
     }
     int room = columns - (int)strlen(numbers) - 1;
     int width = smaller(room - (int)strlen(name) - (int)strlen(" []"), (int)strlen(full));
-    size_t size = (size_t)columns + 1;
+    char text[2 * PROGRESS_COLUMNS + 64];
     if (total > 0 && width >= NARROWEST_BAR) {
-        snprintf(line, size, "%s [%-*.*s] %s", name, width, (int)(share * width), full, numbers);
+        snprintf(text, sizeof text, "%.*s [%-*.*s] %s", columns, name, width, (int)(share * width),
+                 full, numbers);
     } else if (room > 0) {
-        snprintf(line, size, "%.*s %s", room, name, numbers);
+        snprintf(text, sizeof text, "%.*s %s", room, name, numbers);
     } else {
-        snprintf(line, size, "%s", numbers);
+        snprintf(text, sizeof text, "%s", numbers);
     }
+    snprintf(line, (size_t)columns + 1, "%.*s", columns, text);
 }
 
 bool progress_draw(const char *file, uint64_t done, uint64_t total, void *user) {
