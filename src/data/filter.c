@@ -51,7 +51,7 @@ static const kernel kernels[] = {
     [OM_FILTER_HAMMING] = {hamming, 1},
 };
 
-static void pick_nearest(int32_t source_size, om_window window, om_sampling *sampling) {
+static void pick_nearest(int32_t source_size, om_resize_window window, om_sampling *sampling) {
     static const int32_t whole = 1 << OM_WEIGHT_BITS;
     /* A running sum: a product would round differently, and pick the other pixel at ties. */
     double step = source_size / (double)window.size;
@@ -61,22 +61,22 @@ static void pick_nearest(int32_t source_size, om_window window, om_sampling *sam
     }
     for (int32_t i = 0; i < window.count; i++) {
         sampling->taps[i] =
-            (om_taps){(int32_t)om_min((int64_t)position, source_size - 1), 1, &whole};
+            (om_sample_taps){(int32_t)om_min((int64_t)position, source_size - 1), 1, &whole};
         position += step;
     }
 }
 
-static om_taps without_zero_ends(om_taps taps) {
+static om_sample_taps without_zero_ends(om_sample_taps taps) {
     while (taps.count > 1 && taps.weights[taps.count - 1] == 0) {
         taps.count--;
     }
     while (taps.count > 1 && taps.weights[0] == 0) {
-        taps = (om_taps){taps.first + 1, taps.count - 1, taps.weights + 1};
+        taps = (om_sample_taps){taps.first + 1, taps.count - 1, taps.weights + 1};
     }
     return taps;
 }
 
-static om_status weigh(const kernel *shape, int32_t source_size, om_window window,
+static om_status weigh(const kernel *shape, int32_t source_size, om_resize_window window,
                        om_sampling *sampling) {
     double step = source_size / (double)window.size;
     double stretch = fmax(step, 1); /* Widening the kernel is what removes aliasing. */
@@ -101,7 +101,7 @@ static om_status weigh(const kernel *shape, int32_t source_size, om_window windo
             double scaled = values[t] / total * (1 << OM_WEIGHT_BITS);
             weights[t] = (int32_t)(scaled + copysign(0.5, scaled));
         }
-        sampling->taps[i] = without_zero_ends((om_taps){first, count, weights});
+        sampling->taps[i] = without_zero_ends((om_sample_taps){first, count, weights});
     }
     om_free(values);
     return OM_OK;
@@ -121,7 +121,7 @@ static void find_source_range(om_sampling *sampling) {
     }
 }
 
-om_status om_sampling_create(om_filter filter, int32_t source_size, om_window window,
+om_status om_sampling_create(om_filter filter, int32_t source_size, om_resize_window window,
                              om_sampling *sampling) {
     *sampling = (om_sampling){.count = window.count};
     if ((size_t)filter >= OM_COUNT(kernels)) {

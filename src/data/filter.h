@@ -11,26 +11,26 @@
 enum { OM_WEIGHT_BITS = 22 };
 
 /* An axis is resized to size pixels, of which count are wanted, from first on. */
-typedef struct om_window {
+typedef struct om_resize_window {
     int64_t size, first;
     int32_t count;
-} om_window;
+} om_resize_window;
 
 /* An output pixel is the weighted sum of count source pixels, from first on. */
-typedef struct om_taps {
+typedef struct om_sample_taps {
     int32_t first, count;
     const int32_t *weights;
-} om_taps;
+} om_sample_taps;
 
 typedef struct om_sampling {
     int32_t count;
-    om_taps *taps;                      /* One per output pixel; first counts from source_first. */
+    om_sample_taps *taps;               /* One per output pixel; first counts from source_first. */
     int32_t source_first, source_count; /* The source pixels that any of them reads. */
     int32_t *weights;
 } om_sampling;
 
 /* The sampling must be freed after a failure too. */
-om_status om_sampling_create(om_filter filter, int32_t source_size, om_window window,
+om_status om_sampling_create(om_filter filter, int32_t source_size, om_resize_window window,
                              om_sampling *sampling);
 void om_sampling_free(om_sampling *sampling);
 

@@ -71,8 +71,8 @@ static int64_t crop_offset(int64_t side, int32_t crop, om_crop_rounding rounding
     return exact < 0 ? (int64_t)exact : llrint(exact);
 }
 
-static om_window visible_window(int64_t side, int32_t crop, int64_t offset) {
-    return (om_window){side, om_max(offset, 0), (int32_t)om_min(side, crop)};
+static om_resize_window visible_window(int64_t side, int32_t crop, int64_t offset) {
+    return (om_resize_window){side, om_max(offset, 0), (int32_t)om_min(side, crop)};
 }
 
 static void tabulate(const om_preprocessing *recipe, normalization *table) {

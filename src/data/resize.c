@@ -81,7 +81,7 @@ ALWAYS_INLINE uint32_t to_level(uint32_t sum) {
     return (uint32_t)(level > UINT8_MAX ? UINT8_MAX : level);
 }
 
-static uint8_t blend_byte(const uint8_t *from, size_t stride, om_taps taps) {
+static uint8_t blend_byte(const uint8_t *from, size_t stride, om_sample_taps taps) {
     uint32_t sum = HALF;
     for (int32_t t = 0; t < taps.count; t++) {
         sum += from[(size_t)(taps.first + t) * stride] * (uint32_t)taps.weights[t];
@@ -92,7 +92,8 @@ static uint8_t blend_byte(const uint8_t *from, size_t stride, om_taps taps) {
 /* Widening bytes would cost more than multiplying them, so they stay four to a word. Modulo 2^32,
  * the sum over words shifted down to some byte is that byte's sum plus 256 times the sum over words
  * shifted down to the next. */
-ALWAYS_INLINE void blend_block(const uint8_t *from, size_t stride, om_taps taps, uint8_t *to) {
+ALWAYS_INLINE void blend_block(const uint8_t *from, size_t stride, om_sample_taps taps,
+                               uint8_t *to) {
     uint32_t sums[4][WORDS] = {{0}};
     for (int32_t t = 0; t < taps.count; t++) {
         const uint8_t *line = from + (size_t)(taps.first + t) * stride;
@@ -184,7 +185,7 @@ static om_status resize_horizontally(const uint8_t *from, size_t stride, const o
 
 /* Values are rounded and clipped between the passes, so their order shows. This is Pillow's rule,
  * which also keeps the image between them no larger than the source or the result. */
-static bool rows_go_first(const om_image *image, om_window rows, om_window columns) {
+static bool rows_go_first(const om_image *image, om_resize_window rows, om_resize_window columns) {
     int64_t rows_lost = image->height - rows.size;
     return rows_lost > 0 && rows_lost > 2 * (image->width - columns.size);
 }
@@ -210,8 +211,8 @@ static om_status run_passes(const om_image *image, const om_sampling *rows,
     return status;
 }
 
-om_status om_resize_image(const om_image *image, om_filter filter, om_window rows,
-                          om_window columns, om_image *part) {
+om_status om_resize_image(const om_image *image, om_filter filter, om_resize_window rows,
+                          om_resize_window columns, om_image *part) {
     OM_TRY(om_image_create(rows.count, columns.count, image->channels, part));
     om_sampling vertical = {0};
     om_sampling horizontal = {0};

@@ -7,7 +7,7 @@
 
 /* Makes the part of the resized image that the windows select, and computes nothing else. Each
  * window must be non-empty and lie within its size. */
-om_status om_resize_image(const om_image *image, om_filter filter, om_window rows,
-                          om_window columns, om_image *part);
+om_status om_resize_image(const om_image *image, om_filter filter, om_resize_window rows,
+                          om_resize_window columns, om_image *part);
 
 #endif

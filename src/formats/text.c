@@ -65,6 +65,10 @@ bool om_ends_with(const char *text, const char *end) {
     return length >= strlen(end) && strcmp(text + length - strlen(end), end) == 0;
 }
 
+bool om_is_http_url(const char *text) {
+    return om_starts_with(text, "https://") || om_starts_with(text, "http://");
+}
+
 bool om_is_one_of(const char *text, const char *const *words) {
     while (*words && strcmp(text, *words) != 0) {
         words++;

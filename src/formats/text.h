@@ -16,6 +16,8 @@ char *om_text_trim(char *text);
 bool om_starts_with(const char *text, const char *start);
 bool om_ends_with(const char *text, const char *end);
 
+bool om_is_http_url(const char *text);
+
 /* Whether text is among words, which ends with NULL. */
 bool om_is_one_of(const char *text, const char *const *words);
 

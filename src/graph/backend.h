@@ -55,4 +55,10 @@ struct om_backend {
     om_status (*prepare)(const om_device *device, om_weight_cache *cache, om_step *step);
 };
 
+/* The layout in which a back end computes an op's result. */
+static inline om_layout om_result_layout(const om_backend *backend, const om_op *op,
+                                         const om_shape *shape) {
+    return op->any_layout && shape->rank == 4 ? backend->image_layout : OM_NCHW;
+}
+
 #endif

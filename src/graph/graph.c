@@ -1,5 +1,6 @@
 #include "graph/graph.h"
 
+#include "core/error.h"
 #include "core/memory.h"
 
 #include <string.h>
@@ -31,6 +32,14 @@ om_value *om_graph_add_constant(om_graph *graph, om_tensor *tensor) {
         value->tensor = om_tensor_retain(tensor);
     }
     return value;
+}
+
+om_status om_graph_add_zeros(om_graph *graph, const om_shape *shape, om_value **value) {
+    om_tensor *tensor = NULL;
+    OM_TRY(om_tensor_new(shape, OM_NCHW, &tensor));
+    *value = om_graph_add_constant(graph, tensor);
+    om_tensor_release(tensor);
+    return *value ? OM_OK : OM_ERROR_MEMORY;
 }
 
 om_status om_node_replace(om_node *node, const om_node *replacement) {

@@ -22,6 +22,10 @@ struct om_value {
     int scope;
 };
 
+static inline float *om_constant_floats(const om_value *constant) {
+    return constant->tensor->data;
+}
+
 typedef struct om_op {
     const char *name;
     int required_inputs; /* Later ones may be NULL. */
@@ -56,6 +60,9 @@ struct om_graph {
 /* These return NULL when memory runs out. */
 om_value *om_graph_add_value(om_graph *graph, const om_shape *shape, om_layout layout);
 om_value *om_graph_add_constant(om_graph *graph, om_tensor *tensor);
+
+/* A new row-major constant of zeros, for a pass to fill in. */
+om_status om_graph_add_zeros(om_graph *graph, const om_shape *shape, om_value **value);
 
 /* Puts a copy of node, its attributes included, at a position. Returns its new output. */
 om_value *om_graph_insert(om_graph *graph, int position, const om_node *node,

@@ -78,14 +78,6 @@ om_status om_window_output(const om_window *window, om_pool_rounding rounding,
     return OM_OK;
 }
 
-int64_t om_window_taps(const om_window *window) {
-    int64_t taps = 1;
-    for (int i = 0; i < window->rank; i++) {
-        taps *= window->axes[i].size;
-    }
-    return taps;
-}
-
 bool om_window_is_pointwise(const om_window *window) {
     bool pointwise = true;
     for (int i = 0; i < window->rank; i++) {

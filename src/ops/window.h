@@ -34,8 +34,6 @@ om_status om_window_resolve(const om_window_request *request, const om_shape *in
 om_status om_window_output(const om_window *window, om_pool_rounding rounding,
                            const om_shape *input, om_shape *output);
 
-int64_t om_window_taps(const om_window *window);
-
 /* One tap and no padding; the stride is free. */
 bool om_window_is_pointwise(const om_window *window);
 

@@ -27,9 +27,9 @@ static om_value *earlier_relayout(const om_graph *graph, int position, const om_
 }
 
 /* Moves *position past the conversions that it inserts. */
-static om_status lay_out_node(om_graph *graph, int *position, om_layout image_layout) {
+static om_status lay_out_node(om_graph *graph, int *position, const om_backend *backend) {
     om_node *node = graph->nodes[*position];
-    om_layout shared = node->op->any_layout && node->out->shape.rank == 4 ? image_layout : OM_NCHW;
+    om_layout shared = om_result_layout(backend, node->op, &node->out->shape);
     node->out->layout = shared;
     for (int input = 0; input < OM_MAX_NODE_INPUTS; input++) {
         om_value *value = node->in[input];
@@ -60,7 +60,7 @@ static bool needs_copy(const om_graph *graph, int output, om_layout layout) {
 om_status om_choose_layouts(om_graph *graph, const om_backend *backend,
                             const om_layout *output_layouts) {
     for (int i = 0; i < graph->node_count; i++) {
-        OM_TRY(lay_out_node(graph, &i, backend->image_layout));
+        OM_TRY(lay_out_node(graph, &i, backend));
     }
     for (int i = 0; i < graph->output_count; i++) {
         OM_TRY(om_layout_check(&graph->outputs[i]->shape, output_layouts[i]));

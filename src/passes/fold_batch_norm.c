@@ -18,33 +18,22 @@ static bool is_foldable(const om_node *norm) {
     return foldable;
 }
 
-static om_status add_vector(om_graph *graph, const om_shape *shape, om_value **value) {
-    om_tensor *tensor = NULL;
-    OM_TRY(om_tensor_new(shape, OM_NCHW, &tensor));
-    *value = om_graph_add_constant(graph, tensor);
-    om_tensor_release(tensor);
-    return *value ? OM_OK : OM_ERROR_MEMORY;
-}
-
-static float *floats(const om_value *constant) {
-    return constant->tensor->data;
-}
-
 /* The filter stays as it is, often in a mapped file: the back end scales it while packing. */
 static om_status fold(om_graph *graph, const om_backend *backend, om_node *norm) {
     om_node conv = *norm->in[OM_NORM_INPUT]->producer;
     const om_value *old_bias = conv.in[OM_CONV_BIAS];
     const om_shape *shape = &norm->in[OM_NORM_GAMMA]->shape;
-    OM_TRY(add_vector(graph, shape, &conv.in[OM_CONV_SCALE]));
-    OM_TRY(add_vector(graph, shape, &conv.in[OM_CONV_BIAS]));
+    OM_TRY(om_graph_add_zeros(graph, shape, &conv.in[OM_CONV_SCALE]));
+    OM_TRY(om_graph_add_zeros(graph, shape, &conv.in[OM_CONV_BIAS]));
     const om_batch_norm_attrs *attrs = norm->attrs;
     for (int64_t c = 0; c < shape->dims[0]; c++) {
-        double scale = floats(norm->in[OM_NORM_GAMMA])[c] /
-                       sqrt(floats(norm->in[OM_NORM_VARIANCE])[c] + attrs->epsilon);
-        double centred = (old_bias ? floats(old_bias)[c] : 0.0) - floats(norm->in[OM_NORM_MEAN])[c];
-        floats(conv.in[OM_CONV_SCALE])[c] = (float)scale;
-        floats(conv.in[OM_CONV_BIAS])[c] =
-            (float)(centred * scale + floats(norm->in[OM_NORM_BETA])[c]);
+        double scale = om_constant_floats(norm->in[OM_NORM_GAMMA])[c] /
+                       sqrt(om_constant_floats(norm->in[OM_NORM_VARIANCE])[c] + attrs->epsilon);
+        double centred = (old_bias ? om_constant_floats(old_bias)[c] : 0.0) -
+                         om_constant_floats(norm->in[OM_NORM_MEAN])[c];
+        om_constant_floats(conv.in[OM_CONV_SCALE])[c] = (float)scale;
+        om_constant_floats(conv.in[OM_CONV_BIAS])[c] =
+            (float)(centred * scale + om_constant_floats(norm->in[OM_NORM_BETA])[c]);
     }
     return backend->supports_fused(&conv) ? om_node_replace(norm, &conv) : OM_OK;
 }

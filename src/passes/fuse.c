@@ -29,14 +29,11 @@ static om_status sum_biases(om_graph *graph, om_value *a, om_value *b, om_value 
         *sum = a ? a : b;
         return OM_OK;
     }
-    om_tensor *tensor = NULL;
-    OM_TRY(om_tensor_new(&a->shape, OM_NCHW, &tensor));
+    OM_TRY(om_graph_add_zeros(graph, &a->shape, sum));
     for (int64_t c = 0; c < a->shape.dims[0]; c++) {
-        ((float *)tensor->data)[c] = ((float *)a->tensor->data)[c] + ((float *)b->tensor->data)[c];
+        om_constant_floats(*sum)[c] = om_constant_floats(a)[c] + om_constant_floats(b)[c];
     }
-    *sum = om_graph_add_constant(graph, tensor);
-    om_tensor_release(tensor);
-    return *sum ? OM_OK : OM_ERROR_MEMORY;
+    return OM_OK;
 }
 
 /* The sum of two 1x1 convolutions, such as a block's last layer and its projection shortcut, is one

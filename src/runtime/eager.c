@@ -40,8 +40,7 @@ static om_status graph_of_node(const om_node *node, const om_shape *shape, om_gr
 
 static om_status run_now(om_context *ctx, const om_node *node, const om_shape *shape,
                          om_value **result) {
-    bool is_image = node->op->any_layout && shape->rank == 4;
-    om_layout layout = is_image ? ctx->device.backend->image_layout : OM_NCHW;
+    om_layout layout = om_result_layout(ctx->device.backend, node->op, shape);
     om_graph graph = {0};
     om_tensor *tensor = NULL;
     om_status status = graph_of_node(node, shape, &graph);

@@ -19,14 +19,14 @@ static om_image flat_image(int32_t height, int32_t width, int32_t channels, uint
     return image;
 }
 
-static om_window draw_window(uint64_t *counter) {
+static om_resize_window draw_window(uint64_t *counter) {
     int32_t size = draw(counter, 100);
     int32_t count = draw(counter, size);
-    return (om_window){size, draw(counter, size - count + 1) - 1, count};
+    return (om_resize_window){size, draw(counter, size - count + 1) - 1, count};
 }
 
-static om_window whole(int64_t size) {
-    return (om_window){size, 0, (int32_t)size};
+static om_resize_window whole(int64_t size) {
+    return (om_resize_window){size, 0, (int32_t)size};
 }
 
 static om_preprocessing plain_recipe(int32_t height, int32_t width, om_resize_mode mode) {
@@ -54,8 +54,8 @@ static void a_part_equals_that_part_of_the_whole(void **state) {
             image.pixels[i] = (uint8_t)draw(&counter, 256);
         }
         om_filter filter = (om_filter)(trial % FILTERS);
-        om_window rows = draw_window(&counter);
-        om_window columns = draw_window(&counter);
+        om_resize_window rows = draw_window(&counter);
+        om_resize_window columns = draw_window(&counter);
         om_image all;
         om_image part;
         assert_ok(om_resize_image(&image, filter, whole(rows.size), whole(columns.size), &all));

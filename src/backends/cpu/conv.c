@@ -62,7 +62,7 @@ static weights_key *make_key(const om_conv_plan *plan, const om_node *node, size
     for (int row = 0; row < 2; row++) {
         const om_value *scale = node->in[row ? OM_CONV_SIDE_SCALE : OM_CONV_SCALE];
         for (int64_t c = 0; c < plan->channels; c++) {
-            key->scales[row * plan->channels + c] = scale ? ((float *)scale->tensor->data)[c] : 1;
+            key->scales[row * plan->channels + c] = scale ? om_constant_floats(scale)[c] : 1;
         }
     }
     return key;

@@ -20,7 +20,7 @@ const om_conv_algorithm *om_conv_algorithm_at(int index) {
     return (size_t)index < OM_COUNT(algorithms) ? &algorithms[index] : NULL;
 }
 
-static om_conv_source source_of(const om_shape *shape, const om_window *window) {
+om_conv_source om_conv_source_of(const om_shape *shape, const om_window *window) {
     const int64_t *dims = shape->dims;
     om_window_axis one_tap = {.size = 1, .stride = 1, .dilation = 1};
     return window->rank == 0 ? (om_conv_source){1, 1, dims[OM_C], one_tap, one_tap}
@@ -44,17 +44,18 @@ static double total_cycles(const om_conv_plan *plan, bool packs_each_run) {
 om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings, int threads,
                             bool packs_each_run) {
     const om_conv_attrs *attrs = node->attrs;
-    om_conv_source out = source_of(&node->out->shape, &attrs->window);
+    om_conv_source out = om_conv_source_of(&node->out->shape, &attrs->window);
     om_conv_plan sizes = {.images = node->out->shape.dims[OM_N],
                           .height = out.height,
                           .width = out.width,
                           .channels = out.channels,
                           .groups = attrs->groups,
-                          .input = source_of(&node->in[OM_CONV_INPUT]->shape, &attrs->window),
+                          .input =
+                              om_conv_source_of(&node->in[OM_CONV_INPUT]->shape, &attrs->window),
                           .kernels = settings->kernels,
                           .threads = threads};
     if (node->in[OM_CONV_SIDE_INPUT]) {
-        sizes.side = source_of(&node->in[OM_CONV_SIDE_INPUT]->shape, &attrs->side_window);
+        sizes.side = om_conv_source_of(&node->in[OM_CONV_SIDE_INPUT]->shape, &attrs->side_window);
     }
     om_conv_plan best = {0};
     for (size_t i = 0; i < OM_COUNT(algorithms); i++) {

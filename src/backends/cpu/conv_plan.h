@@ -15,6 +15,8 @@ typedef struct om_conv_source {
     om_window_axis y, x;
 } om_conv_source;
 
+om_conv_source om_conv_source_of(const om_shape *shape, const om_window *window);
+
 typedef struct om_conv_plan om_conv_plan;
 
 /* One run's operands. */
@@ -93,7 +95,7 @@ static inline bool om_conv_thread_goes_on(const om_conv_plan *plan, int64_t task
  * of its own; a run starts it at -1. */
 typedef struct om_conv_scratch {
     int64_t held_rows;
-    _Alignas(64) float floats[];
+    _Alignas(OM_CACHE_LINE) float floats[];
 } om_conv_scratch;
 
 static inline om_conv_scratch *om_scratch_of(const om_conv_call *call, int thread) {
@@ -101,7 +103,7 @@ static inline om_conv_scratch *om_scratch_of(const om_conv_call *call, int threa
 }
 
 static inline size_t om_thread_bytes(int64_t floats) {
-    return sizeof(om_conv_scratch) + (size_t)(floats + 15) / 16 * 64;
+    return sizeof(om_conv_scratch) + om_align((size_t)floats * sizeof(float), OM_CACHE_LINE);
 }
 
 #endif

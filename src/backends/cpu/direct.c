@@ -53,7 +53,7 @@ static om_lookahead look_ahead(const om_conv_call *call, int64_t task, const om_
     }
     int64_t share = rows * per_row / plan->blocks.strips;
     return om_lookahead_over(data + first * per_row + block->first_strip * share, share,
-                             om_product_fetches(&plan->product, block->rows, 1));
+                             om_product_fetches(&plan->product, block->rows));
 }
 
 static void run_task(void *job, int64_t task, int thread) {

@@ -6,6 +6,7 @@
 #define OM_BACKENDS_CPU_KERNELS_H
 
 #include "backends/cpu/winograd_form.h"
+#include "core/memory.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -14,7 +15,7 @@
 /* The register tile is this many rows by om_cpu_kernels.panel columns. */
 enum { OM_TILE_ROWS = 6 };
 
-enum { OM_COMBINED_ROWS = 7 };
+enum { OM_COMBINED_ROWS = 7, OM_LINE_FLOATS = OM_CACHE_LINE / sizeof(float) };
 
 /* Where sums go: data = activation(sum + bias + residual). */
 typedef struct om_target {

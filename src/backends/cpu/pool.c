@@ -9,9 +9,7 @@ static void pool_line(void *argument, int64_t line, int thread) {
     (void)thread;
     const om_simple_job *job = argument;
     const om_pool_attrs *attrs = job->node->attrs;
-    const int64_t *dims = job->node->in[0]->shape.dims;
-    om_conv_source in = {dims[OM_H], dims[OM_W], dims[OM_C], attrs->window.axes[0],
-                         attrs->window.axes[1]};
+    om_conv_source in = om_conv_source_of(&job->node->in[0]->shape, &attrs->window);
     int64_t height = job->node->out->shape.dims[OM_H];
     int64_t width = job->node->out->shape.dims[OM_W];
     const float *image = job->operands->in[0] + line / height * in.height * in.width * in.channels;

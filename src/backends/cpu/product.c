@@ -3,7 +3,7 @@
 #include "core/arithmetic.h"
 #include "core/memory.h"
 
-/* A product is a schedule of kernel calls, each over all the rows and one panel of weights. */
+/* A product is a schedule of kernel calls, each over all the rows and all the strips. */
 typedef enum operand { A11, A12, A22, S1, S2, S3, S4, WHOLE_A } operand;
 typedef enum place { NOWHERE, T1, T2, CARRY, C11, C12, C21, C22, WHOLE_C } place;
 
@@ -188,8 +188,8 @@ void om_product_run(const om_product *product, const om_activations *activations
     }
 }
 
-int64_t om_product_fetches(const om_product *product, int64_t rows, int64_t strips) {
-    return stage_count(product) * strips * om_ceil_div(stage_rows(product, rows), OM_TILE_ROWS) *
+int64_t om_product_fetches(const om_product *product, int64_t rows) {
+    return stage_count(product) * om_ceil_div(stage_rows(product, rows), OM_TILE_ROWS) *
            (stage_depth(product) / OM_FETCH_DEPTH);
 }
 

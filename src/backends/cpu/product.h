@@ -4,6 +4,7 @@
 #define OM_BACKENDS_CPU_PRODUCT_H
 
 #include "backends/cpu/kernels.h"
+#include "core/arithmetic.h"
 
 enum { OM_STRASSEN_STAGES = 7 };
 
@@ -28,7 +29,7 @@ static inline int64_t om_product_balance_offset(const om_product *product) {
 
 static inline int64_t om_product_floats(const om_product *product) {
     return om_product_balance_offset(product) +
-           (product->strassen ? (product->depth / 2 * 3 + 15) / 16 * 16 : 0);
+           (product->strassen ? om_round_up(product->depth / 2 * 3, OM_LINE_FLOATS) : 0);
 }
 
 /* Strassen combines rows 2i and 2i + 1, so a NaN in one reaches both. */
@@ -56,8 +57,8 @@ void om_product_run(const om_product *product, const om_activations *activations
                     const om_product_weights *weights, const om_target *target, float *scratch,
                     om_lookahead *lookahead);
 
-/* The steps that a lookahead takes in such a run. */
-int64_t om_product_fetches(const om_product *product, int64_t rows, int64_t strips);
+/* The steps that a lookahead takes for each strip of such a run. */
+int64_t om_product_fetches(const om_product *product, int64_t rows);
 
 /* A walk that covers count floats in this many steps, or as many of them as it can. */
 om_lookahead om_lookahead_over(const float *first, int64_t count, int64_t fetches);
@@ -69,7 +70,7 @@ double om_product_prepare_cycles(const om_product *product, int64_t rows);
 /* A row stride for scratch matrices: whole cache lines, and an odd number of them, so that rows
  * spread over all the cache's sets. */
 static inline int64_t om_scratch_stride(int64_t length) {
-    return ((length + 15) / 16 | 1) * 16;
+    return (om_ceil_div(length, OM_LINE_FLOATS) | 1) * OM_LINE_FLOATS;
 }
 
 #endif

@@ -190,9 +190,9 @@ static void run_task(void *job, int64_t index, int thread) {
         int64_t y = om_min(plan->height - 1, work.y + point % LINES);
         om_target line =
             om_target_at(&call->target, (work.image * plan->height + y) * plan->width + work.x, 0);
-        om_lookahead lookahead =
-            om_lookahead_over(line.data, work.width * plan->channels,
-                              om_product_fetches(&plan->product, work.width, plan->product.strips));
+        om_lookahead lookahead = om_lookahead_over(
+            line.data, work.width * plan->channels,
+            plan->product.strips * om_product_fetches(&plan->product, work.width));
         multiply_at(&work, point, &lookahead);
     }
     transform_sums(&work);

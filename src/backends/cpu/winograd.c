@@ -77,10 +77,10 @@ static void take_rows(const om_winograd_form *form, const tile *t, slot_rows *le
     }
 }
 
-/* A thread's scratch, as offsets in floats. */
+/* A thread's scratch, as offsets in floats. It starts with a pixel of zeros. */
 typedef struct layout {
     int64_t input_stride, sum_stride;
-    int64_t zeros, inputs, sums, product, end;
+    int64_t inputs, sums, product, end;
 } layout;
 
 static layout layout_of(const om_conv_plan *plan) {
@@ -92,7 +92,7 @@ static layout layout_of(const om_conv_plan *plan) {
     layout at = {.input_stride = om_scratch_stride(plan->input.channels),
                  .sum_stride =
                      om_scratch_stride(blocks->block_strips * plan->product.strip_columns)};
-    at.inputs = at.zeros + at.input_stride;
+    at.inputs = at.input_stride;
     at.sums = at.inputs + rows * at.input_stride;
     at.product = at.sums + rows * at.sum_stride;
     at.end =
@@ -114,7 +114,7 @@ static void transform_inputs(const task *work) {
     const om_conv_plan *plan = work->call->plan;
     const om_conv_source *in = &plan->input;
     const om_winograd_form *form = work->form;
-    float *zeros = work->scratch + work->at.zeros;
+    float *zeros = work->scratch;
     memset(zeros, 0, (size_t)in->channels * sizeof(float));
     slot_rows left = work->rows;
     for (int64_t i = 0; i < work->block.rows; i++) {
@@ -158,7 +158,7 @@ static om_lookahead look_ahead(const task *work) {
 
     int64_t mean_rows = work->rows.first[plan->matrices] / plan->matrices;
     return om_lookahead_over(work->call->input + first + block->first_strip * share, share,
-                             plan->matrices * om_product_fetches(&plan->product, mean_rows, 1));
+                             plan->matrices * om_product_fetches(&plan->product, mean_rows));
 }
 
 static void multiply_slots(const task *work) {

@@ -71,7 +71,7 @@ om_status om_hub_endpoint(om_path *endpoint) {
         length--;
     }
     OM_TRY(om_path_format(endpoint, "%.*s", (int)length, url));
-    if (!om_starts_with(endpoint->text, "https://") && !om_starts_with(endpoint->text, "http://")) {
+    if (!om_is_http_url(endpoint->text)) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "HF_ENDPOINT must be a URL that starts with https:// or "
                                           "http://");
     }

@@ -164,7 +164,7 @@ void om_http_close(om_http *http) {
 }
 
 static om_status request_once(om_http *http, const char *url) {
-    if (!om_starts_with(url, "https://") && !om_starts_with(url, "http://")) {
+    if (!om_is_http_url(url)) {
         return OM_FAIL(OM_ERROR_NETWORK, "redirected to an address that is not HTTP");
     }
     bool trusted = http->token && om_starts_with(url, http->origin);

@@ -25,7 +25,7 @@
 /* Hides a value's history, or the compiler would keep a spilled address for every row of a tile. */
 #define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
 
-enum { PANEL = TILE_VECTORS * LANES, FLOATS_PER_LINE = 16 };
+enum { PANEL = TILE_VECTORS * LANES };
 
 /* count is at least 1, and may be more than a vector holds. */
 INLINE vec load_up_to(const float *from, int64_t count) {

@@ -129,7 +129,7 @@ INLINE void prefetch_target(int rows, const om_target *target, int64_t row) {
     UNROLL for (int r = 0; r < rows; r++) {
         at += r ? target->stride : 0;
         OPAQUE(at);
-        UNROLL for (int c = 0; c < PANEL; c += FLOATS_PER_LINE) {
+        UNROLL for (int c = 0; c < PANEL; c += OM_LINE_FLOATS) {
             __builtin_prefetch(at + c);
         }
     }
@@ -204,7 +204,7 @@ static void gemm(const om_gemm *given) {
     int64_t low = args.rows / tiles;
     int64_t in_taller = args.rows % tiles * (low + 1);
     int64_t step = om_ceil_div(sizeof(float) * DEPTH_UNROLL * PANEL, tiles * WEIGHT_FETCHES);
-    walks ahead = {.weights.step = (uintptr_t)om_min(step, sizeof(float) * FLOATS_PER_LINE),
+    walks ahead = {.weights.step = (uintptr_t)om_min(step, sizeof(float) * OM_LINE_FLOATS),
                    .other = *args.lookahead};
     for (int64_t left = args.panels - 1; left >= 0; left--) {
         ahead.weights.address = (uintptr_t)(left ? args.b + args.b_step : args.next_b);

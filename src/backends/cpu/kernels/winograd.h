@@ -73,9 +73,9 @@ INLINE void transform_sums(om_winograd_kind kind, const vec *m, vec *y) {
 
 /* A tile's rows are more streams than the hardware follows. The address may be past the scratch. */
 INLINE void prefetch_along_row(const float *at, int64_t channel) {
-    if (channel % FLOATS_PER_LINE == 0) {
+    if (channel % OM_LINE_FLOATS == 0) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        __builtin_prefetch((const void *)((uintptr_t)at + sizeof(float) * 2 * FLOATS_PER_LINE));
+        __builtin_prefetch((const void *)((uintptr_t)at + sizeof(float) * 2 * OM_LINE_FLOATS));
     }
 }
 
