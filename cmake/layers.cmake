@@ -3,10 +3,13 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
-# ommat_layer(NAME SOURCES file... [PACKAGES pkg-config-name...])
+# ommat_layer(NAME [EVERY_FILE] [SOURCES file...] [PACKAGES pkg-config-name...])
 function(ommat_layer name)
-    cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;PACKAGES")
-    add_library(ommat_${name} OBJECT ${layer_SOURCES})
+    cmake_parse_arguments(PARSE_ARGV 1 layer "EVERY_FILE" "" "SOURCES;PACKAGES")
+    if(layer_EVERY_FILE)
+        file(GLOB in_folder CONFIGURE_DEPENDS *.c)
+    endif()
+    add_library(ommat_${name} OBJECT ${in_folder} ${layer_SOURCES})
     target_include_directories(ommat_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include
                                                      ${PROJECT_SOURCE_DIR}/src)
     set_property(GLOBAL APPEND PROPERTY OMMAT_OBJECTS $<TARGET_OBJECTS:ommat_${name}>)

@@ -18,7 +18,7 @@ function(ommat_test name)
     set_tests_properties(${folder}.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
-foreach(layer core ops passes backends runtime)
+foreach(layer core ops passes backends runtime derivatives nn)
     add_subdirectory(${layer})
 endforeach()
 if(OMMAT_MODELS)

@@ -33,10 +33,24 @@ OM_API void om_scope_close(om_context *ctx);
 /** Hands value to the scope around the innermost one, and returns it. */
 OM_API om_value *om_keep(om_context *ctx, om_value *value);
 
-/** A value that shares tensor's memory, which must not change while the context, or the function
- *  being traced, lives. */
+/** A value that shares tensor's memory. While the context, or the function being traced, lives,
+ *  only om_assign may change that memory; a function then compiles again before its next run. */
 OM_API om_value *om_constant(om_context *ctx, om_tensor *tensor);
 
+/** The same for a tensor that changes: a compiled function reads it anew on each run.
+ *
+ *  Both return one and the same value for a tensor, until it is assigned or its scope closes. So a
+ *  tape opened on om_variable(ctx, w) sees every later use of w. */
+OM_API om_value *om_variable(om_context *ctx, om_tensor *tensor);
+
+/** Stores value, of tensor's shape and type, in tensor: at once, or on each run of the function
+ *  being traced. Values read from tensor earlier keep their contents. No derivative passes. */
+OM_API void om_assign(om_context *ctx, om_tensor *tensor, om_value *value);
+
+/** A value of rank 0. */
+OM_API om_value *om_scalar(om_context *ctx, om_dtype dtype, double number);
+
+OM_API om_dtype om_value_dtype(const om_value *value);
 OM_API int om_value_rank(const om_value *value);
 OM_API const int64_t *om_value_dims(const om_value *value);
 

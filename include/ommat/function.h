@@ -10,7 +10,7 @@ typedef struct om_function om_function;
  *  ctx and its values die when it returns, and it must not run its own function. */
 typedef void om_trace_fn(om_context *ctx, om_value *const *inputs, om_value **outputs, void *user);
 
-/** Wraps trace, which has at most 16 inputs and from 1 to 16 outputs. user must outlive it. */
+/** Wraps trace, which has at most 4,096 inputs and 4,096 outputs. user must outlive it. */
 OM_API om_status om_function_create(om_trace_fn *trace, void *user, int input_count,
                                     int output_count, const om_device_options *options,
                                     om_function **function);
@@ -18,8 +18,8 @@ OM_API om_status om_function_create(om_trace_fn *trace, void *user, int input_co
 /** NULL is allowed. */
 OM_API void om_function_destroy(om_function *function);
 
-/** Runs the function, compiling it first if the shapes or layouts are new. Any number of threads
- *  may do so at once.
+/** Runs the function, compiling it first if the shapes, types or layouts are new. Any number of
+ *  threads may do so at once, unless it assigns to a tensor.
  *
  *  An outputs[i] that is NULL receives a new row-major tensor, which the caller releases.
  *  Any other is written in its own layout; it must have the right shape and overlap no input. */

@@ -8,6 +8,8 @@ typedef struct om_tensor om_tensor;
 
 typedef enum om_dtype {
     OM_F32 = 0,
+    OM_F64 = 1, /**< Only the "reference" device computes in it. */
+    OM_I64 = 2, /**< For labels and counters. */
 } om_dtype;
 
 /** The order of elements in memory. A batch of images has the dimensions [N, C, H, W] in either. */

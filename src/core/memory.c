@@ -34,6 +34,11 @@ void *om_resize(void *block, size_t count, size_t size) {
     return checked(reallocarray(block, count ? count : 1, size ? size : 1), count, size);
 }
 
+void *om_with_room(void *list, int count, size_t size) {
+    bool full = (count & (count - 1)) == 0;
+    return full ? om_resize(list, count ? 2 * (size_t)count : 1, size) : list;
+}
+
 char *om_string_copy(const char *text) {
     return om_string_format("%s", text);
 }

@@ -2,22 +2,15 @@
 
 #include "core/error.h"
 
-#include <ommat/ommat.h>
-
 #include <string.h>
 
 enum { LARGEST_STRUCT = 4096 };
 
-/* Padding holds garbage, which a field added there would read from programs built before it. */
-#define ENDS_WITH(type, field)                                                                     \
-    _Static_assert(offsetof(type, field) + sizeof(((type *)0)->field) == sizeof(type),             \
-                   #type " ends in padding, or in another field")
-ENDS_WITH(om_tensor_options, data);
-ENDS_WITH(om_device_options, reserved);
-ENDS_WITH(om_conv2d_options, groups);
-ENDS_WITH(om_pool2d_options, reserved);
-ENDS_WITH(om_batch_norm_options, epsilon);
-ENDS_WITH(om_model_options, ignore_exif);
+om_status om_options_check_reserved(int64_t reserved) {
+    return reserved ? OM_FAIL(OM_ERROR_UNSUPPORTED, "an option is set that ommat %s does not have",
+                              om_version())
+                    : OM_OK;
+}
 
 om_status om_options_read(void *options, size_t size, const void *given) {
     memset(options, 0, size);
@@ -30,10 +23,7 @@ om_status om_options_read(void *options, size_t size, const void *given) {
                        given_size);
     }
     for (size_t i = size; i < given_size; i++) {
-        if (((const char *)given)[i]) {
-            return OM_FAIL(OM_ERROR_UNSUPPORTED, "an option is set that ommat %s does not have",
-                           om_version());
-        }
+        OM_TRY(om_options_check_reserved(((const char *)given)[i]));
     }
     memcpy(options, given, given_size < size ? given_size : size);
     return OM_OK;

@@ -2,39 +2,49 @@
 #ifndef OM_CORE_TENSOR_H
 #define OM_CORE_TENSOR_H
 
+#include "core/dtype.h"
 #include "core/mapping.h"
+#include "core/recycler.h"
 #include "core/shape.h"
-
-#include <ommat/tensor.h>
-
-#include <string.h>
 
 struct om_tensor {
     om_shape shape;
     om_dtype dtype;
     om_layout layout;
     void *data;
-    uint64_t id; /* Never reused, so caches may key on it. */
+    uint64_t id; /* Never reused, and renewed by om_assign, so caches may key on it. */
     bool owns_data;
-    om_mapping *mapping; /* The file that data points into, or NULL. */
+    om_recycler *recycler; /* Where owned data returns to, or NULL. */
+    om_mapping *mapping;   /* The file that data points into, or NULL. */
     atomic_int references;
 };
 
 /* A zeroed fp32 tensor. */
 om_status om_tensor_new(const om_shape *shape, om_layout layout, om_tensor **tensor);
 
+om_status om_tensor_new_typed(const om_shape *shape, om_dtype dtype, om_layout layout,
+                              om_tensor **tensor);
+
+/* A tensor with leftover contents, which must go before recycler does. */
+om_status om_tensor_recycled(om_recycler *recycler, const om_shape *shape, om_dtype dtype,
+                             om_layout layout, om_tensor **tensor);
+
 /* A read-only, row-major fp32 tensor at an offset into a file, which it keeps mapped. The caller
  * has checked the offset's range. Only a filter may be unaligned: see om_filter_at. */
 om_status om_tensor_in_mapping(const om_shape *shape, om_mapping *mapping, size_t offset,
                                om_tensor **tensor);
 
-/* Published files often leave their weights unaligned, and a copy would double a model's memory. So
- * a convolution's or a dense layer's weights are read through this. */
-static inline float om_filter_at(const void *filter, int64_t index) {
-    float value = 0;
-    memcpy(&value, (const char *)filter + index * (int64_t)sizeof value, sizeof value);
-    return value;
-}
+/* Copies a mapped tensor's elements into memory of its own, so that they can be written. */
+om_status om_tensor_make_writable(om_tensor *tensor);
+
+/* Gives a tensor whose elements were written a new id. */
+void om_tensor_renew(om_tensor *tensor);
+
+/* The distance in elements between neighbours along each axis. */
+void om_layout_strides(const om_shape *shape, om_layout layout, int64_t *strides);
+
+/* With one channel or one pixel, both layouts are the same bytes. */
+bool om_layout_matters(const om_shape *shape);
 
 om_tensor *om_tensor_retain(om_tensor *tensor);
 

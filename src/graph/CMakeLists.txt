@@ -1,1 +1,1 @@
-ommat_layer(graph SOURCES context.c graph.c weight_cache.c)
+ommat_layer(graph EVERY_FILE)

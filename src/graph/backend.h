@@ -14,8 +14,11 @@ typedef struct om_device {
 } om_device;
 
 typedef struct om_operands {
-    const float *in[OM_MAX_NODE_INPUTS];
-    float *out;
+    const float *in[OM_MAX_NODE_INPUTS]; /* Cast, for other types. */
+    union {
+        float *out;
+        float *outs[OM_MAX_NODE_OUTPUTS];
+    };
     /* Scratch memory is aligned to a cache line, and holds whatever was left in it. A thread's is
      * at the same place in every step, so that it stays in that core's cache. */
     void *scratch;
@@ -31,8 +34,9 @@ static inline void *om_thread_scratch(const om_operands *operands, int thread) {
 typedef struct om_step om_step;
 struct om_step {
     const om_node *node;
-    int threads;       /* The device's, which a step with fewer tasks lowers. */
-    unsigned in_place; /* Bit i: the output may take the memory of input i. */
+    om_weight_cache *cache; /* For preparing. NULL if no input is a constant. */
+    int threads;            /* The device's, which a step with fewer tasks lowers. */
+    unsigned in_place;      /* Bit i: the output may take the memory of input i. */
     void (*run)(const om_step *step, const om_operands *operands);
     void *state;         /* From om_alloc; freed with the step. */
     om_weights *weights; /* Released with the step. */
@@ -45,20 +49,16 @@ struct om_backend {
     const char *name;
     om_layout image_layout; /* Of the rank-4 values that it computes. */
 
+    bool runs_loops; /* In place of single elementwise ops and reductions: see ops/loop.h. */
+
     /* Fills device->settings; NULL if there are none. */
     om_status (*open)(om_device *device);
 
     /* Whether it can run a node that fusion proposes; NULL if it runs none. */
     bool (*supports_fused)(const om_node *node);
 
-    /* Completes a step whose node and threads are set. The node's output is not empty. */
-    om_status (*prepare)(const om_device *device, om_weight_cache *cache, om_step *step);
+    /* Completes a step whose node, cache and threads are set. The node's output is not empty. */
+    om_status (*prepare)(const om_device *device, om_step *step);
 };
-
-/* The layout in which a back end computes an op's result. */
-static inline om_layout om_result_layout(const om_backend *backend, const om_op *op,
-                                         const om_shape *shape) {
-    return op->any_layout && shape->rank == 4 ? backend->image_layout : OM_NCHW;
-}
 
 #endif

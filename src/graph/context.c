@@ -2,18 +2,19 @@
 
 #include <stdio.h>
 
-static om_status record(om_context *ctx, const om_node *node, const om_shape *shape,
-                        om_value **result) {
-    *result = om_graph_insert(&ctx->graph, ctx->graph.node_count, node, shape);
-    return *result ? OM_OK : OM_ERROR_MEMORY;
+void om_context_close_tapes(om_context *ctx, int scope) {
+    for (int slot = 0; slot < OM_MAX_TAPES; slot++) {
+        if (ctx->tapes[slot] && ctx->tapes[slot]->scope >= scope) {
+            om_tape_free(ctx->tapes[slot]);
+            ctx->tapes[slot] = NULL;
+        }
+    }
 }
 
-void om_context_start_trace(om_context *ctx) {
-    *ctx = (om_context){.bind = record};
-}
-
-bool om_context_is_tracing(const om_context *ctx) {
-    return ctx->bind == record;
+void om_context_clear(om_context *ctx) {
+    om_context_close_tapes(ctx, 0);
+    om_captures_free(&ctx->captures);
+    om_graph_free(&ctx->graph);
 }
 
 void om_context_name_layer(om_context *ctx, const char *name) {
@@ -23,13 +24,22 @@ void om_context_name_layer(om_context *ctx, const char *name) {
 }
 
 om_value *om_context_fail(om_context *ctx, om_status status, const char *subject) {
-    om_prefix_error(subject);
-    if (ctx->layer[0]) {
-        om_prefix_error(ctx->layer);
+    if (om_context_usable(ctx)) {
+        om_prefix_error(subject);
+        if (ctx->layer[0]) {
+            om_prefix_error(ctx->layer);
+        }
+        ctx->status = status;
+        (void)snprintf(ctx->message, sizeof ctx->message, "%s", om_last_error());
     }
-    ctx->status = status;
-    (void)snprintf(ctx->message, sizeof ctx->message, "%s", om_last_error());
     return NULL;
+}
+
+bool om_context_accept(om_context *ctx, om_status status, const char *subject) {
+    if (status != OM_OK) {
+        om_context_fail(ctx, status, subject);
+    }
+    return status == OM_OK;
 }
 
 om_status om_context_check_value(const om_context *ctx, const om_value *value) {
@@ -42,31 +52,11 @@ om_status om_context_check_value(const om_context *ctx, const om_value *value) {
     return OM_OK;
 }
 
-static om_status bind_checked(om_context *ctx, const om_node *node, om_value **result) {
-    for (int input = 0; input < OM_MAX_NODE_INPUTS; input++) {
-        if (input < node->op->required_inputs || node->in[input]) {
-            OM_TRY(om_context_check_value(ctx, node->in[input]));
-        }
+void om_context_catch_up(om_context *ctx) {
+    if (ctx->flush && ctx->graph.node_count) {
+        const char *subject = ctx->graph.nodes[ctx->graph.node_count - 1]->op->name;
+        om_context_accept(ctx, ctx->flush(ctx), subject);
     }
-    om_shape shape;
-    OM_TRY(node->op->infer(node, &shape));
-    OM_TRY(om_shape_check(&shape));
-    return ctx->bind(ctx, node, &shape, result);
-}
-
-om_value *om_bind(om_context *ctx, om_node *node) {
-    if (!om_context_usable(ctx)) {
-        return NULL;
-    }
-    (void)snprintf(node->name, sizeof node->name, "%s",
-                   ctx->layer[0] ? ctx->layer : node->op->name);
-    om_value *result = NULL;
-    om_status status = bind_checked(ctx, node, &result);
-    if (status != OM_OK) {
-        return om_context_fail(ctx, status, node->op->name);
-    }
-    result->scope = ctx->scope;
-    return result;
 }
 
 om_status om_context_status(const om_context *ctx) {
@@ -88,8 +78,10 @@ void om_scope_open(om_context *ctx) {
 
 void om_scope_close(om_context *ctx) {
     if (ctx && ctx->scope > 0) {
+        om_context_close_tapes(ctx, ctx->scope);
         if (!om_context_is_tracing(ctx)) { /* A graph needs all its values. */
             om_graph_drop_scope(&ctx->graph, ctx->scope);
+            om_captures_forget_unheld(&ctx->captures);
         }
         ctx->scope--;
     } else if (om_context_usable(ctx)) {
@@ -105,19 +97,56 @@ om_value *om_keep(om_context *ctx, om_value *value) {
     return value;
 }
 
-om_value *om_constant(om_context *ctx, om_tensor *tensor) {
-    if (!om_context_usable(ctx)) {
-        return NULL;
+om_value *om_context_adopt(om_context *ctx, om_value *value) {
+    if (value->index < 0) {
+        if (!om_context_accept(ctx, om_graph_adopt(&ctx->graph, value), "keeping a value")) {
+            return NULL;
+        }
+        value->scope = ctx->scope;
     }
-    if (!tensor) {
-        return om_context_fail(ctx, OM_FAIL(OM_ERROR_ARGUMENT, "the tensor is NULL"), "constant");
-    }
-    om_value *value = om_graph_add_constant(&ctx->graph, tensor);
-    if (!value) {
-        return om_context_fail(ctx, OM_ERROR_MEMORY, "constant");
-    }
-    value->scope = ctx->scope;
     return value;
+}
+
+void om_composite_open(om_context *ctx) {
+    if (ctx) {
+        ctx->composites++;
+        om_scope_open(ctx);
+    }
+}
+
+om_value *om_composite_close(om_context *ctx, om_value *result) {
+    if (ctx) {
+        om_keep(ctx, result);
+        om_scope_close(ctx);
+        if (--ctx->composites == 0) {
+            om_context_catch_up(ctx);
+        }
+    }
+    return om_context_usable(ctx) ? result : NULL;
+}
+
+om_value *om_scalar(om_context *ctx, om_dtype dtype, double number) {
+    om_value *value = NULL;
+    if (om_context_usable(ctx) &&
+        om_context_accept(
+            ctx,
+            om_dtype_is_known(dtype)
+                ? om_graph_add_zeros(&ctx->graph, &(om_shape){0}, dtype, &value)
+                : OM_FAIL(OM_ERROR_UNSUPPORTED, "unknown element type %d", (int)dtype),
+            "scalar") &&
+        value) {
+        om_set_number(value->tensor->data, dtype, 0, number);
+        value->scope = ctx->scope;
+    }
+    return value;
+}
+
+om_value *om_scalar_like(om_context *ctx, const om_value *like, double number) {
+    return om_scalar(ctx, om_value_dtype(like), number);
+}
+
+om_dtype om_value_dtype(const om_value *value) {
+    return value ? value->dtype : OM_F32;
 }
 
 int om_value_rank(const om_value *value) {

@@ -5,84 +5,167 @@
 
 #include <string.h>
 
-/* Lists double when their length reaches a power of two, so they need no capacity field. */
-static void *with_room(void *list, int count) {
-    bool full = (count & (count - 1)) == 0;
-    return full ? om_resize(list, count ? 2 * (size_t)count : 1, sizeof(void *)) : list;
+om_value *om_value_retain(om_value *value, bool with_contents) {
+    value->references++;
+    value->holds += with_contents;
+    return value;
 }
 
-om_value *om_graph_add_value(om_graph *graph, const om_shape *shape, om_layout layout) {
-    om_value **values = with_room(graph->values, graph->value_count);
+void om_value_release(om_value *value, bool with_contents) {
+    if (!value) {
+        return;
+    }
+    if (with_contents && --value->holds == 0) {
+        om_tensor_release(value->tensor);
+        om_tensor_release(value->variable);
+        value->tensor = value->variable = NULL;
+    }
+    if (--value->references == 0) {
+        om_free(value);
+    }
+}
+
+om_status om_graph_adopt(om_graph *graph, om_value *value) {
+    om_value **values = om_with_room(graph->values, graph->value_count, sizeof(om_value *));
     if (!values) {
-        return NULL;
+        return OM_ERROR_MEMORY;
     }
     graph->values = values;
+    value->graph = graph;
+    value->index = graph->value_count;
+    values[graph->value_count++] = om_value_retain(value, true);
+    return OM_OK;
+}
+
+om_value *om_graph_add_value(om_graph *graph, const om_value *like) {
     om_value *value = om_alloc(1, sizeof *value);
+    if (!value || om_graph_adopt(graph, value) != OM_OK) {
+        om_free(value);
+        return NULL;
+    }
+    value->shape = like->shape;
+    value->dtype = like->dtype;
+    value->layout = like->layout;
+    return value;
+}
+
+static om_value *add_like_tensor(om_graph *graph, const om_tensor *like) {
+    return om_graph_add_value(
+        graph, &(om_value){.shape = like->shape, .dtype = like->dtype, .layout = like->layout});
+}
+
+om_value *om_graph_add_input(om_graph *graph, const om_tensor *like) {
+    om_value **inputs = om_with_room(graph->inputs, graph->input_count, sizeof(om_value *));
+    if (!inputs) {
+        return NULL;
+    }
+    graph->inputs = inputs;
+    om_value *value = add_like_tensor(graph, like);
     if (value) {
-        *value = (om_value){
-            .shape = *shape, .layout = layout, .graph = graph, .index = graph->value_count};
-        values[graph->value_count++] = value;
+        inputs[graph->input_count++] = value;
     }
     return value;
 }
 
 om_value *om_graph_add_constant(om_graph *graph, om_tensor *tensor) {
-    om_value *value = om_graph_add_value(graph, &tensor->shape, tensor->layout);
+    om_value *value = add_like_tensor(graph, tensor);
     if (value) {
         value->tensor = om_tensor_retain(tensor);
     }
     return value;
 }
 
-om_status om_graph_add_zeros(om_graph *graph, const om_shape *shape, om_value **value) {
+om_status om_graph_add_output(om_graph *graph, om_output output) {
+    om_output *outputs = om_with_room(graph->outputs, graph->output_count, sizeof output);
+    if (!outputs) {
+        return OM_ERROR_MEMORY;
+    }
+    graph->outputs = outputs;
+    outputs[graph->output_count++] = output;
+    return OM_OK;
+}
+
+om_status om_graph_add_zeros(om_graph *graph, const om_shape *shape, om_dtype dtype,
+                             om_value **value) {
     om_tensor *tensor = NULL;
-    OM_TRY(om_tensor_new(shape, OM_NCHW, &tensor));
+    OM_TRY(om_tensor_new_typed(shape, dtype, OM_NCHW, &tensor));
     *value = om_graph_add_constant(graph, tensor);
     om_tensor_release(tensor);
     return *value ? OM_OK : OM_ERROR_MEMORY;
 }
 
-om_status om_node_replace(om_node *node, const om_node *replacement) {
-    void *attrs = om_alloc(1, replacement->op->attrs_size);
+static void *copy_attrs(const om_node *node) {
+    void *attrs = om_alloc(1, node->op->attrs_size);
+    if (attrs && node->op->attrs_size) {
+        memcpy(attrs, node->attrs, node->op->attrs_size);
+    }
+    return attrs;
+}
+
+om_node *om_node_copy(const om_node *node) {
+    om_node *copy = om_alloc(1, sizeof *copy);
+    void *attrs = copy ? copy_attrs(node) : NULL;
     if (!attrs) {
+        om_free(copy);
+        return NULL;
+    }
+    *copy = *node;
+    copy->attrs = attrs;
+    return copy;
+}
+
+void om_node_free(om_node *node) {
+    if (node) {
+        om_free((void *)node->attrs);
+        om_free(node);
+    }
+}
+
+om_status om_node_replace(om_node *node, const om_node *replacement) {
+    om_node changed = *replacement;
+    changed.attrs = copy_attrs(replacement);
+    if (!changed.attrs) {
         return OM_ERROR_MEMORY;
     }
-    if (replacement->op->attrs_size) {
-        memcpy(attrs, replacement->attrs, replacement->op->attrs_size);
-    }
-    om_value *out = node->out;
+    memcpy(changed.outs, node->outs, sizeof node->outs);
     om_free((void *)node->attrs);
-    *node = *replacement;
-    node->attrs = attrs;
-    node->out = out;
+    *node = changed;
     return OM_OK;
 }
 
-static void free_node(om_node *node) {
-    om_free((void *)node->attrs);
-    om_free(node);
-}
-
-om_value *om_graph_insert(om_graph *graph, int position, const om_node *node,
-                          const om_shape *shape) {
-    om_node **nodes = with_room(graph->nodes, graph->node_count);
+om_node *om_graph_insert_node(om_graph *graph, int position, const om_node *node) {
+    om_node **nodes = om_with_room(graph->nodes, graph->node_count, sizeof(om_node *));
     if (!nodes) {
         return NULL;
     }
     graph->nodes = nodes;
-    om_value *out = om_graph_add_value(graph, shape, OM_NCHW);
-    om_node *copy = out ? om_alloc(1, sizeof *copy) : NULL;
-    if (!copy || om_node_replace(copy, node) != OM_OK) {
-        om_free(copy);
+    om_node *copy = om_node_copy(node);
+    if (!copy) {
         return NULL;
     }
-    copy->out = out;
-    out->producer = copy;
+    for (int i = 0; i < OM_MAX_NODE_OUTPUTS && copy->outs[i]; i++) {
+        copy->outs[i]->producer = copy;
+    }
     for (int i = graph->node_count++; i > position; i--) {
         nodes[i] = nodes[i - 1];
     }
     nodes[position] = copy;
-    return out;
+    return copy;
+}
+
+om_value *om_graph_insert(om_graph *graph, int position, const om_node *node,
+                          const om_value *like) {
+    om_node producer = *node;
+    producer.out = om_graph_add_value(graph, like);
+    return producer.out && om_graph_insert_node(graph, position, &producer) ? producer.out : NULL;
+}
+
+static bool is_used(const om_node *node) {
+    bool used = false;
+    for (int i = 0; i < OM_MAX_NODE_OUTPUTS && node->outs[i]; i++) {
+        used = used || node->outs[i]->uses;
+    }
+    return used;
 }
 
 void om_graph_prune(om_graph *graph) {
@@ -90,11 +173,12 @@ void om_graph_prune(om_graph *graph) {
         graph->values[i]->uses = 0;
     }
     for (int i = 0; i < graph->output_count; i++) {
-        graph->outputs[i]->uses++;
+        graph->outputs[i].value->uses++;
     }
     for (int i = graph->node_count - 1; i >= 0; i--) {
         om_node *node = graph->nodes[i];
-        for (int input = 0; node->out->uses && input < OM_MAX_NODE_INPUTS; input++) {
+        for (int input = is_used(node) ? 0 : OM_MAX_NODE_INPUTS; input < OM_MAX_NODE_INPUTS;
+             input++) {
             if (node->in[input]) {
                 node->in[input]->uses++;
             }
@@ -103,12 +187,14 @@ void om_graph_prune(om_graph *graph) {
     int kept = 0;
     for (int i = 0; i < graph->node_count; i++) {
         om_node *node = graph->nodes[i];
-        if (node->out->uses) {
+        if (is_used(node)) {
             graph->nodes[kept++] = node;
-        } else {
-            node->out->producer = NULL;
-            free_node(node);
+            continue;
         }
+        for (int out = 0; out < OM_MAX_NODE_OUTPUTS && node->outs[out]; out++) {
+            node->outs[out]->producer = NULL;
+        }
+        om_node_free(node);
     }
     graph->node_count = kept;
 }
@@ -121,8 +207,8 @@ void om_graph_drop_scope(om_graph *graph, int scope) {
             value->index = kept;
             graph->values[kept++] = value;
         } else {
-            om_tensor_release(value->tensor);
-            om_free(value);
+            value->index = -1;
+            om_value_release(value, true);
         }
     }
     graph->value_count = kept;
@@ -130,10 +216,12 @@ void om_graph_drop_scope(om_graph *graph, int scope) {
 
 void om_graph_free(om_graph *graph) {
     for (int i = 0; i < graph->node_count; i++) {
-        free_node(graph->nodes[i]);
+        om_node_free(graph->nodes[i]);
     }
     om_graph_drop_scope(graph, 0);
     om_free(graph->nodes);
     om_free(graph->values);
+    om_free(graph->inputs);
+    om_free(graph->outputs);
     *graph = (om_graph){0};
 }

@@ -7,7 +7,6 @@
 /* Zero is an empty cache. Its owner lets one thread at a time acquire and release. */
 typedef struct om_weight_cache {
     struct om_weights *first;
-    bool for_one_run; /* So a form that is slow to pack will not pay. */
 } om_weight_cache;
 
 typedef struct om_weights {

@@ -1,1 +1,1 @@
-ommat_layer(nn SOURCES resnet.c resnet_config.c)
+ommat_layer(nn EVERY_FILE)

@@ -1,1 +1,1 @@
-ommat_layer(ops SOURCES conv.c elementwise.c movement.c normalize.c pool.c window.c)
+ommat_layer(ops EVERY_FILE)

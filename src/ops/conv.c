@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+OM_ENDS_WITH(om_conv2d_options, groups);
+
 static om_status check_ranks(const om_value *x, const om_value *w, int rank) {
     if (x->shape.rank != rank || w->shape.rank != rank) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the input %s and the weights %s must have %d dimensions",

@@ -30,4 +30,9 @@ static inline bool om_is_conv(const om_node *node) {
     return node && (node->op == &om_op_conv2d || node->op == &om_op_dense);
 }
 
+/* Whether fusion may set the node's OM_CONV_RESIDUAL input. */
+static inline bool om_takes_residual(const om_node *node) {
+    return om_is_conv(node);
+}
+
 #endif

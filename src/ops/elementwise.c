@@ -34,3 +34,11 @@ om_value *om_add(om_context *ctx, om_value *a, om_value *b) {
 om_value *om_relu(om_context *ctx, om_value *x) {
     return om_bind(ctx, &(om_node){.op = &om_op_relu, .in = {x}});
 }
+
+om_value *om_broadcast(om_context *ctx, om_value *x, int rank, const int64_t *dims) {
+    om_shape shape;
+    if (x && om_shape_from(rank, dims, &shape) == OM_OK && om_shape_equal(&x->shape, &shape)) {
+        return x;
+    }
+    return om_context_fail(ctx, OM_FAIL(OM_ERROR_UNSUPPORTED, "the shapes differ"), "broadcast");
+}

@@ -4,6 +4,8 @@
 #include "core/options.h"
 #include "graph/context.h"
 
+OM_ENDS_WITH(om_pool2d_options, reserved);
+
 static om_status pool_infer(const om_node *node, om_shape *shape) {
     const om_pool_attrs *attrs = node->attrs;
     return om_window_output(&attrs->window, attrs->rounding, &node->in[0]->shape, shape);
@@ -29,6 +31,7 @@ static om_status pool2d_attrs(const om_context *ctx, const om_value *x,
                               const om_pool2d_options *given, om_pool_attrs *attrs) {
     om_pool2d_options options;
     OM_TRY(om_options_read(&options, sizeof options, given));
+    OM_TRY(om_options_check_reserved(options.reserved));
     OM_TRY(om_context_check_value(ctx, x));
     if (x->shape.rank != 4) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the input %s must have 4 dimensions",

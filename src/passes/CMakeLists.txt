@@ -1,1 +1,1 @@
-ommat_layer(passes SOURCES choose_layouts.c fold_batch_norm.c fuse.c plan_memory.c)
+ommat_layer(passes EVERY_FILE)

@@ -1,76 +1,93 @@
+/* A value's stand_in is its copy in the other layout, once there is one. */
 #include "core/error.h"
+#include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "passes/passes.h"
 
-/* With one channel or one pixel, both layouts are the same bytes. */
 static bool has_layout(const om_value *value, om_layout layout) {
-    const int64_t *dims = value->shape.dims;
-    return value->layout == layout || dims[OM_C] <= 1 || dims[OM_H] * dims[OM_W] <= 1;
+    return value->layout == layout || !om_layout_matters(&value->shape);
 }
 
 static om_value *insert_relayout(om_graph *graph, int position, om_value *value, om_layout layout) {
     om_node node = {.op = &om_op_relayout, .in = {value}, .name = "relayout"};
-    om_value *converted = om_graph_insert(graph, position, &node, &value->shape);
+    node.sweep = position < graph->node_count ? graph->nodes[position]->sweep : 0;
+    om_value *converted = om_graph_insert(graph, position, &node, value);
     if (converted) {
         converted->layout = layout;
     }
     return converted;
 }
 
-static om_value *earlier_relayout(const om_graph *graph, int position, const om_value *value) {
-    for (int i = 0; i < position; i++) {
-        if (graph->nodes[i]->op == &om_op_relayout && graph->nodes[i]->in[0] == value) {
-            return graph->nodes[i]->out;
+/* A loop never stores what it broadcasts, so that has no say. */
+static bool leads_layout(const om_value *value, const om_shape *shape) {
+    return value && om_shape_equal(&value->shape, shape) &&
+           !(value->producer && value->producer->op->element == OM_ELEMENT_COPY);
+}
+
+/* Loops read any layout, but are fastest in that of their inputs. */
+static om_layout loop_layout(const om_node *node, const om_backend *backend) {
+    const om_shape *shape = node->op->reduction ? &node->in[0]->shape : &node->out->shape;
+    bool led = false;
+    bool by_images = false;
+    for (int i = 0; om_layout_matters(shape) && i < OM_MAX_ELEMENT_INPUTS; i++) {
+        if (leads_layout(node->in[i], shape)) {
+            led = true;
+            by_images = by_images || node->in[i]->layout == backend->image_layout;
         }
     }
-    return NULL;
+    return om_layout_matters(shape) && (by_images || !led) ? backend->image_layout : OM_NCHW;
 }
 
 /* Moves *position past the conversions that it inserts. */
 static om_status lay_out_node(om_graph *graph, int *position, const om_backend *backend) {
     om_node *node = graph->nodes[*position];
-    om_layout shared = om_result_layout(backend, node->op, &node->out->shape);
-    node->out->layout = shared;
-    for (int input = 0; input < OM_MAX_NODE_INPUTS; input++) {
+    if (backend->runs_loops && (node->op->element || node->op->reduction)) {
+        node->out->layout = loop_layout(node, backend);
+        return OM_OK;
+    }
+    bool as_images = node->op->any_layout && node->out->shape.rank == 4;
+    om_layout shared = as_images ? backend->image_layout : OM_NCHW;
+    node->out->layout = node->op->row_major_result ? OM_NCHW : shared;
+    for (int input = 0; input < OM_MAX_OP_INPUTS; input++) {
         om_value *value = node->in[input];
-        om_layout wanted = node->op->any_layout >> input & 1 ? shared : OM_NCHW;
-        if (value && !(node->op->own_layout >> input & 1) && !has_layout(value, wanted)) {
-            om_value *converted = earlier_relayout(graph, *position, value);
-            if (!converted) {
-                converted = insert_relayout(graph, (*position)++, value, wanted);
+        om_layout wanted = node->op->any_layout & OM_IN(input) ? shared : OM_NCHW;
+        if (value && !(node->op->own_layout & OM_IN(input)) && !has_layout(value, wanted)) {
+            if (!value->stand_in) {
+                value->stand_in = insert_relayout(graph, (*position)++, value, wanted);
             }
-            if (!converted) {
+            if (!value->stand_in) {
                 return OM_ERROR_MEMORY;
             }
-            node->in[input] = converted;
+            node->in[input] = value->stand_in;
         }
     }
     return OM_OK;
 }
 
-static bool needs_copy(const om_graph *graph, int output, om_layout layout) {
-    const om_value *value = graph->outputs[output];
+static om_status lay_out_output(om_graph *graph, int position) {
+    om_output *output = &graph->outputs[position];
+    om_value *value = output->value;
+    om_layout layout = output->layout == OM_ANY_LAYOUT ? value->layout : output->layout;
+    OM_TRY(om_layout_check(&value->shape, layout));
     bool repeated = false;
-    for (int i = 0; i < output; i++) {
-        repeated = repeated || graph->outputs[i] == value;
+    for (int i = 0; i < position; i++) {
+        repeated = repeated || graph->outputs[i].value == value;
     }
-    return repeated || !value->producer || !has_layout(value, layout);
+    if (repeated || !value->producer || !has_layout(value, layout)) {
+        output->value = insert_relayout(graph, graph->node_count, value, layout);
+    }
+    return output->value ? OM_OK : OM_ERROR_MEMORY;
 }
 
-om_status om_choose_layouts(om_graph *graph, const om_backend *backend,
-                            const om_layout *output_layouts) {
+om_status om_choose_layouts(om_graph *graph, const om_backend *backend) {
     for (int i = 0; i < graph->node_count; i++) {
         OM_TRY(lay_out_node(graph, &i, backend));
     }
     for (int i = 0; i < graph->output_count; i++) {
-        OM_TRY(om_layout_check(&graph->outputs[i]->shape, output_layouts[i]));
-        if (needs_copy(graph, i, output_layouts[i])) {
-            graph->outputs[i] =
-                insert_relayout(graph, graph->node_count, graph->outputs[i], output_layouts[i]);
-            if (!graph->outputs[i]) {
-                return OM_ERROR_MEMORY;
-            }
-        }
+        OM_TRY(lay_out_output(graph, i));
+    }
+    for (int i = 0; i < graph->value_count; i++) {
+        graph->values[i]->stand_in = NULL;
     }
     om_graph_prune(graph);
     return OM_OK;

@@ -10,7 +10,8 @@ static bool is_foldable(const om_node *norm) {
         return false;
     }
     const om_value *x = norm->in[OM_NORM_INPUT];
-    bool foldable = x->uses == 1 && om_is_conv(x->producer) && !x->producer->in[OM_CONV_SCALE] &&
+    bool foldable = x->dtype == OM_F32 && x->uses == 1 && om_is_conv(x->producer) &&
+                    !x->producer->in[OM_CONV_SCALE] &&
                     (!x->producer->in[OM_CONV_BIAS] || x->producer->in[OM_CONV_BIAS]->tensor);
     for (int i = OM_NORM_GAMMA; i <= OM_NORM_VARIANCE; i++) {
         foldable = foldable && norm->in[i]->tensor;
@@ -23,8 +24,8 @@ static om_status fold(om_graph *graph, const om_backend *backend, om_node *norm)
     om_node conv = *norm->in[OM_NORM_INPUT]->producer;
     const om_value *old_bias = conv.in[OM_CONV_BIAS];
     const om_shape *shape = &norm->in[OM_NORM_GAMMA]->shape;
-    OM_TRY(om_graph_add_zeros(graph, shape, &conv.in[OM_CONV_SCALE]));
-    OM_TRY(om_graph_add_zeros(graph, shape, &conv.in[OM_CONV_BIAS]));
+    OM_TRY(om_graph_add_zeros(graph, shape, OM_F32, &conv.in[OM_CONV_SCALE]));
+    OM_TRY(om_graph_add_zeros(graph, shape, OM_F32, &conv.in[OM_CONV_BIAS]));
     const om_batch_norm_attrs *attrs = norm->attrs;
     for (int64_t c = 0; c < shape->dims[0]; c++) {
         double scale = om_constant_floats(norm->in[OM_NORM_GAMMA])[c] /

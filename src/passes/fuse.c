@@ -21,7 +21,8 @@ static bool is_plain_pointwise(const om_node *conv) {
     }
     const om_conv_attrs *attrs = conv->attrs;
     const om_value *bias = conv->in[OM_CONV_BIAS];
-    return attrs->groups == 1 && om_window_is_pointwise(&attrs->window) && (!bias || bias->tensor);
+    return conv->out->dtype == OM_F32 && attrs->groups == 1 &&
+           om_window_is_pointwise(&attrs->window) && (!bias || bias->tensor);
 }
 
 static om_status sum_biases(om_graph *graph, om_value *a, om_value *b, om_value **sum) {
@@ -29,7 +30,7 @@ static om_status sum_biases(om_graph *graph, om_value *a, om_value *b, om_value 
         *sum = a ? a : b;
         return OM_OK;
     }
-    OM_TRY(om_graph_add_zeros(graph, &a->shape, sum));
+    OM_TRY(om_graph_add_zeros(graph, &a->shape, OM_F32, sum));
     for (int64_t c = 0; c < a->shape.dims[0]; c++) {
         om_constant_floats(*sum)[c] = om_constant_floats(a)[c] + om_constant_floats(b)[c];
     }
@@ -56,10 +57,13 @@ static om_status fuse_side_product(om_graph *graph, const om_backend *backend, o
     return backend->supports_fused(&fused) ? om_node_replace(add, &fused) : OM_OK;
 }
 
+/* The later of two convolutions takes the sum, so that neither is put off. */
 static om_status fuse_residual(const om_backend *backend, om_node *add) {
-    for (int input = 0; input < 2; input++) {
-        const om_node *conv = open_conv(add->in[input]);
-        if (conv) {
+    int later = add->in[1]->index > add->in[0]->index;
+    for (int turn = 0; turn < 2; turn++) {
+        int input = later ^ turn;
+        const om_node *conv = sole_producer(add->in[input]);
+        if (om_takes_residual(conv) && !conv->in[OM_CONV_RESIDUAL]) {
             om_node fused = *conv;
             fused.in[OM_CONV_RESIDUAL] = add->in[1 - input];
             if (backend->supports_fused(&fused)) {
@@ -80,13 +84,17 @@ static om_status fuse_activation(const om_backend *backend, om_node *relu) {
     return backend->supports_fused(&fused) ? om_node_replace(relu, &fused) : OM_OK;
 }
 
+static bool is_plain_sum(const om_node *node) {
+    return node->op == &om_op_add && om_shape_equal(&node->in[0]->shape, &node->in[1]->shape);
+}
+
 om_status om_fuse(om_graph *graph, const om_backend *backend) {
     for (int i = 0; backend->supports_fused && i < graph->node_count; i++) {
         om_node *node = graph->nodes[i];
-        if (node->op == &om_op_add) {
+        if (is_plain_sum(node)) {
             OM_TRY(fuse_side_product(graph, backend, node));
         }
-        if (node->op == &om_op_add) {
+        if (is_plain_sum(node)) {
             OM_TRY(fuse_residual(backend, node));
         }
         if (node->op == &om_op_relu) {

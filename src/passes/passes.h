@@ -4,6 +4,9 @@
 
 #include "graph/backend.h"
 
+/* Removes ops that change nothing or that repeat others, and computes small ones of constants. */
+om_status om_simplify(om_graph *graph);
+
 /* A batch norm of constants behind a convolution becomes that convolution's scale and bias. */
 om_status om_fold_batch_norm(om_graph *graph, const om_backend *backend);
 
@@ -12,8 +15,11 @@ om_status om_fuse(om_graph *graph, const om_backend *backend);
 
 /* Gives every value a layout, and converts where two meet. Afterwards each output has the layout
  * asked for, and a node of its own that writes it. */
-om_status om_choose_layouts(om_graph *graph, const om_backend *backend,
-                            const om_layout *output_layouts);
+om_status om_choose_layouts(om_graph *graph, const om_backend *backend);
+
+/* Has each assignment written straight over its variable, or, if that is still read afterwards,
+ * copied there at the end. */
+om_status om_place_updates(om_graph *graph);
 
 /* Places the values between steps, which are the graph's nodes in order, in one arena. offsets has
  * an entry for each of the graph's values; those of inputs, outputs and constants mean nothing. */

@@ -1,5 +1,6 @@
 #include "core/arithmetic.h"
 #include "core/memory.h"
+#include "ops/loop.h"
 #include "passes/passes.h"
 
 #include <stdlib.h>
@@ -12,34 +13,36 @@ typedef struct block {
 
 typedef struct lifetime {
     int last_step;
+    bool is_output;
     block *home; /* NULL outside the arena. */
 } lifetime;
 
-static bool is_output(const om_graph *graph, const om_value *value) {
-    bool found = false;
-    for (int i = 0; i < graph->output_count; i++) {
-        found = found || graph->outputs[i] == value;
-    }
-    return found;
+static bool may_overwrite(const om_step *step, const om_value *out, int input) {
+    const om_node *node = step->node;
+    return node->op == &om_op_loop ? om_loop_may_overwrite(node, out, input)
+                                   : step->in_place & OM_IN(input);
 }
 
-static block *overwritable(const om_step *step, int position, const lifetime *lifetimes) {
+/* The block of an input that this step reads for the last time, which out then takes. */
+static block *take_over(const om_step *step, int position, const om_value *out,
+                        lifetime *lifetimes) {
     const om_node *node = step->node;
     for (int input = 0; input < OM_MAX_NODE_INPUTS; input++) {
         const om_value *value = node->in[input];
-        bool safe = value && lifetimes[value->index].last_step == position;
+        lifetime *life = value ? &lifetimes[value->index] : NULL;
+        bool safe = life && life->home && life->last_step == position;
         for (int other = 0; safe && other < OM_MAX_NODE_INPUTS; other++) {
-            safe = node->in[other] != value || step->in_place >> other & 1;
+            safe = node->in[other] != value || may_overwrite(step, out, other);
         }
-        if (safe && lifetimes[value->index].home) {
-            return lifetimes[value->index].home;
+        if (safe) {
+            life->last_step = -1; /* No second output may take it. */
+            return life->home;
         }
     }
     return NULL;
 }
 
-static int assign_blocks(const om_graph *graph, const om_step *steps, lifetime *lifetimes,
-                         block *blocks) {
+static void measure_lifetimes(const om_graph *graph, lifetime *lifetimes) {
     for (int i = 0; i < graph->node_count; i++) {
         for (int input = 0; input < OM_MAX_NODE_INPUTS; input++) {
             if (graph->nodes[i]->in[input]) {
@@ -47,20 +50,30 @@ static int assign_blocks(const om_graph *graph, const om_step *steps, lifetime *
             }
         }
     }
+    for (int i = 0; i < graph->output_count; i++) {
+        lifetimes[graph->outputs[i].value->index].is_output = true;
+    }
+}
+
+static int assign_blocks(const om_graph *graph, const om_step *steps, lifetime *lifetimes,
+                         block *blocks) {
+    measure_lifetimes(graph, lifetimes);
     int count = 0;
     for (int i = 0; i < graph->node_count; i++) {
-        const om_value *out = graph->nodes[i]->out;
-        if (is_output(graph, out)) {
-            continue;
+        om_value *const *outs = graph->nodes[i]->outs;
+        for (int j = 0; j < OM_MAX_NODE_OUTPUTS && outs[j]; j++) {
+            lifetime *life = &lifetimes[outs[j]->index];
+            if (life->is_output) {
+                continue;
+            }
+            life->home = take_over(&steps[i], i, outs[j], lifetimes);
+            if (!life->home) {
+                life->home = &blocks[count++];
+                *life->home = (block){.bytes = om_align(om_value_bytes(outs[j]), OM_CACHE_LINE),
+                                      .first_step = i};
+            }
+            life->home->last_step = (int)om_max(i, life->last_step);
         }
-        block *home = overwritable(&steps[i], i, lifetimes);
-        if (!home) {
-            size_t bytes = (size_t)om_shape_count(&out->shape) * sizeof(float);
-            home = &blocks[count++];
-            *home = (block){.bytes = om_align(bytes, OM_CACHE_LINE), .first_step = i};
-        }
-        home->last_step = lifetimes[out->index].last_step;
-        lifetimes[out->index].home = home;
     }
     return count;
 }
@@ -103,8 +116,8 @@ static size_t place_blocks(block **order, int count) {
 om_status om_plan_memory(const om_graph *graph, const om_step *steps, size_t *offsets,
                          size_t *arena_bytes) {
     lifetime *lifetimes = om_alloc((size_t)graph->value_count, sizeof *lifetimes);
-    block *blocks = om_alloc((size_t)graph->node_count, sizeof *blocks);
-    block **order = om_alloc((size_t)graph->node_count, sizeof(block *));
+    block *blocks = om_alloc((size_t)graph->value_count, sizeof *blocks);
+    block **order = om_alloc((size_t)graph->value_count, sizeof(block *));
     bool allocated = lifetimes && blocks && order;
     if (allocated) {
         int count = assign_blocks(graph, steps, lifetimes, blocks);

@@ -1,1 +1,1 @@
-ommat_layer(runtime SOURCES device.c eager.c function.c plan.c plan_cache.c profile.c)
+ommat_layer(runtime EVERY_FILE)

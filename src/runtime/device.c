@@ -9,6 +9,8 @@
 
 #include <string.h>
 
+OM_ENDS_WITH(om_device_options, reserved);
+
 static const om_backend *const backends[] = {&om_cpu_backend, &om_reference_backend};
 
 const char *om_device_name(int index) {
@@ -18,6 +20,7 @@ const char *om_device_name(int index) {
 om_status om_device_open(const om_device_options *options, om_device *device) {
     om_device_options read;
     OM_TRY(om_options_read(&read, sizeof read, options));
+    OM_TRY(om_options_check_reserved(read.reserved));
     if (read.threads < 0 || read.threads > OM_MAX_THREADS) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "%d threads: the count must be from 1 to %d",
                        read.threads, OM_MAX_THREADS);

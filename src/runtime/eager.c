@@ -1,58 +1,122 @@
-/* Running ops at once: each is compiled and run as a graph of one node. */
+/* Running ops at once: what a context has recorded is compiled and run as a small graph. */
+#include "runtime/eager.h"
+
 #include "core/memory.h"
-#include "graph/context.h"
 #include "runtime/device.h"
 #include "runtime/plan.h"
 
-/* Computes the one output of a graph of constants, which it takes over. */
-static om_status evaluate(om_graph *graph, const om_device *device, om_layout layout,
-                          om_tensor **tensor) {
-    om_weight_cache cache = {.for_one_run = true};
+static om_status grow_workspace(om_eager *eager, size_t bytes) {
+    if (!eager->workspace || bytes > eager->workspace_bytes) {
+        om_buffer_free(eager->workspace, eager->workspace_bytes);
+        eager->workspace = om_buffer_alloc(bytes);
+        eager->workspace_bytes = bytes;
+    }
+    return eager->workspace ? OM_OK : OM_ERROR_MEMORY;
+}
+
+/* Takes over graph. An output that is NULL receives a tensor, which is the caller's even if this
+ * fails. */
+static om_status evaluate(om_eager *eager, om_graph *graph, om_tensor *const *inputs,
+                          om_tensor **outputs) {
     om_plan plan;
-    void *workspace = NULL;
-    om_status status = om_plan_compile(graph, &layout, device, &cache, &plan);
+    om_status status = om_plan_compile(graph, &eager->device, NULL, &plan);
     if (status == OM_OK) {
-        workspace = om_buffer_alloc(plan.workspace_bytes);
-        status = workspace ? om_tensor_new(&plan.graph.outputs[0]->shape, layout, tensor)
-                           : OM_ERROR_MEMORY;
+        status = grow_workspace(eager, plan.workspace_bytes);
+    }
+    for (int i = 0; status == OM_OK && i < plan.graph.output_count; i++) {
+        const om_value *value = plan.graph.outputs[i].value;
+        if (!outputs[i]) {
+            status = om_tensor_recycled(&eager->recycler, &value->shape, value->dtype,
+                                        value->layout, &outputs[i]);
+        }
     }
     if (status == OM_OK) {
-        om_plan_run(&plan, NULL, tensor, workspace, NULL);
+        om_plan_run(&plan, inputs, outputs, eager->workspace, NULL);
     }
-    om_buffer_free(workspace, plan.workspace_bytes);
     om_plan_free(&plan);
     return status;
 }
 
-static om_status graph_of_node(const om_node *node, const om_shape *shape, om_graph *graph) {
-    om_node copy = *node;
-    for (int input = 0; input < OM_MAX_NODE_INPUTS; input++) {
-        if (node->in[input]) {
-            copy.in[input] = om_graph_add_constant(graph, node->in[input]->tensor);
-            if (!copy.in[input]) {
+om_status om_eager_copy(om_eager *eager, om_tensor *from, om_tensor *to) {
+    om_graph graph = {0};
+    om_value *value = om_graph_add_input(&graph, from);
+    om_status status =
+        value ? om_graph_add_output(&graph, (om_output){value, to->layout, NULL}) : OM_ERROR_MEMORY;
+    if (status == OM_OK) {
+        status = evaluate(eager, &graph, &from, &to);
+    }
+    om_graph_free(&graph);
+    return status;
+}
+
+/* Each value's stand_in is its twin in graph. */
+static om_status copy_node(const om_node *node, om_graph *graph, om_tensor **inputs) {
+    om_node twin = *node;
+    for (int i = 0; i < OM_MAX_OP_INPUTS; i++) {
+        om_value *value = node->in[i];
+        if (value && !value->stand_in) {
+            inputs[graph->input_count] = value->tensor;
+            if (!(value->stand_in = om_graph_add_input(graph, value->tensor))) {
                 return OM_ERROR_MEMORY;
             }
         }
+        twin.in[i] = value ? value->stand_in : NULL;
     }
-    graph->outputs[graph->output_count++] = om_graph_insert(graph, 0, &copy, shape);
-    return graph->outputs[0] ? OM_OK : OM_ERROR_MEMORY;
+    om_value *out = om_graph_insert(graph, graph->node_count, &twin, node->out);
+    node->out->stand_in = out;
+    if (!out) {
+        return OM_ERROR_MEMORY;
+    }
+    return node->out->holds ? om_graph_add_output(graph, (om_output){out, OM_ANY_LAYOUT, NULL})
+                            : OM_OK;
 }
 
-static om_status run_now(om_context *ctx, const om_node *node, const om_shape *shape,
-                         om_value **result) {
-    om_layout layout = om_result_layout(ctx->device.backend, node->op, shape);
+static om_status compute(om_eager *eager, om_tensor **inputs, om_tensor **outputs) {
+    const om_graph *pending = &eager->context.graph;
     om_graph graph = {0};
-    om_tensor *tensor = NULL;
-    om_status status = graph_of_node(node, shape, &graph);
-    if (status == OM_OK) {
-        status = evaluate(&graph, &ctx->device, layout, &tensor);
+    om_status status = OM_OK;
+    for (int i = 0; status == OM_OK && i < pending->node_count; i++) {
+        status = copy_node(pending->nodes[i], &graph, inputs);
     }
-    if (status == OM_OK) {
-        *result = om_graph_add_constant(&ctx->graph, tensor);
-        status = *result ? OM_OK : OM_ERROR_MEMORY;
+    if (status == OM_OK && graph.output_count) {
+        status = evaluate(eager, &graph, inputs, outputs);
     }
-    om_tensor_release(tensor);
     om_graph_free(&graph);
+    for (int i = 0; i < pending->node_count; i++) {
+        om_value *value = pending->nodes[i]->out;
+        if (value->holds && (value->tensor = *outputs++)) {
+            value->layout = value->tensor->layout;
+        }
+    }
+    return status;
+}
+
+/* Backwards, so that an input still has its producer if it had one when it was recorded. */
+static void remove_nodes(om_graph *pending) {
+    while (pending->node_count) {
+        om_node *node = pending->nodes[--pending->node_count];
+        for (int i = 0; i < OM_MAX_OP_INPUTS; i++) {
+            if (node->in[i] && !node->in[i]->producer) {
+                node->in[i]->stand_in = NULL;
+                om_value_release(node->in[i], true);
+            }
+        }
+        node->out->stand_in = NULL;
+        node->out->producer = NULL;
+        om_value_release(node->out, false);
+        om_node_free(node);
+    }
+}
+
+static om_status flush(om_context *ctx) {
+    om_status status = OM_OK;
+    if (ctx->status == OM_OK) {
+        size_t count = (size_t)ctx->graph.node_count;
+        om_tensor **tensors = om_alloc(count * (1 + OM_MAX_OP_INPUTS), sizeof(om_tensor *));
+        status = tensors ? compute(om_eager_of(ctx), tensors + count, tensors) : OM_ERROR_MEMORY;
+        om_free(tensors);
+    }
+    remove_nodes(&ctx->graph);
     return status;
 }
 
@@ -63,38 +127,23 @@ om_status om_context_create(const om_device_options *options, om_context **ctx) 
     *ctx = NULL;
     om_device device;
     OM_TRY(om_device_open(options, &device));
-    *ctx = om_alloc(1, sizeof **ctx);
-    if (!*ctx) {
+    om_eager *eager = om_alloc(1, sizeof *eager);
+    if (!eager) {
         return OM_ERROR_MEMORY;
     }
-    (*ctx)->bind = run_now;
-    (*ctx)->device = device;
+    eager->context.flush = flush;
+    eager->device = device;
+    *ctx = &eager->context;
     return OM_OK;
 }
 
 void om_context_destroy(om_context *ctx) {
     if (ctx && !om_context_is_tracing(ctx)) {
-        om_graph_free(&ctx->graph);
-        om_free(ctx);
+        om_eager *eager = om_eager_of(ctx);
+        remove_nodes(&ctx->graph);
+        om_context_clear(ctx);
+        om_recycler_empty(&eager->recycler);
+        om_buffer_free(eager->workspace, eager->workspace_bytes);
+        om_free(eager);
     }
-}
-
-om_status om_read(om_context *ctx, om_value *value, om_layout layout, om_tensor **tensor) {
-    if (!tensor) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "om_read: tensor is NULL");
-    }
-    *tensor = NULL;
-    if (!om_context_usable(ctx)) {
-        return OM_FAIL(om_context_status(ctx), "%s", om_context_error(ctx));
-    }
-    if (om_context_is_tracing(ctx)) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "om_read: values have no contents while tracing");
-    }
-    OM_TRY(om_blame(om_context_check_value(ctx, value), "om_read"));
-    om_graph graph = {.output_count = 1};
-    graph.outputs[0] = om_graph_add_constant(&graph, value->tensor);
-    om_status status =
-        graph.outputs[0] ? evaluate(&graph, &ctx->device, layout, tensor) : OM_ERROR_MEMORY;
-    om_graph_free(&graph);
-    return status;
 }

@@ -4,39 +4,56 @@
 #include "graph/context.h"
 #include "runtime/device.h"
 
+enum { MOST_PORTS = 4096 };
+
+static om_status add_outputs(const om_function *function, const om_signature *signature,
+                             om_context *ctx, om_value *const *results) {
+    for (int i = 0; i < function->output_count; i++) {
+        OM_TRY(om_blame(om_context_check_value(ctx, results[i]), "the function's outputs"));
+        OM_TRY(om_graph_add_output(&ctx->graph,
+                                   (om_output){results[i], om_wanted_layout(signature, i), NULL}));
+    }
+    for (int i = 0; i < ctx->captures.count; i++) {
+        const om_capture *capture = &ctx->captures.items[i];
+        if (capture->assigned) {
+            OM_TRY(om_graph_add_output(
+                &ctx->graph,
+                (om_output){capture->assigned, capture->tensor->layout, capture->initial}));
+        }
+    }
+    return OM_OK;
+}
+
 static om_status trace_graph(const om_function *function, const om_signature *signature,
                              om_context *ctx) {
-    om_graph *graph = &ctx->graph;
-    graph->input_count = function->input_count;
-    graph->output_count = function->output_count;
-    for (int i = 0; i < graph->input_count; i++) {
-        graph->inputs[i] =
-            om_graph_add_value(graph, &signature->input_shapes[i], signature->input_layouts[i]);
-        if (!graph->inputs[i]) {
+    for (int i = 0; i < function->input_count; i++) {
+        if (!om_graph_add_input(&ctx->graph, signature->inputs[i])) {
             return OM_ERROR_MEMORY;
         }
     }
-    function->trace(ctx, graph->inputs, graph->outputs, function->user);
-    if (ctx->status != OM_OK) {
-        return OM_FAIL(ctx->status, "%s", ctx->message);
+    om_value **results = om_alloc((size_t)function->output_count, sizeof(om_value *));
+    if (!results) {
+        return OM_ERROR_MEMORY;
     }
-    for (int i = 0; i < graph->output_count; i++) {
-        OM_TRY(om_blame(om_context_check_value(ctx, graph->outputs[i]), "the function's outputs"));
-    }
-    return OM_OK;
+    function->trace(ctx, ctx->graph.inputs, results, function->user);
+    om_context_close_tapes(ctx, 0);
+    om_status status = ctx->status == OM_OK ? add_outputs(function, signature, ctx, results)
+                                            : OM_FAIL(ctx->status, "%s", ctx->message);
+    om_free(results);
+    return status;
 }
 
 static om_status compile(void *user, const om_signature *signature, om_weight_cache *weights,
                          om_plan *plan) {
     const om_function *function = user;
-    om_context ctx;
-    om_context_start_trace(&ctx);
+    om_context ctx = {0};
     om_status status = trace_graph(function, signature, &ctx);
     if (status == OM_OK) {
-        status = om_plan_compile(&ctx.graph, signature->output_layouts, &function->device, weights,
-                                 plan);
+        status = om_plan_compile(&ctx.graph, &function->device, weights, plan);
+        plan->captures = ctx.captures;
+        ctx.captures = (om_captures){0};
     }
-    om_graph_free(&ctx.graph);
+    om_context_clear(&ctx);
     return status;
 }
 
@@ -46,11 +63,10 @@ om_status om_function_create(om_trace_fn *trace, void *user, int input_count, in
         return OM_FAIL(OM_ERROR_ARGUMENT, "om_function_create: trace or function is NULL");
     }
     *function = NULL;
-    if (input_count < 0 || input_count > OM_MAX_GRAPH_PORTS || output_count < 1 ||
-        output_count > OM_MAX_GRAPH_PORTS) {
-        return OM_FAIL(OM_ERROR_LIMIT,
-                       "a function has 0 to %d inputs and 1 to %d outputs, not %d and %d",
-                       OM_MAX_GRAPH_PORTS, OM_MAX_GRAPH_PORTS, input_count, output_count);
+    if (input_count < 0 || input_count > MOST_PORTS || output_count < 0 ||
+        output_count > MOST_PORTS) {
+        return OM_FAIL(OM_ERROR_LIMIT, "a function has 0 to %d inputs and outputs, not %d and %d",
+                       MOST_PORTS, input_count, output_count);
     }
     om_device device;
     OM_TRY(om_device_open(options, &device));
@@ -77,74 +93,105 @@ void om_function_destroy(om_function *function) {
 
 om_status om_function_lease(om_function *function, om_tensor *const *inputs,
                             om_tensor *const *outputs, om_lease *lease) {
-    if (!function || !outputs || (!inputs && function->input_count > 0)) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "the function, its inputs or its outputs are NULL");
+    if (!function || (!inputs && function->input_count > 0)) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the function or its inputs are NULL");
     }
-    om_signature signature = {0};
     for (int i = 0; i < function->input_count; i++) {
         if (!inputs[i]) {
             return OM_FAIL(OM_ERROR_ARGUMENT, "input %d is NULL", i);
         }
-        signature.input_shapes[i] = inputs[i]->shape;
-        signature.input_layouts[i] = inputs[i]->layout;
     }
-    for (int i = 0; i < function->output_count; i++) {
-        signature.output_layouts[i] = outputs[i] ? outputs[i]->layout : OM_NCHW;
-    }
-    return om_plan_cache_lease(&function->plans, &signature, lease);
+    return om_plan_cache_lease(&function->plans, &(om_signature){inputs, outputs}, lease);
+}
+
+static bool overlap(const om_tensor *a, const om_tensor *b) {
+    uintptr_t first = (uintptr_t)a->data;
+    uintptr_t second = b ? (uintptr_t)b->data : 0;
+    return b && first < second + om_tensor_bytes(b) && second < first + om_tensor_bytes(a);
 }
 
 static bool overlaps_any(const om_tensor *tensor, om_tensor *const *others, int count) {
-    uintptr_t start = (uintptr_t)tensor->data;
     bool overlaps = false;
     for (int i = 0; i < count; i++) {
-        uintptr_t other = (uintptr_t)others[i]->data;
-        overlaps = overlaps || (start < other + om_tensor_bytes(others[i]) &&
-                                other < start + om_tensor_bytes(tensor));
+        overlaps = overlaps || overlap(tensor, others[i]);
     }
     return overlaps;
 }
 
-static om_status ready_output(const om_graph *graph, om_tensor *const *inputs, om_tensor **outputs,
-                              int i) {
-    const om_shape *shape = &graph->outputs[i]->shape;
-    if (!outputs[i]) {
-        return om_tensor_new(shape, OM_NCHW, &outputs[i]);
+static om_status check_output(const om_plan *plan, om_tensor *const *inputs,
+                              om_tensor *const *outputs, int i) {
+    const om_value *value = plan->graph.outputs[i].value;
+    const om_tensor *tensor = outputs[i];
+    if (!om_shape_equal(&tensor->shape, &value->shape) || tensor->dtype != value->dtype) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "output %d is %s %s, but the tensor given for it is %s %s", i,
+                       om_dtype_name(value->dtype), om_shape_format(&value->shape).text,
+                       om_dtype_name(tensor->dtype), om_shape_format(&tensor->shape).text);
     }
-    if (!om_shape_equal(&outputs[i]->shape, shape)) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "output %d is %s, but the tensor given for it is %s", i,
-                       om_shape_format(shape).text, om_shape_format(&outputs[i]->shape).text);
-    }
-    if (overlaps_any(outputs[i], inputs, graph->input_count) ||
-        overlaps_any(outputs[i], outputs, i)) {
+    if (overlaps_any(tensor, inputs, plan->graph.input_count) || overlaps_any(tensor, outputs, i)) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "output %d overlaps an input or another output", i);
     }
+    for (int j = 0; j < plan->captures.count; j++) {
+        if (overlap(tensor, plan->captures.items[j].tensor)) {
+            return OM_FAIL(OM_ERROR_ARGUMENT,
+                           "output %d overlaps a constant or a variable; use om_assign", i);
+        }
+    }
     return OM_OK;
+}
+
+/* The plan knows that a variable is read before it is written, but not that an input is one. */
+static om_status check_assignments(const om_graph *graph, om_tensor *const *inputs) {
+    for (int i = 0; i < graph->output_count; i++) {
+        const om_value *replaced = graph->outputs[i].replaces;
+        if (replaced && overlaps_any(replaced->variable, inputs, graph->input_count)) {
+            return OM_FAIL(OM_ERROR_ARGUMENT, "an input overlaps a tensor that the function "
+                                              "assigns to; read it with om_variable");
+        }
+    }
+    return OM_OK;
+}
+
+/* Fills in the outputs that are NULL: all of them, or none. */
+static om_status make_missing(const om_graph *graph, om_tensor **outputs, int count) {
+    om_tensor **made = om_alloc((size_t)count, sizeof(om_tensor *));
+    om_status status = made ? OM_OK : OM_ERROR_MEMORY;
+    for (int i = 0; status == OM_OK && i < count; i++) {
+        const om_value *value = graph->outputs[i].value;
+        if (!outputs[i]) {
+            status = om_tensor_new_typed(&value->shape, value->dtype, OM_NCHW, &made[i]);
+        }
+    }
+    for (int i = 0; made && i < count; i++) {
+        if (status != OM_OK) {
+            om_tensor_release(made[i]);
+        } else if (made[i]) {
+            outputs[i] = made[i];
+        }
+    }
+    om_free(made);
+    return status;
 }
 
 om_status om_lease_run(const om_lease *lease, om_tensor *const *inputs, om_tensor **outputs,
                        double *clock_ms) {
     const om_graph *graph = &lease->plan->graph;
-    om_tensor *ready[OM_MAX_GRAPH_PORTS] = {0};
-    om_status status = OM_OK;
-    for (int i = 0; i < graph->output_count; i++) {
-        ready[i] = outputs[i];
-        status = status == OM_OK ? ready_output(graph, inputs, ready, i) : status;
+    int count = 0;
+    bool missing = false;
+    for (; count < graph->output_count && !graph->outputs[count].replaces; count++) {
+        missing = missing || !outputs[count];
+        OM_TRY(outputs[count] ? check_output(lease->plan, inputs, outputs, count) : OM_OK);
     }
-    if (status == OM_OK) {
-        om_plan_run(lease->plan, inputs, ready, lease->memory, clock_ms);
-    }
-    for (int i = 0; i < graph->output_count; i++) {
-        if (status == OM_OK) {
-            outputs[i] = ready[i];
-        } else if (!outputs[i]) {
-            om_tensor_release(ready[i]);
-        }
-    }
-    return status;
+    OM_TRY(check_assignments(graph, inputs));
+    OM_TRY(missing ? make_missing(graph, outputs, count) : OM_OK);
+    om_plan_run(lease->plan, inputs, outputs, lease->memory, clock_ms);
+    return OM_OK;
 }
 
 om_status om_function_run(om_function *function, om_tensor *const *inputs, om_tensor **outputs) {
+    if (function && function->output_count > 0 && !outputs) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the function's outputs are NULL");
+    }
     om_lease lease;
     OM_TRY(om_function_lease(function, inputs, outputs, &lease));
     om_status status = om_lease_run(&lease, inputs, outputs, NULL);

@@ -4,16 +4,23 @@
 #include "core/clock.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "ops/custom.h"
 #include "passes/passes.h"
-
-/* A run's base pointers: the arena, then the inputs, then the outputs. */
-enum { ARENA, FIRST_INPUT, FIRST_OUTPUT = FIRST_INPUT + OM_MAX_GRAPH_PORTS };
-enum { BASE_COUNT = FIRST_OUTPUT + OM_MAX_GRAPH_PORTS };
+#include "runtime/custom_step.h"
 
 typedef struct om_address {
-    int base;
-    size_t offset;
+    enum { IN_ARENA, IN_INPUT, IN_OUTPUT, IN_TENSOR } kind;
+    size_t place; /* An offset in the arena, or the number of an input or an output. */
+    const om_tensor *tensor;
 } om_address;
+
+static bool has_work(const om_node *node) {
+    bool work = false;
+    for (int i = 0; i < OM_MAX_NODE_OUTPUTS && node->outs[i]; i++) {
+        work = work || om_shape_count(&node->outs[i]->shape) > 0;
+    }
+    return work;
+}
 
 static om_status prepare_steps(om_plan *plan, const om_device *device, om_weight_cache *cache) {
     plan->steps = om_alloc((size_t)plan->graph.node_count, sizeof *plan->steps);
@@ -22,10 +29,11 @@ static om_status prepare_steps(om_plan *plan, const om_device *device, om_weight
     }
     for (int i = 0; i < plan->graph.node_count; i++) {
         om_step *step = &plan->steps[i];
-        step->node = plan->graph.nodes[i];
-        step->threads = device->threads;
-        if (om_shape_count(&step->node->out->shape) > 0) {
-            OM_TRY(om_blame(device->backend->prepare(device, cache, step), step->node->name));
+        *step = (om_step){.node = plan->graph.nodes[i], .cache = cache, .threads = device->threads};
+        if (has_work(step->node) && om_is_custom(step->node->op)) {
+            om_prepare_custom(step);
+        } else if (has_work(step->node)) {
+            OM_TRY(om_blame(device->backend->prepare(device, step), step->node->name));
         }
     }
     return OM_OK;
@@ -56,29 +64,36 @@ static om_status assign_addresses(om_plan *plan) {
                            : OM_ERROR_MEMORY;
     if (status == OM_OK) {
         for (int i = 0; i < graph->value_count; i++) {
-            plan->addresses[i] = (om_address){ARENA, offsets[i]};
+            const om_value *value = graph->values[i];
+            const om_tensor *tensor = value->tensor ? value->tensor : value->variable;
+            plan->addresses[i] = (om_address){tensor ? IN_TENSOR : IN_ARENA, offsets[i], tensor};
         }
         for (int i = 0; i < graph->input_count; i++) {
-            plan->addresses[graph->inputs[i]->index] = (om_address){FIRST_INPUT + i, 0};
+            plan->addresses[graph->inputs[i]->index] = (om_address){IN_INPUT, (size_t)i, NULL};
         }
         for (int i = 0; i < graph->output_count; i++) {
-            plan->addresses[graph->outputs[i]->index] = (om_address){FIRST_OUTPUT + i, 0};
+            const om_output *output = &graph->outputs[i];
+            plan->addresses[output->value->index] = output->replaces
+                                                        ? plan->addresses[output->replaces->index]
+                                                        : (om_address){IN_OUTPUT, (size_t)i, NULL};
         }
     }
     om_free(offsets);
     return status;
 }
 
-om_status om_plan_compile(om_graph *graph, const om_layout *output_layouts, const om_device *device,
-                          om_weight_cache *cache, om_plan *plan) {
+om_status om_plan_compile(om_graph *graph, const om_device *device, om_weight_cache *cache,
+                          om_plan *plan) {
     *plan = (om_plan){.graph = *graph};
     *graph = (om_graph){0};
     for (int i = 0; i < plan->graph.value_count; i++) {
         plan->graph.values[i]->graph = &plan->graph; /* No later trace may take it for its own. */
     }
+    OM_TRY(om_simplify(&plan->graph));
     OM_TRY(om_fold_batch_norm(&plan->graph, device->backend));
     OM_TRY(om_fuse(&plan->graph, device->backend));
-    OM_TRY(om_choose_layouts(&plan->graph, device->backend, output_layouts));
+    OM_TRY(om_choose_layouts(&plan->graph, device->backend));
+    OM_TRY(om_place_updates(&plan->graph));
     OM_TRY(prepare_steps(plan, device, cache));
     OM_TRY(assign_addresses(plan));
     size_workspace(plan);
@@ -92,46 +107,73 @@ void om_plan_free(om_plan *plan) {
     }
     om_free(plan->steps);
     om_free(plan->addresses);
+    om_captures_free(&plan->captures);
     om_graph_free(&plan->graph);
     *plan = (om_plan){0};
 }
 
-static float *locate(const om_plan *plan, char *const *bases, const om_value *value) {
+bool om_plan_is_stale(const om_plan *plan) {
+    bool stale = false;
+    for (int i = 0; i < plan->captures.count; i++) {
+        const om_capture *capture = &plan->captures.items[i];
+        stale = stale || (!capture->initial->variable && capture->id != capture->tensor->id);
+    }
+    return stale;
+}
+
+typedef struct run {
+    const om_plan *plan;
+    om_tensor *const *inputs, *const *outputs;
+    char *workspace;
+} run;
+
+static float *locate(const run *now, const om_value *value) {
     if (!value) {
         return NULL;
     }
-    const om_address *address = &plan->addresses[value->index];
-    return value->tensor ? value->tensor->data : (void *)(bases[address->base] + address->offset);
+    const om_address *address = &now->plan->addresses[value->index];
+    return address->kind == IN_ARENA    ? (void *)(now->workspace + address->place)
+           : address->kind == IN_INPUT  ? now->inputs[address->place]->data
+           : address->kind == IN_OUTPUT ? now->outputs[address->place]->data
+                                        : address->tensor->data;
+}
+
+static void locate_operands(const run *now, const om_step *step, om_operands *operands) {
+    const om_plan *plan = now->plan;
+    *operands = (om_operands){
+        .scratch = now->workspace + plan->arena_bytes,
+        .thread_scratch = now->workspace + plan->arena_bytes + plan->scratch_bytes,
+        .thread_stride = plan->thread_stride,
+    };
+    for (int i = 0; i < OM_MAX_NODE_INPUTS; i++) {
+        operands->in[i] = locate(now, step->node->in[i]);
+    }
+    for (int i = 0; i < OM_MAX_NODE_OUTPUTS; i++) {
+        operands->outs[i] = locate(now, step->node->outs[i]);
+    }
 }
 
 void om_plan_run(const om_plan *plan, om_tensor *const *inputs, om_tensor *const *outputs,
                  void *workspace, double *clock_ms) {
     const om_graph *graph = &plan->graph;
-    char *bases[BASE_COUNT] = {[ARENA] = workspace};
-    for (int i = 0; i < graph->input_count; i++) {
-        bases[FIRST_INPUT + i] = inputs[i]->data;
-    }
-    for (int i = 0; i < graph->output_count; i++) {
-        bases[FIRST_OUTPUT + i] = outputs[i]->data;
-    }
+    run now = {plan, inputs, outputs, workspace};
     for (int i = 0; i < graph->node_count; i++) {
         const om_step *step = &plan->steps[i];
-        om_operands operands = {.out = locate(plan, bases, step->node->out),
-                                .scratch = bases[ARENA] + plan->arena_bytes,
-                                .thread_scratch =
-                                    bases[ARENA] + plan->arena_bytes + plan->scratch_bytes,
-                                .thread_stride = plan->thread_stride};
-        for (int input = 0; input < OM_MAX_NODE_INPUTS; input++) {
-            operands.in[input] = locate(plan, bases, step->node->in[input]);
-        }
         if (clock_ms) {
             clock_ms[i] = om_now_ms();
         }
         if (step->run) { /* An empty output has nothing to run. */
+            om_operands operands;
+            locate_operands(&now, step, &operands);
             step->run(step, &operands);
         }
     }
     if (clock_ms) {
         clock_ms[graph->node_count] = om_now_ms();
+    }
+    for (int i = 0; i < graph->output_count; i++) {
+        if (graph->outputs[i].replaces) {
+            om_tensor_renew(graph->outputs[i].replaces->variable);
+        }
     }
 }

@@ -4,9 +4,11 @@
 #define OM_RUNTIME_PLAN_H
 
 #include "graph/backend.h"
+#include "graph/captures.h"
 
 typedef struct om_plan {
     om_graph graph;
+    om_captures captures;
     om_step *steps;               /* One for each node. */
     struct om_address *addresses; /* One for each value. */
     size_t arena_bytes, scratch_bytes, thread_stride;
@@ -14,10 +16,13 @@ typedef struct om_plan {
 } om_plan;
 
 /* Takes over graph, even when it fails. The caller frees the plan in either case. */
-om_status om_plan_compile(om_graph *graph, const om_layout *output_layouts, const om_device *device,
-                          om_weight_cache *cache, om_plan *plan);
+om_status om_plan_compile(om_graph *graph, const om_device *device, om_weight_cache *cache,
+                          om_plan *plan);
 
 void om_plan_free(om_plan *plan);
+
+/* Whether a tensor that it took for a constant has been assigned since. */
+bool om_plan_is_stale(const om_plan *plan);
 
 /* clock_ms, unless NULL, receives the time before each step and the time after the last. */
 void om_plan_run(const om_plan *plan, om_tensor *const *inputs, om_tensor *const *outputs,

@@ -4,7 +4,6 @@
 #include "core/memory.h"
 
 typedef struct om_cached_plan {
-    om_signature signature;
     om_plan plan;
     atomic_int references; /* The cache's, and one for each lease. */
 } om_cached_plan;
@@ -65,14 +64,33 @@ void om_plan_cache_free(om_plan_cache *cache) {
     pthread_mutex_destroy(&cache->lock);
 }
 
-static bool same_signature(const om_signature *a, const om_signature *b) {
+static bool fits(const om_plan *plan, const om_signature *signature) {
+    const om_graph *graph = &plan->graph;
     bool same = true;
-    for (int i = 0; same && i < OM_MAX_GRAPH_PORTS; i++) {
-        same = om_shape_equal(&a->input_shapes[i], &b->input_shapes[i]) &&
-               a->input_layouts[i] == b->input_layouts[i] &&
-               a->output_layouts[i] == b->output_layouts[i];
+    for (int i = 0; same && i < graph->input_count; i++) {
+        const om_tensor *input = signature->inputs[i];
+        same = om_shape_equal(&graph->inputs[i]->shape, &input->shape) &&
+               graph->inputs[i]->dtype == input->dtype && graph->inputs[i]->layout == input->layout;
     }
-    return same;
+    for (int i = 0; same && i < graph->output_count && !graph->outputs[i].replaces; i++) {
+        same = graph->outputs[i].layout == om_wanted_layout(signature, i);
+    }
+    return same && !om_plan_is_stale(plan);
+}
+
+/* Their packed weights go before new ones are made. */
+static void drop_stale_plans(om_plan_cache *cache) {
+    om_cached_plan *stale[OM_CACHED_PLANS] = {0};
+    pthread_mutex_lock(&cache->lock);
+    for (int i = 0, kept = 0; i < OM_CACHED_PLANS && cache->plans[i]; i++) {
+        om_cached_plan *entry = cache->plans[i];
+        cache->plans[i] = NULL;
+        *(om_plan_is_stale(&entry->plan) ? &stale[i] : &cache->plans[kept++]) = entry;
+    }
+    pthread_mutex_unlock(&cache->lock);
+    for (int i = 0; i < OM_CACHED_PLANS; i++) {
+        release_plan(cache, stale[i]);
+    }
 }
 
 /* Overwrites position, and takes a reference for a lease. The caller holds lock. */
@@ -88,7 +106,7 @@ static om_cached_plan *find(om_plan_cache *cache, const om_signature *signature)
     om_cached_plan *found = NULL;
     pthread_mutex_lock(&cache->lock);
     for (int i = 0; !found && i < OM_CACHED_PLANS && cache->plans[i]; i++) {
-        if (same_signature(&cache->plans[i]->signature, signature)) {
+        if (fits(&cache->plans[i]->plan, signature)) {
             found = cache->plans[i];
             put_first(cache, i, found);
         }
@@ -110,7 +128,6 @@ static om_status add(om_plan_cache *cache, const om_signature *signature, om_cac
         om_free(entry);
         return status;
     }
-    entry->signature = *signature;
     atomic_init(&entry->references, 1);
     pthread_mutex_lock(&cache->lock);
     *evicted = cache->plans[OM_CACHED_PLANS - 1];
@@ -127,6 +144,7 @@ static om_status find_or_add(om_plan_cache *cache, const om_signature *signature
     if (*entry) {
         return OM_OK;
     }
+    drop_stale_plans(cache);
     om_cached_plan *evicted = NULL;
     pthread_mutex_lock(&cache->compile_lock);
     *entry = find(cache, signature); /* Another thread may have compiled it meanwhile. */

@@ -10,10 +10,14 @@ enum { OM_CACHED_PLANS = 8 };
 
 /* What a plan is compiled for. */
 typedef struct om_signature {
-    om_shape input_shapes[OM_MAX_GRAPH_PORTS];
-    om_layout input_layouts[OM_MAX_GRAPH_PORTS];
-    om_layout output_layouts[OM_MAX_GRAPH_PORTS];
+    om_tensor *const *inputs;
+    om_tensor *const *outputs; /* For their layouts. The array or any of them may be NULL. */
 } om_signature;
+
+static inline om_layout om_wanted_layout(const om_signature *signature, int output) {
+    const om_tensor *tensor = signature->outputs ? signature->outputs[output] : NULL;
+    return tensor ? tensor->layout : OM_NCHW;
+}
 
 typedef om_status om_compile_fn(void *user, const om_signature *signature, om_weight_cache *weights,
                                 om_plan *plan);

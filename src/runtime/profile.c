@@ -2,6 +2,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "ops/conv.h"
+#include "ops/custom.h"
 #include "runtime/function.h"
 
 #include <stdio.h>
@@ -11,9 +12,9 @@ static void report_step(const om_step *step, double start_ms, double ms, om_prof
     const om_node *node = step->node;
     bool conv = om_is_conv(node);
     char op[2 * OM_NAME_BYTES];
-    (void)snprintf(op, sizeof op, "%s%s%s%s", node->op->name,
+    (void)snprintf(op, sizeof op, "%s%s%s%s", om_op_name(node),
                    conv && node->in[OM_CONV_SIDE_INPUT] ? "+shortcut" : "",
-                   conv && node->in[OM_CONV_RESIDUAL] ? "+add" : "",
+                   om_takes_residual(node) && node->in[OM_CONV_RESIDUAL] ? "+add" : "",
                    node->activation == OM_ACTIVATION_RELU ? "+relu" : "");
     om_shape_text shape = om_shape_format(&node->out->shape);
     om_step_profile profile = {.layer = node->name,
@@ -31,19 +32,21 @@ om_status om_function_profile(om_function *function, om_tensor *const *inputs,
     if (!report) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "om_function_profile: report is NULL");
     }
-    om_tensor *outputs[OM_MAX_GRAPH_PORTS] = {0};
     om_lease lease;
-    OM_TRY(om_function_lease(function, inputs, outputs, &lease));
+    OM_TRY(om_function_lease(function, inputs, NULL, &lease));
     int count = lease.plan->graph.node_count;
     double *clock_ms = om_alloc((size_t)count + 1, sizeof *clock_ms);
-    om_status status = clock_ms ? om_lease_run(&lease, inputs, outputs, clock_ms) : OM_ERROR_MEMORY;
+    om_tensor **outputs = om_alloc((size_t)function->output_count, sizeof(om_tensor *));
+    om_status status =
+        clock_ms && outputs ? om_lease_run(&lease, inputs, outputs, clock_ms) : OM_ERROR_MEMORY;
     for (int i = 0; status == OM_OK && i < count; i++) {
         report_step(&lease.plan->steps[i], clock_ms[i] - clock_ms[0], clock_ms[i + 1] - clock_ms[i],
                     report, user);
     }
-    for (int i = 0; i < function->output_count; i++) {
+    for (int i = 0; outputs && i < function->output_count; i++) {
         om_tensor_release(outputs[i]);
     }
+    om_free(outputs);
     om_free(clock_ms);
     om_plan_cache_return(&function->plans, &lease);
     return status;

@@ -1,1 +1,1 @@
-ommat_layer(tasks SOURCES classify.c model.c ranking.c)
+ommat_layer(tasks EVERY_FILE)

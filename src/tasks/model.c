@@ -7,6 +7,8 @@
 
 #include <stdio.h>
 
+OM_ENDS_WITH(om_model_options, ignore_exif);
+
 typedef struct text {
     char text[96];
 } text;

@@ -20,15 +20,17 @@ static void run_passes(om_context *ctx, om_layout input_layout) {
     assert_true(om_resnet_config_named("resnet50", &config));
     assert_ok(om_resnet_create(&config, supply_zeros, NULL, &net));
     assert_int_equal(om_resnet_parameter_count(net), 25557032); /* As torchvision documents it. */
-    om_context_start_trace(ctx);
+    *ctx = (om_context){0};
     om_graph *graph = &ctx->graph;
-    graph->input_count = graph->output_count = 1;
-    graph->inputs[0] = om_graph_add_value(graph, &OM_SHAPE(1, 3, 224, 224), input_layout);
-    graph->outputs[0] = om_resnet_forward(ctx, net, graph->inputs[0]);
+    om_value *images = om_graph_add_input(
+        graph, &(om_tensor){.shape = OM_SHAPE(1, 3, 224, 224), .layout = input_layout});
+    assert_ok(
+        om_graph_add_output(graph, (om_output){.value = om_resnet_forward(ctx, net, images)}));
     om_resnet_destroy(net);
+    assert_ok(om_simplify(graph));
     assert_ok(om_fold_batch_norm(graph, &om_cpu_backend));
     assert_ok(om_fuse(graph, &om_cpu_backend));
-    assert_ok(om_choose_layouts(graph, &om_cpu_backend, (om_layout[]){OM_NCHW}));
+    assert_ok(om_choose_layouts(graph, &om_cpu_backend));
 }
 
 static int count_nodes(const om_graph *graph, const char *op, int with_input) {
@@ -51,7 +53,7 @@ static void everything_fuses_into_the_convolutions(void **state) {
         assert_int_equal(count_nodes(graph, "relayout", 0), layout == OM_NCHW);
         /* And two poolings, the reshape and the dense layer. */
         assert_int_equal(graph->node_count, 49 + 4 + (layout == OM_NCHW));
-        om_graph_free(&ctx.graph);
+        om_context_clear(&ctx);
     }
 }
 
@@ -71,7 +73,7 @@ static void the_arena_is_near_its_lower_bound(void **state) {
     size_t bound = sizeof(float) * (256 * 56 * 56 + 128 * 56 * 56 + 128 * 28 * 28);
     assert_in_range(bytes, bound, bound + bound / 10);
     om_free(offsets);
-    om_graph_free(&ctx.graph);
+    om_context_clear(&ctx);
 }
 
 int main(void) {

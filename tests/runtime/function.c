@@ -188,7 +188,7 @@ static void a_failure_leaves_the_function_usable(void **state) {
     assert_fails(om_function_run(function, &grey, &logits), OM_ERROR_ARGUMENT,
                  "conv1: conv2d: the input [1, 1, 8, 8]");
     assert_fails(om_function_run(function, &image, &grey), OM_ERROR_ARGUMENT,
-                 "output 0 is [1, 10]");
+                 "output 0 is f32 [1, 10]");
     assert_ok(om_function_run(function, &image, &logits));
     om_tensor_release(grey);
     om_tensor_release(image);

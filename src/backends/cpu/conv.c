@@ -112,13 +112,13 @@ static bool has_constant_weights(const om_node *node) {
     return constant;
 }
 
-om_status om_prepare_conv(const om_cpu_settings *settings, om_weight_cache *cache, om_step *step) {
+static om_status prepare_conv(const om_cpu_settings *settings, om_step *step) {
     om_conv_plan *plan = om_alloc(1, sizeof *plan);
     if (!plan) {
         return OM_ERROR_MEMORY;
     }
     bool constant = has_constant_weights(step->node);
-    *plan = om_conv_choose(step->node, settings, step->threads, !constant || cache->for_one_run);
+    *plan = om_conv_choose(step->node, settings, step->threads, !constant);
     step->state = plan;
     step->run = run;
     step->in_place = 1U << OM_CONV_RESIDUAL;
@@ -128,8 +128,14 @@ om_status om_prepare_conv(const om_cpu_settings *settings, om_weight_cache *cach
                    plan->algorithm->plan == om_plan_depthwise ? 1 : OM_TILE_ROWS,
                    plan->kernels->panel, plan->kernels->isa);
     if (constant) {
-        return acquire_weights(plan, cache, step);
+        return acquire_weights(plan, step->cache, step);
     }
     step->scratch_bytes = aligned_weight_bytes(plan) + om_packing_scratch_bytes(plan);
     return OM_OK;
 }
+
+const om_step_entry om_conv_steps[] = {
+    {&om_op_conv2d, prepare_conv},
+    {&om_op_dense, prepare_conv},
+    {0},
+};

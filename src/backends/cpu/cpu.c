@@ -6,9 +6,7 @@
 #include "core/memory.h"
 #include "ops/conv.h"
 #include "ops/elementwise.h"
-#include "ops/movement.h"
 #include "ops/normalize.h"
-#include "ops/pool.h"
 
 #include <stdio.h>
 
@@ -36,22 +34,16 @@ static bool supports_fused(const om_node *node) {
     return om_is_conv(node) || node->op == &om_op_add || node->op == &om_op_batch_norm;
 }
 
-static om_status prepare(const om_device *device, om_weight_cache *cache, om_step *step) {
-    static const struct {
-        const om_op *op;
-        om_status (*prepare)(const om_cpu_settings *settings, om_step *step);
-    } table[] = {
-        {&om_op_max_pool2d, om_prepare_pool},       {&om_op_avg_pool2d, om_prepare_pool},
-        {&om_op_add, om_prepare_elementwise},       {&om_op_relu, om_prepare_elementwise},
-        {&om_op_reshape, om_prepare_elementwise},   {&om_op_relayout, om_prepare_relayout},
-        {&om_op_batch_norm, om_prepare_batch_norm}, {&om_op_softmax, om_prepare_softmax},
+static om_status prepare(const om_device *device, om_step *step) {
+    static const om_step_entry *const families[] = {
+        om_conv_steps,     om_discrete_steps, om_loop_steps,    om_matmul_steps,
+        om_movement_steps, om_pool_steps,     om_softmax_steps,
     };
-    if (om_is_conv(step->node)) {
-        return om_prepare_conv(device->settings, cache, step);
-    }
-    for (size_t i = 0; i < OM_COUNT(table); i++) {
-        if (table[i].op == step->node->op) {
-            return table[i].prepare(device->settings, step);
+    for (size_t i = 0; i < OM_COUNT(families); i++) {
+        for (const om_step_entry *entry = families[i]; entry->op; entry++) {
+            if (entry->op == step->node->op) {
+                return entry->prepare(device->settings, step);
+            }
         }
     }
     return OM_FAIL(OM_ERROR_UNSUPPORTED, "the cpu back end lacks %s", step->node->op->name);

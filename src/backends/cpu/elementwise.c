@@ -79,8 +79,15 @@ static void run_batch_norm(const om_step *step, const om_operands *operands) {
     om_parallel(step->threads, om_ceil_div(rows, norm_rows_per_task(out)), norm_task, &job);
 }
 
-om_status om_prepare_batch_norm(const om_cpu_settings *settings, om_step *step) {
+static om_status prepare_batch_norm(const om_cpu_settings *settings, om_step *step) {
     step->in_place = 1U << OM_NORM_INPUT;
     step->scratch_bytes = 2 * (size_t)norm_row_length(step->node->out) * sizeof(float);
     return om_prepare_simple(settings, "batch_norm", run_batch_norm, step);
 }
+
+const om_step_entry om_loop_steps[] = {
+    {&om_op_add, om_prepare_elementwise},
+    {&om_op_relu, om_prepare_elementwise},
+    {&om_op_batch_norm, prepare_batch_norm},
+    {0},
+};

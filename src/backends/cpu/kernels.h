@@ -5,6 +5,9 @@
 #ifndef OM_BACKENDS_CPU_KERNELS_H
 #define OM_BACKENDS_CPU_KERNELS_H
 
+#include "backends/cpu/element_kernels.h"
+#include "backends/cpu/pool_kernels.h"
+#include "backends/cpu/reduce_kernels.h"
 #include "backends/cpu/winograd_form.h"
 #include "core/memory.h"
 
@@ -121,6 +124,10 @@ typedef struct om_cpu_kernels {
                          const om_target *target);
     /* x may be out. */
     void (*softmax_row)(const float *x, int64_t length, float *out);
+
+    om_element_kernels elements;
+    om_reduce_kernels reductions;
+    om_pool_kernels pooling;
 
     /* Does rounds * OM_TILE_ROWS * panel multiply-adds in registers, and returns their sum. */
     float (*multiply_adds)(int64_t rounds, float factor);

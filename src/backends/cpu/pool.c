@@ -33,6 +33,12 @@ static void run(const om_step *step, const om_operands *operands) {
     om_parallel(step->threads, dims[OM_N] * dims[OM_H], pool_line, &job);
 }
 
-om_status om_prepare_pool(const om_cpu_settings *settings, om_step *step) {
+static om_status prepare_pool(const om_cpu_settings *settings, om_step *step) {
     return om_prepare_simple(settings, step->node->op->name, run, step);
 }
+
+const om_step_entry om_pool_steps[] = {
+    {&om_op_max_pool2d, prepare_pool},
+    {&om_op_avg_pool2d, prepare_pool},
+    {0},
+};

@@ -2,6 +2,7 @@
 #include "backends/cpu/steps.h"
 #include "core/arithmetic.h"
 #include "core/pool.h"
+#include "ops/movement.h"
 
 /* Few enough that their cache lines on the channels-last side stay in the first-level cache. */
 enum { TASK_PIXELS = 256 };
@@ -37,9 +38,15 @@ static void run(const om_step *step, const om_operands *operands) {
                 relayout_task, &job);
 }
 
-om_status om_prepare_relayout(const om_cpu_settings *settings, om_step *step) {
+static om_status prepare_relayout(const om_cpu_settings *settings, om_step *step) {
     if (step->node->in[0]->layout == step->node->out->layout) {
         return om_prepare_elementwise(settings, step);
     }
     return om_prepare_simple(settings, "transpose", run, step);
 }
+
+const om_step_entry om_movement_steps[] = {
+    {&om_op_relayout, prepare_relayout},
+    {&om_op_reshape, om_prepare_elementwise},
+    {0},
+};

@@ -49,9 +49,14 @@ static void run(const om_step *step, const om_operands *operands) {
     om_parallel(step->threads, om_ceil_div(all.count, all.per_task), softmax_task, &job);
 }
 
-om_status om_prepare_softmax(const om_cpu_settings *settings, om_step *step) {
+static om_status prepare_softmax(const om_cpu_settings *settings, om_step *step) {
     lines all = lines_of(step->node);
     step->in_place = 1;
     step->thread_scratch_bytes = all.stride > 1 ? (size_t)all.length * sizeof(float) : 0;
     return om_prepare_simple(settings, "softmax", run, step);
 }
+
+const om_step_entry om_softmax_steps[] = {
+    {&om_op_softmax, prepare_softmax},
+    {0},
+};

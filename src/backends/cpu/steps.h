@@ -28,11 +28,15 @@ static inline om_simple_job om_simple_job_of(const om_step *step, const om_opera
 /* A task of about this many floats is long enough to be worth handing to a thread. */
 enum { OM_TASK_FLOATS = 8192 };
 
-om_status om_prepare_conv(const om_cpu_settings *settings, om_weight_cache *cache, om_step *step);
-om_status om_prepare_pool(const om_cpu_settings *settings, om_step *step);
+/* A family's list ends with an entry that has no op. */
+typedef struct om_step_entry {
+    const om_op *op;
+    om_status (*prepare)(const om_cpu_settings *settings, om_step *step);
+} om_step_entry;
+
+extern const om_step_entry om_conv_steps[], om_discrete_steps[], om_loop_steps[], om_matmul_steps[],
+    om_movement_steps[], om_pool_steps[], om_softmax_steps[];
+
 om_status om_prepare_elementwise(const om_cpu_settings *settings, om_step *step);
-om_status om_prepare_batch_norm(const om_cpu_settings *settings, om_step *step);
-om_status om_prepare_softmax(const om_cpu_settings *settings, om_step *step);
-om_status om_prepare_relayout(const om_cpu_settings *settings, om_step *step);
 
 #endif

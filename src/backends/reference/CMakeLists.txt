@@ -1,1 +1,1 @@
-ommat_layer(reference SOURCES formulas.c reference.c)
+ommat_layer(reference EVERY_FILE)

@@ -21,24 +21,26 @@ static void run_task(void *argument, int64_t task, int thread) {
     const job *work = argument;
     int64_t end = om_min(work->count, (task + 1) * ELEMENTS_PER_TASK);
     for (int64_t index = task * ELEMENTS_PER_TASK; index < end; index++) {
-        work->operands->out[index] = (float)work->formula(work->node, work->operands->in, index);
+        om_set_number(work->operands->out, work->node->out->dtype, index,
+                      work->formula(work->node, work->operands->in, index));
     }
 }
 
 static void run(const om_step *step, const om_operands *operands) {
     const om_node *node = step->node;
-    job work = {node, operands, om_formula_of(node->op), om_shape_count(&node->out->shape)};
+    job work = {node, operands, om_formula_of(node->op)->formula,
+                om_shape_count(&node->out->shape)};
     om_parallel(step->threads, om_ceil_div(work.count, ELEMENTS_PER_TASK), run_task, &work);
 }
 
-static om_status prepare(const om_device *device, om_weight_cache *cache, om_step *step) {
+static om_status prepare(const om_device *device, om_step *step) {
     (void)device;
-    (void)cache;
-    if (!om_formula_of(step->node->op)) {
+    const om_formula_entry *entry = om_formula_of(step->node->op);
+    if (!entry) {
         return OM_FAIL(OM_ERROR_UNSUPPORTED, "the reference back end lacks %s",
                        step->node->op->name);
     }
-    step->run = run;
+    step->run = entry->run ? entry->run : run;
     (void)snprintf(step->kernel, sizeof step->kernel, "reference");
     return OM_OK;
 }

@@ -2,7 +2,10 @@
 #ifndef OM_BACKENDS_CPU_KERNELS_TABLE_H
 #define OM_BACKENDS_CPU_KERNELS_TABLE_H
 
+#include "backends/cpu/kernels/elements.h"
 #include "backends/cpu/kernels/gemm.h"
+#include "backends/cpu/kernels/pool.h"
+#include "backends/cpu/kernels/reduce.h"
 #include "backends/cpu/kernels/rows.h"
 #include "backends/cpu/kernels/softmax.h"
 #include "backends/cpu/kernels/window.h"
@@ -16,7 +19,8 @@
         .winograd_output = {output_2, output_4, output_2_strided, output_4_strided},               \
         .depthwise = depthwise, .max_pool = max_pool, .avg_pool = avg_pool,                        \
         .copy_rows = copy_rows, .scale_row = scale_row, .combine_rows = combine_rows,              \
-        .softmax_row = softmax_row, .multiply_adds = multiply_adds,                                \
+        .softmax_row = softmax_row, .multiply_adds = multiply_adds, .elements = ELEMENT_KERNELS,   \
+        .reductions = REDUCE_KERNELS, .pooling = POOL_KERNELS,                                     \
     }
 
 #endif

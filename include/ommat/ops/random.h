@@ -1,0 +1,11 @@
+/** Ops that draw random numbers. */
+#ifndef OMMAT_OPS_RANDOM_H
+#define OMMAT_OPS_RANDOM_H
+
+#include <ommat/context.h>
+
+/** Zeroes each element with probability rate, from 0 to 1, and scales the rest by 1 / (1 - rate).
+ *  generator is an OM_I64 tensor [2]: a seed, and a counter that each draw advances. */
+OM_API om_value *om_dropout(om_context *ctx, om_value *x, double rate, om_tensor *generator);
+
+#endif

@@ -1,0 +1,20 @@
+/** Sums and other reductions over axes. */
+#ifndef OMMAT_OPS_REDUCTIONS_H
+#define OMMAT_OPS_REDUCTIONS_H
+
+#include <ommat/context.h>
+
+#define OM_AXIS(axis) (UINT32_C(1) << (axis))
+
+typedef struct om_reduce_options {
+    size_t size;       /**< Set by OM_REDUCE. */
+    uint32_t axes;     /**< Such as OM_AXIS(2) | OM_AXIS(3). 0 means all. */
+    int32_t keep_dims; /**< Non-zero: the reduced axes stay, with length 1. */
+} om_reduce_options;
+
+#define OM_REDUCE(...) (&(om_reduce_options){.size = sizeof(om_reduce_options), __VA_ARGS__})
+
+OM_API om_value *om_sum(om_context *ctx, om_value *x, const om_reduce_options *options);
+OM_API om_value *om_mean(om_context *ctx, om_value *x, const om_reduce_options *options);
+
+#endif

@@ -1,0 +1,40 @@
+/* Positions in a batch of images. */
+#ifndef OM_BACKENDS_REFERENCE_PLACES_H
+#define OM_BACKENDS_REFERENCE_PLACES_H
+
+#include "core/tensor.h"
+#include "ops/window.h"
+
+typedef struct om_place {
+    int64_t n, c, y, x;
+} om_place;
+
+static inline om_place om_place_of(const om_shape *shape, om_layout layout, int64_t index) {
+    int64_t channels = shape->dims[OM_C];
+    int64_t height = shape->dims[OM_H];
+    int64_t width = shape->dims[OM_W];
+    int64_t n = index / (channels * height * width);
+    if (layout == OM_NHWC) {
+        return (om_place){n, index % channels, index / channels / width % height,
+                          index / channels % width};
+    }
+    return (om_place){n, index / (height * width) % channels, index / width % height,
+                      index % width};
+}
+
+static inline int64_t om_index_of(const om_shape *shape, om_layout layout, om_place at) {
+    const int64_t *dims = shape->dims;
+    return layout == OM_NHWC ? ((at.n * dims[OM_H] + at.y) * dims[OM_W] + at.x) * dims[OM_C] + at.c
+                             : ((at.n * dims[OM_C] + at.c) * dims[OM_H] + at.y) * dims[OM_W] + at.x;
+}
+
+/* The input position of a tap. This back end shares no index arithmetic with the tuned ones. */
+static inline int64_t om_tap_position(const om_window_axis *axis, int64_t output, int64_t tap) {
+    return output * axis->stride + tap * axis->dilation - axis->pad_before;
+}
+
+static inline bool om_is_inside(const om_shape *shape, om_place at) {
+    return at.y >= 0 && at.y < shape->dims[OM_H] && at.x >= 0 && at.x < shape->dims[OM_W];
+}
+
+#endif

@@ -1,0 +1,79 @@
+/* From values to users' tensors: om_read and om_assign. */
+#include "ops/identity.h"
+#include "runtime/eager.h"
+
+om_status om_read(om_context *ctx, om_value *value, om_layout layout, om_tensor **tensor) {
+    if (!tensor) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "om_read: tensor is NULL");
+    }
+    *tensor = NULL;
+    if (om_context_usable(ctx)) {
+        om_context_catch_up(ctx);
+    }
+    if (!om_context_usable(ctx)) {
+        return OM_FAIL(om_context_status(ctx), "%s", om_context_error(ctx));
+    }
+    if (om_context_is_tracing(ctx)) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "om_read: values have no contents while tracing");
+    }
+    OM_TRY(om_blame(om_context_check_value(ctx, value), "om_read"));
+    OM_TRY(om_tensor_new_typed(&value->shape, value->dtype, layout, tensor));
+    om_status status = om_eager_copy(om_eager_of(ctx), value->tensor, *tensor);
+    if (status != OM_OK) {
+        om_tensor_release(*tensor);
+        *tensor = NULL;
+    }
+    return status;
+}
+
+/* The value that stands for tensor goes on with a copy of its present contents. */
+static om_status detach(om_eager *eager, om_tensor *tensor) {
+    om_capture *capture = om_captures_find(&eager->context.captures, tensor);
+    if (capture && capture->initial->holds) {
+        om_tensor *copy = NULL;
+        OM_TRY(om_tensor_recycled(&eager->recycler, &tensor->shape, tensor->dtype, tensor->layout,
+                                  &copy));
+        memcpy(copy->data, tensor->data, om_tensor_bytes(tensor));
+        om_tensor_release(capture->initial->tensor);
+        capture->initial->tensor = copy;
+    }
+    if (capture) {
+        om_captures_remove(&eager->context.captures, capture);
+    }
+    return OM_OK;
+}
+
+static om_status assign_now(om_eager *eager, om_tensor *tensor, const om_value *value) {
+    OM_TRY(om_tensor_make_writable(tensor));
+    OM_TRY(detach(eager, tensor));
+    OM_TRY(om_eager_copy(eager, value->tensor, tensor));
+    om_tensor_renew(tensor);
+    return OM_OK;
+}
+
+static om_status check_assignment(const om_context *ctx, const om_tensor *tensor,
+                                  const om_value *value) {
+    if (!tensor) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the tensor is NULL");
+    }
+    OM_TRY(om_context_check_value(ctx, value));
+    return om_check_alike(&(om_value){.shape = tensor->shape, .dtype = tensor->dtype}, value);
+}
+
+void om_assign(om_context *ctx, om_tensor *tensor, om_value *value) {
+    if (!om_context_usable(ctx) ||
+        !om_context_accept(ctx, check_assignment(ctx, tensor, value), "assign")) {
+        return;
+    }
+    if (om_context_is_tracing(ctx)) {
+        om_value *stored = om_bind(ctx, &(om_node){.op = &om_op_identity, .in = {value}});
+        if (om_variable(ctx, tensor)) {
+            om_captures_find(&ctx->captures, tensor)->assigned = stored;
+        }
+        return;
+    }
+    om_context_catch_up(ctx);
+    if (om_context_usable(ctx)) {
+        om_context_accept(ctx, assign_now(om_eager_of(ctx), tensor, value), "assign");
+    }
+}
