@@ -1,4 +1,5 @@
-/* Convolution, and the dense layer, which is a convolution with no spatial axes. */
+/* Convolution and its gradients, and the dense layer, which is a convolution with no spatial axes.
+ */
 #ifndef OM_OPS_CONV_H
 #define OM_OPS_CONV_H
 
@@ -24,7 +25,17 @@ typedef struct om_conv_attrs {
     int64_t groups;
 } om_conv_attrs;
 
-extern const om_op om_op_conv2d, om_op_dense;
+/* The input gradient takes the result's gradient as OM_CONV_INPUT, and OM_CONV_FILTER; fusion may
+ * add OM_CONV_RESIDUAL. The filter gradient takes OM_CONV_INPUT and this. At rank 2 they are the
+ * dense layer's. */
+enum { OM_CONV_RESULT_GRAD = 1 };
+
+typedef struct om_conv_grad_attrs {
+    om_conv_attrs conv;
+    int64_t dims[4]; /* The gradient's, which a stride would lose. */
+} om_conv_grad_attrs;
+
+extern const om_op om_op_conv2d, om_op_dense, om_op_conv2d_input_grad, om_op_conv2d_filter_grad;
 
 static inline bool om_is_conv(const om_node *node) {
     return node && (node->op == &om_op_conv2d || node->op == &om_op_dense);
@@ -32,7 +43,7 @@ static inline bool om_is_conv(const om_node *node) {
 
 /* Whether fusion may set the node's OM_CONV_RESIDUAL input. */
 static inline bool om_takes_residual(const om_node *node) {
-    return om_is_conv(node);
+    return om_is_conv(node) || (node && node->op == &om_op_conv2d_input_grad);
 }
 
 #endif
