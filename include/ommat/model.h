@@ -4,6 +4,7 @@
 #define OMMAT_MODEL_H
 
 #include <ommat/function.h>
+#include <ommat/module.h>
 
 typedef struct om_model om_model;
 
@@ -59,6 +60,11 @@ OM_API const char *om_model_wordnet_id(const om_model *model, int32_t index);
 /** The network, from one input [N, C, H, W] of any N, H and W to logits [N, classes].
  *  The model owns it. */
 OM_API om_function *om_model_function(om_model *model);
+
+/** The ResNet that the function runs, which the model owns. Training it changes what the model
+ *  predicts, never its file, and no other thread may use the model meanwhile. Tensors may be mapped
+ *  read-only, and unaligned, until om_variable or om_assign first takes them. */
+OM_API om_module *om_model_module(om_model *model);
 
 /** Reads a JPEG, PNG, WebP or BMP file into a new tensor [1, C, H, W], resized and normalized as
  *  the model wants it. The layout is OM_NCHW. */

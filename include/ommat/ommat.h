@@ -6,8 +6,12 @@
 #include <ommat/derivatives.h>
 #include <ommat/device.h>
 #include <ommat/function.h>
+#include <ommat/layers.h>
 #include <ommat/model.h>
+#include <ommat/module.h>
 #include <ommat/ops.h>
+#include <ommat/optimizer.h>
+#include <ommat/resnet.h>
 #include <ommat/status.h>
 #include <ommat/tensor.h>
 
