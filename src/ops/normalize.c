@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-OM_ENDS_WITH(om_batch_norm_options, epsilon);
+OM_ENDS_WITH(om_batch_norm_options, momentum);
 
 static om_status batch_norm_infer(const om_node *node, om_shape *shape) {
     static const char *const names[] = {"input", "gamma", "beta", "mean", "variance"};

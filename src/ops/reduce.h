@@ -14,6 +14,14 @@ typedef enum om_reduction {
     OM_REDUCTION_MAX,
 } om_reduction;
 
+extern const om_op om_op_sum, om_op_mean, om_op_variance, om_op_reduce_max;
+
+/* Applies one of those over a mask of axes, in which 0 means none. */
+om_value *om_reduce(om_context *ctx, const om_op *op, om_value *x, uint32_t axes);
+
+/* Fails unless the mask has only axes of shape. */
+om_status om_check_axes(const om_shape *shape, uint32_t axes);
+
 /* The transpose of broadcasting from shape: x itself if it has that shape. */
 om_value *om_sum_to(om_context *ctx, om_value *x, const om_shape *shape);
 
