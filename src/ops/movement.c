@@ -29,11 +29,24 @@ static om_status reshape_infer(const om_node *node, om_shape *shape) {
     return OM_OK;
 }
 
+static om_status any_dtype(const om_node *node, om_dtype *dtype) {
+    *dtype = node->in[0]->dtype;
+    return OM_OK;
+}
+
+static om_value *reshape_vjp(om_context *ctx, const om_node *node, int input, om_value *seed) {
+    const om_shape *shape = &node->in[input]->shape;
+    return om_reshape(ctx, seed, shape->rank, shape->dims);
+}
+
 const om_op om_op_reshape = {
     .name = "reshape",
     .required_inputs = 1,
     .attrs_size = sizeof(om_shape),
     .infer = reshape_infer,
+    .infer_dtype = any_dtype,
+    .jvp = om_linear_jvp,
+    .vjp = reshape_vjp,
 };
 
 om_value *om_reshape(om_context *ctx, om_value *x, int rank, const int64_t *dims) {
@@ -44,7 +57,9 @@ om_value *om_reshape(om_context *ctx, om_value *x, int rank, const int64_t *dims
         om_set_error("the new shape needs a rank from 0 to %d, and its dimensions", OM_MAX_RANK);
         return om_context_fail(ctx, OM_ERROR_ARGUMENT, om_op_reshape.name);
     }
-    om_shape wanted = {.rank = rank};
+    om_shape wanted;
+    memset(&wanted, 0, sizeof wanted); /* Its padding too. */
+    wanted.rank = rank;
     for (int axis = 0; axis < rank; axis++) {
         wanted.dims[axis] = dims[axis];
     }

@@ -15,7 +15,7 @@ typedef struct om_window_axis {
 
 /* One axis for each dimension of the input after N and C. */
 typedef struct om_window {
-    int rank;
+    int64_t rank;
     om_window_axis axes[OM_MAX_WINDOW_RANK];
 } om_window;
 

@@ -25,7 +25,8 @@ typedef struct om_pool2d_options {
 
 #define OM_POOL2D(...) (&(om_pool2d_options){.size = sizeof(om_pool2d_options), __VA_ARGS__})
 
-/** The maximum of each window of x [N, C, H, W]; minus infinity where it covers no input. */
+/** The maximum of each window of x [N, C, H, W]; minus infinity where it covers no input.
+ *  Of equal maxima, the first in row-major order has the derivative. */
 OM_API om_value *om_max_pool2d(om_context *ctx, om_value *x, const om_pool2d_options *options);
 
 /** The mean of each window of x [N, C, H, W]; zero where it covers no input. */

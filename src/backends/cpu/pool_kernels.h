@@ -1,9 +1,22 @@
-/* The microkernels of pooling's derivatives and of moving elements. */
+/* The microkernels of pooling's derivatives. Each takes one window, which has at least one tap. */
 #ifndef OM_BACKENDS_CPU_POOL_KERNELS_H
 #define OM_BACKENDS_CPU_POOL_KERNELS_H
 
+#include <stdint.h>
+
+struct om_taps;
+
 typedef struct om_pool_kernels {
-    void (*unused)(void);
+    /* out = seed at each channel's maximum of image. seed is the first tap of a window with the
+     * same strides. The taps number less than 2^31, here and in scatter. */
+    void (*pick)(const struct om_taps *image, const float *seed, float *out);
+    /* Adds a pixel of seed to the window at out, at each channel's maximum of image. out has
+     * image's strides, and holds only the rows of taps [first_row, end_row). */
+    void (*scatter)(const struct om_taps *image, const float *seed, int64_t first_row,
+                    int64_t end_row, float *out);
+    /* Adds a pixel of seed, times share, to every tap of such a window. */
+    void (*spread)(const struct om_taps *window, const float *seed, float share, int64_t rows,
+                   float *out);
 } om_pool_kernels;
 
 #endif
