@@ -7,8 +7,6 @@
 
 #include <math.h>
 
-OM_ENDS_WITH(om_batch_norm_options, momentum);
-
 static om_status batch_norm_infer(const om_node *node, om_shape *shape) {
     static const char *const names[] = {"input", "gamma", "beta", "mean", "variance"};
     const om_batch_norm_attrs *attrs = node->attrs;
@@ -52,28 +50,4 @@ om_value *om_batch_norm(om_context *ctx, om_value *x, om_value *gamma, om_value 
     return om_bind(ctx, &(om_node){.op = &om_op_batch_norm,
                                    .in = {x, gamma, beta, mean, variance},
                                    .attrs = &attrs});
-}
-
-static om_status softmax_infer(const om_node *node, om_shape *shape) {
-    const om_softmax_attrs *attrs = node->attrs;
-    *shape = node->in[0]->shape;
-    if (attrs->axis < 0 || attrs->axis >= shape->rank) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "the input %s has no axis %d",
-                       om_shape_format(shape).text, attrs->axis);
-    }
-    return OM_OK;
-}
-
-const om_op om_op_softmax = {
-    .name = "softmax",
-    .required_inputs = 1,
-    .any_layout = 1,
-    .attrs_size = sizeof(om_softmax_attrs),
-    .infer = softmax_infer,
-};
-
-om_value *om_softmax(om_context *ctx, om_value *x, int axis) {
-    int rank = om_value_rank(x);
-    om_softmax_attrs attrs = {axis < 0 && axis >= -rank ? axis + rank : axis};
-    return om_bind(ctx, &(om_node){.op = &om_op_softmax, .in = {x}, .attrs = &attrs});
 }

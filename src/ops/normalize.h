@@ -1,4 +1,4 @@
-/* Batch norm with stored statistics, and softmax. */
+/* Batch norm with stored statistics. */
 #ifndef OM_OPS_NORMALIZE_H
 #define OM_OPS_NORMALIZE_H
 
@@ -10,10 +10,6 @@ typedef struct om_batch_norm_attrs {
     double epsilon;
 } om_batch_norm_attrs;
 
-typedef struct om_softmax_attrs {
-    int axis;
-} om_softmax_attrs;
-
-extern const om_op om_op_batch_norm, om_op_softmax;
+extern const om_op om_op_batch_norm;
 
 #endif

@@ -13,7 +13,8 @@ typedef struct om_batch_norm_options {
 #define OM_BATCH_NORM(...)                                                                         \
     (&(om_batch_norm_options){.size = sizeof(om_batch_norm_options), __VA_ARGS__})
 
-/** (x - mean) / sqrt(variance + epsilon) * gamma + beta, for x [N, C, ...] and the others [C]. */
+/** (x - mean) / sqrt(variance + epsilon) * gamma + beta, for x [N, C, ...] and the others [C].
+ *  In every norm, gamma and beta may each be NULL, for 1 and 0. */
 OM_API om_value *om_batch_norm(om_context *ctx, om_value *x, om_value *gamma, om_value *beta,
                                om_value *mean, om_value *variance,
                                const om_batch_norm_options *options);
@@ -36,7 +37,7 @@ typedef struct om_layer_norm_options {
     (&(om_layer_norm_options){.size = sizeof(om_layer_norm_options), __VA_ARGS__})
 
 /** Normalizes x by its mean and biased variance over some axes, then multiplies by gamma and adds
- *  beta. Each of those has the dimensions of those axes, or is NULL. */
+ *  beta. Both have the dimensions of those axes. */
 OM_API om_value *om_layer_norm(om_context *ctx, om_value *x, om_value *gamma, om_value *beta,
                                const om_layer_norm_options *options);
 
@@ -49,8 +50,8 @@ typedef struct om_group_norm_options {
 #define OM_GROUP_NORM(...)                                                                         \
     (&(om_group_norm_options){.size = sizeof(om_group_norm_options), __VA_ARGS__})
 
-/** The same for each sample's groups of consecutive channels of x [N, C, ...]. gamma and beta are
- *  each [C] or NULL. */
+/** The same for each sample's groups of consecutive channels of x [N, C, ...]. gamma and beta
+ *  are [C]. */
 OM_API om_value *om_group_norm(om_context *ctx, om_value *x, om_value *gamma, om_value *beta,
                                const om_group_norm_options *options);
 

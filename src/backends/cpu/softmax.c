@@ -1,8 +1,8 @@
 /* The softmax step. */
+#include "ops/softmax.h"
 #include "backends/cpu/steps.h"
 #include "core/arithmetic.h"
 #include "core/pool.h"
-#include "ops/normalize.h"
 
 /* The lines along the axis, as they lie in memory. */
 typedef struct lines {

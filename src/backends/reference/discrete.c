@@ -1,6 +1,44 @@
 /* Labels, casts and random numbers. */
+#include "ops/discrete.h"
 #include "backends/reference/formulas.h"
 
+#include <math.h>
+
+static void cast(const om_step *step, const om_operands *operands) {
+    const om_node *node = step->node;
+    if (node->in[0]->dtype == node->out->dtype) {
+        memcpy(operands->out, operands->in[0], om_value_bytes(node->out));
+        return;
+    }
+    for (int64_t index = om_shape_count(&node->out->shape) - 1; index >= 0; index--) {
+        om_set_number(operands->out, node->out->dtype, index,
+                      om_input_at(node, operands->in, 0, index));
+    }
+}
+
+static double one_hot(const om_node *node, const float *const *in, int64_t index) {
+    int64_t classes = node->out->shape.dims[1];
+    double label = om_input_at(node, in, 0, index / classes);
+    if (label < 0 || label >= (double)classes) {
+        return NAN;
+    }
+    return label == (double)(index % classes);
+}
+
+static void advance(const om_step *step, const om_operands *operands) {
+    (void)step;
+    om_advance(operands->in[0], operands->out);
+}
+
+static double dropout(const om_node *node, const float *const *in, int64_t index) {
+    om_dropout_mask mask = om_dropout_mask_of(node, in[1]);
+    return om_dropout_keeps(&mask, index) ? om_input_at(node, in, 0, index) * mask.scale : 0;
+}
+
 const om_formula_entry om_discrete_formulas[] = {
+    {.op = &om_op_cast, .run = cast},
+    {.op = &om_op_one_hot, .formula = one_hot},
+    {.op = &om_op_advance, .run = advance},
+    {.op = &om_op_dropout, .formula = dropout},
     {0},
 };

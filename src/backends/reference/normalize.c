@@ -1,6 +1,7 @@
 /* Normalization. */
 #include "ops/normalize.h"
 #include "backends/reference/formulas.h"
+#include "ops/softmax.h"
 
 #include <math.h>
 
