@@ -19,6 +19,14 @@ OM_API om_module *om_nn_dense(om_module *parent, const char *name, int32_t in, i
 OM_API om_module *om_nn_batch_norm(om_module *parent, const char *name, int32_t channels,
                                    const om_batch_norm_options *options);
 
+/** "weight" starts at 1 and "bias" at 0. Both have dims, those of the axes that options name. */
+OM_API om_module *om_nn_layer_norm(om_module *parent, const char *name, int rank,
+                                   const int64_t *dims, const om_layer_norm_options *options);
+
+/** "weight" [channels] starts at 1, and "bias" at 0. */
+OM_API om_module *om_nn_group_norm(om_module *parent, const char *name, int32_t channels,
+                                   const om_group_norm_options *options);
+
 /** The buffer "generator" is om_dropout's. */
 OM_API om_module *om_nn_dropout(om_module *parent, const char *name, double rate);
 

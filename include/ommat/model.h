@@ -4,7 +4,7 @@
 #define OMMAT_MODEL_H
 
 #include <ommat/function.h>
-#include <ommat/module.h>
+#include <ommat/resnet.h>
 
 typedef struct om_model om_model;
 
@@ -27,9 +27,6 @@ typedef struct om_model_options {
 
 /** Loads a safetensors file, a model folder or a hub id such as "microsoft/resnet-50". */
 OM_API om_status om_model_load(const char *name, const om_model_options *options, om_model **model);
-
-/** Whether name is a built-in architecture: "resnet18", "resnet34", "resnet50", and so on. */
-OM_API bool om_is_architecture(const char *name);
 
 /** Makes a built-in architecture with random weights. */
 OM_API om_status om_model_create(const char *architecture, uint64_t seed,

@@ -4,7 +4,10 @@
 
 #include <ommat/module.h>
 
-/** The name of built-in architecture number index, such as "resnet50", or NULL past the last. */
+/** Whether name is a built-in architecture: "resnet18", "resnet34", "resnet50", and so on. */
+OM_API bool om_is_architecture(const char *name);
+
+/** The name of built-in architecture number index, or NULL past the last. */
 OM_API const char *om_architecture_name(int index);
 
 typedef enum om_resnet_pooling {
@@ -16,7 +19,7 @@ typedef enum om_resnet_pooling {
 typedef struct om_resnet_options {
     size_t size;               /**< Set by OM_RESNET. */
     int32_t input_channels;    /**< 0 means 3. */
-    int32_t width;             /**< The stem's channels, which scale all others. 0 means 64. */
+    int32_t width;             /**< The stem's channels, to 4,096; others follow. 0 means 64. */
     int32_t classes;           /**< 0 means 1000. */
     int32_t headless;          /**< Non-zero: no "fc" layer. */
     om_resnet_pooling pooling; /**< Over the last block's output. */

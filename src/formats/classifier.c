@@ -137,15 +137,10 @@ om_status om_classifier_create(const char *architecture, uint64_t seed,
                                const om_model_options *options, om_classifier *classifier) {
     *classifier = (om_classifier){0};
     om_resnet_config network;
-    if (!om_resnet_config_named(architecture, &network)) {
-        return OM_FAIL(OM_ERROR_ARGUMENT,
-                       "%.200s is not an architecture: choose resnet18, resnet34, resnet50, "
-                       "resnet101 or resnet152",
-                       architecture);
-    }
+    OM_TRY(om_resnet_config_named(architecture, &(om_resnet_options){0}, &network));
     om_status status = describe(NULL, &network, options, classifier);
     if (status == OM_OK) {
-        status = om_resnet_create_random(&network, seed, &classifier->net);
+        status = om_resnet_create(&network, &(om_parameter_source){.seed = seed}, &classifier->net);
     }
     if (status != OM_OK) {
         om_classifier_free(classifier);
@@ -154,7 +149,7 @@ om_status om_classifier_create(const char *architecture, uint64_t seed,
 }
 
 void om_classifier_free(om_classifier *classifier) {
-    om_resnet_destroy(classifier->net);
+    om_module_destroy(classifier->net);
     om_labels_free(classifier->classes, classifier->labels);
     om_labels_free(classifier->classes, classifier->wordnet_ids);
     om_free(classifier->weights_file);

@@ -8,7 +8,7 @@
 #include <ommat/model.h>
 
 typedef struct om_classifier {
-    om_resnet *net;
+    om_module *net;
     char architecture[32];
     om_preprocessing preprocessing;
     int32_t classes;

@@ -3,7 +3,6 @@
 #include "core/error.h"
 #include "formats/hub/hub.h"
 #include "formats/text.h"
-#include "nn/resnet.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -83,8 +82,7 @@ om_status om_model_files_locate(const char *name, const om_model_options *option
         return find_configs(files);
     }
     int cause = errno;
-    om_resnet_config architecture;
-    if (om_resnet_config_named(name, &architecture)) {
+    if (om_is_architecture(name)) {
         return OM_FAIL(OM_ERROR_ARGUMENT,
                        "%s is an architecture, with no trained weights: name a model file, or a "
                        "hub id such as timm/%s.a1_in1k",

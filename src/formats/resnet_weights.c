@@ -161,18 +161,18 @@ static om_status check_all_used(const weights *source) {
 }
 
 om_status om_resnet_from_file(const om_safetensors *file, const om_resnet_config *config,
-                              om_resnet **net) {
+                              om_module **net) {
     *net = NULL;
     weights source = {.file = file};
     OM_TRY(om_resnet_naming_detect(file, &source.naming));
     source.used = om_alloc(file->count, sizeof *source.used);
-    om_status status =
-        source.used ? om_resnet_create(config, supply, &source, net) : OM_ERROR_MEMORY;
+    om_parameter_source from_file = {.supply = supply, .user = &source};
+    om_status status = source.used ? om_resnet_create(config, &from_file, net) : OM_ERROR_MEMORY;
     if (status == OM_OK) {
         status = check_all_used(&source);
     }
     if (status != OM_OK) {
-        om_resnet_destroy(*net);
+        om_module_destroy(*net);
         *net = NULL;
     }
     om_free(source.used);

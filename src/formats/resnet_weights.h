@@ -11,6 +11,6 @@ om_status om_resnet_infer_config(const om_safetensors *file, om_resnet_config *c
 
 /* Fails unless the file has exactly the tensors that config calls for. */
 om_status om_resnet_from_file(const om_safetensors *file, const om_resnet_config *config,
-                              om_resnet **net);
+                              om_module **net);
 
 #endif

@@ -1,240 +1,229 @@
 #include "nn/resnet.h"
 
-#include "core/arithmetic.h"
-#include "core/memory.h"
-#include "core/random.h"
+#include "core/options.h"
 #include "graph/context.h"
-
-#include <ommat/ops.h>
+#include "nn/layers.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
-enum { FILTER, GAMMA, BETA, MEAN, VARIANCE, CONV_NORM_TENSORS };
+OM_ENDS_WITH(om_resnet_options, reserved);
 
-typedef struct conv_norm_layer {
-    char name[OM_NAME_BYTES];
-    om_tensor *tensors[CONV_NORM_TENSORS]; /* NULL in a layer that the block lacks. */
-    int32_t stride, groups;
-} conv_norm_layer;
+/* The stem's convolution, norm, ReLU and pooling come before the stages. */
+enum { FIRST_STAGE = 4, MAX_WIDTH = 4096 };
 
-typedef struct residual_block {
-    conv_norm_layer layers[3];
-    conv_norm_layer shortcut;
-} residual_block;
-
-struct om_resnet {
-    conv_norm_layer stem;
-    om_tensor *head_weight, *head_bias;
-    int64_t parameters;
-    int block_count;
-    residual_block blocks[];
-};
-
-/* Like a context, it keeps its first error and then does nothing. */
-typedef struct builder {
-    om_resnet *net;
-    om_parameter_fn *supply;
-    void *user;
-    om_status status;
-} builder;
-
-static void fetch(builder *b, const char *module, const char *field, om_shape shape,
-                  om_tensor **tensor) {
-    char name[2 * OM_NAME_BYTES];
-    (void)snprintf(name, sizeof name, "%s.%s", module, field);
-    if (b->status == OM_OK) {
-        b->status = om_blame(om_shape_check(&shape), name);
-    }
-    if (b->status == OM_OK) {
-        b->status = b->supply(name, &shape, tensor, b->user);
-    }
-    if (b->status == OM_OK && strncmp(field, "running_", strlen("running_")) != 0) {
-        b->net->parameters += om_shape_count(&shape);
-    }
+static om_value *relu(om_context *ctx, const om_module *layer, om_value *x, om_mode mode,
+                      void *user) {
+    (void)layer, (void)mode, (void)user;
+    return om_relu(ctx, x);
 }
 
-typedef struct layer_spec {
+static om_value *max_pool(om_context *ctx, const om_module *layer, om_value *x, om_mode mode,
+                          void *options) {
+    (void)layer, (void)mode;
+    return om_max_pool2d(ctx, x, options);
+}
+
+static om_value *average_pool(om_context *ctx, const om_module *layer, om_value *x, om_mode mode,
+                              void *options) {
+    (void)layer, (void)mode;
+    return om_avg_pool2d(ctx, x, options);
+}
+
+static om_value *flatten(om_context *ctx, const om_module *layer, om_value *x, om_mode mode,
+                         void *user) {
+    (void)layer, (void)mode, (void)user;
+    return om_reshape(ctx, x, 2, om_value_dims(x));
+}
+
+/* A block's children are pairs of a convolution and its norm, and then the shortcut's projection,
+ * if it has one. An eager context makes one pass of what follows each convolution. */
+static om_value *residual(om_context *ctx, const om_module *block, om_value *x, om_mode mode,
+                          void *user) {
+    (void)user;
+    om_module *const *layers = block->children;
+    int last = block->child_count / 2 * 2 - 2;
+    bool projects = block->child_count % 2;
+    om_value *y = x;
+    for (int i = 0; i <= last; i += 2) {
+        y = om_forward(ctx, layers[i], y, mode);
+        om_composite_open(ctx);
+        y = om_forward(ctx, layers[i + 1], y, mode);
+        if (i == last) {
+            y = om_add(ctx, y, projects ? om_forward(ctx, layers[i + 2], x, mode) : x);
+        }
+        y = om_composite_close(ctx, om_relu(ctx, y));
+    }
+    return y;
+}
+
+/* Unless user is NULL, it receives the blocks' outputs. */
+static om_value *network(om_context *ctx, const om_module *net, om_value *x, om_mode mode,
+                         void *user) {
+    om_value **outputs = user;
+    if (!outputs) {
+        return om_forward_children(ctx, net, x, mode, NULL);
+    }
+    for (int i = 0; i < net->child_count; i++) {
+        const om_module *child = net->children[i];
+        if (i < FIRST_STAGE || i >= FIRST_STAGE + OM_RESNET_STAGES) {
+            x = om_forward(ctx, child, x, mode);
+            continue;
+        }
+        for (int block = 0; block < child->child_count; block++) {
+            x = *outputs++ = om_keep(ctx, om_forward(ctx, child->children[block], x, mode));
+        }
+    }
+    return x;
+}
+
+int om_resnet_block_count(const om_module *resnet) {
+    int count = 0;
+    if (om_module_usable(resnet) && resnet->forward == network) {
+        for (int stage = 0; stage < OM_RESNET_STAGES; stage++) {
+            count += resnet->children[FIRST_STAGE + stage]->child_count;
+        }
+    }
+    return count;
+}
+
+om_value *om_resnet_blocks(om_context *ctx, const om_module *resnet, om_value *images, om_mode mode,
+                           om_value **blocks) {
+    int count = om_resnet_block_count(resnet);
+    if (om_module_usable(resnet) && (!count || !blocks)) {
+        return om_context_fail(
+            ctx, OM_FAIL(OM_ERROR_ARGUMENT, "the module is not a ResNet, or blocks is NULL"),
+            "om_resnet_blocks");
+    }
+    om_value *result = om_forward_with(ctx, resnet, images, mode, network, (void *)blocks);
+    for (int i = 0; !result && i < count; i++) {
+        blocks[i] = NULL;
+    }
+    return result;
+}
+
+typedef struct conv_norm {
     const char *conv, *norm;
     int32_t in, out, size, stride, groups;
-} layer_spec;
+} conv_norm;
 
-static void build_layer(builder *b, const char *prefix, layer_spec spec, conv_norm_layer *layer) {
-    static const char *const fields[] = {"weight", "weight", "bias", "running_mean", "running_var"};
-    char norm[OM_NAME_BYTES];
-    (void)snprintf(norm, sizeof norm, "%s%s", prefix, spec.norm);
-    (void)snprintf(layer->name, sizeof layer->name, "%s%s", prefix, spec.conv);
-    layer->stride = spec.stride;
-    layer->groups = spec.groups;
-    fetch(b, layer->name, fields[FILTER],
-          OM_SHAPE(spec.out, spec.in / spec.groups, spec.size, spec.size), &layer->tensors[FILTER]);
-    for (int i = GAMMA; i <= VARIANCE; i++) {
-        fetch(b, norm, fields[i], OM_SHAPE(spec.out), &layer->tensors[i]);
-    }
+/* The filter is normal, with the variance that keeps gradients steady through a ReLU. */
+static void add_conv_norm(om_module *parent, conv_norm spec) {
+    int32_t pad = spec.size / 2;
+    om_module *conv =
+        om_bare_conv2d(parent, spec.conv,
+                       OM_CONV2D(.stride = {spec.stride, spec.stride},
+                                 .padding = {pad, pad, pad, pad}, .groups = spec.groups));
+    const int64_t dims[] = {spec.out, spec.in / spec.groups, spec.size, spec.size};
+    double fan_out = (double)spec.out * spec.size * spec.size;
+    om_nn_parameter(conv, "weight", 4, dims, OM_PARAMETER(.std = sqrt(2 / fan_out)));
+    om_module_seal(conv);
+    om_nn_batch_norm(parent, spec.norm, spec.out, NULL);
 }
 
-static void build_block(builder *b, const om_resnet_config *config, int stage, int index,
-                        int32_t in) {
-    residual_block *block = &b->net->blocks[b->net->block_count++];
-    char prefix[32];
-    (void)snprintf(prefix, sizeof prefix, "layer%d.%d.", stage + 1, index);
-    int32_t stride = index == 0 && (stage > 0 || config->stride_in_first_stage) ? 2 : 1;
+static void add_block(om_module *block, const om_resnet_config *config, int stage, int32_t in,
+                      int32_t stride) {
     int32_t inner = config->inner_channels[stage];
     int32_t out = config->out_channels[stage];
-    conv_norm_layer *layers = block->layers;
     if (config->bottleneck) {
         int32_t first = config->stride_in_first_conv ? stride : 1;
         int32_t groups = config->groups ? config->groups : 1;
-        build_layer(b, prefix, (layer_spec){"conv1", "bn1", in, inner, 1, first, 1}, &layers[0]);
-        build_layer(b, prefix,
-                    (layer_spec){"conv2", "bn2", inner, inner, 3, stride / first, groups},
-                    &layers[1]);
-        build_layer(b, prefix, (layer_spec){"conv3", "bn3", inner, out, 1, 1, 1}, &layers[2]);
+        add_conv_norm(block, (conv_norm){"conv1", "bn1", in, inner, 1, first, 1});
+        add_conv_norm(block, (conv_norm){"conv2", "bn2", inner, inner, 3, stride / first, groups});
+        add_conv_norm(block, (conv_norm){"conv3", "bn3", inner, out, 1, 1, 1});
     } else {
-        build_layer(b, prefix, (layer_spec){"conv1", "bn1", in, inner, 3, stride, 1}, &layers[0]);
-        build_layer(b, prefix, (layer_spec){"conv2", "bn2", inner, out, 3, 1, 1}, &layers[1]);
+        add_conv_norm(block, (conv_norm){"conv1", "bn1", in, inner, 3, stride, 1});
+        add_conv_norm(block, (conv_norm){"conv2", "bn2", inner, out, 3, 1, 1});
     }
     if (stride != 1 || in != out) {
-        build_layer(b, prefix, (layer_spec){"downsample.0", "downsample.1", in, out, 1, stride, 1},
-                    &block->shortcut);
+        add_conv_norm(om_nn_module(block, "downsample", NULL, NULL),
+                      (conv_norm){"0", "1", in, out, 1, stride, 1});
+    }
+    om_module_seal(block);
+}
+
+static void add_stage(om_module *net, const om_resnet_config *config, int stage) {
+    char name[24];
+    (void)snprintf(name, sizeof name, "layer%d", stage + 1);
+    om_module *blocks = om_nn_module(net, name, NULL, NULL);
+    int32_t depth = config->depths[stage];
+    if (depth < 1 || depth > OM_RESNET_MAX_DEPTH) {
+        om_module_accept(net,
+                         OM_FAIL(OM_ERROR_LIMIT, "stage %d has %d blocks; a stage has from 1 to %d",
+                                 stage + 1, depth, OM_RESNET_MAX_DEPTH),
+                         "");
+    }
+    int32_t in = stage ? config->out_channels[stage - 1] : config->stem_channels;
+    int32_t stride = stage > 0 || config->stride_in_first_stage ? 2 : 1;
+    for (int i = 0; om_module_usable(net) && i < depth; i++) {
+        (void)snprintf(name, sizeof name, "%d", i);
+        add_block(om_nn_module(blocks, name, residual, NULL), config, stage, in, stride);
+        in = config->out_channels[stage];
+        stride = 1;
     }
 }
 
-om_status om_resnet_create(const om_resnet_config *config, om_parameter_fn *supply, void *user,
-                           om_resnet **net) {
-    *net = NULL;
-    size_t block_count = 0;
+static void add_layers(om_module *net, const om_resnet_config *config) {
+    add_conv_norm(
+        net, (conv_norm){"conv1", "bn1", config->input_channels, config->stem_channels, 7, 2, 1});
+    om_nn_module(net, "relu", relu, NULL);
+    om_module_with_settings(net, "maxpool", max_pool,
+                            OM_POOL2D(.window = {3, 3}, .stride = {2, 2}, .padding = {1, 1, 1, 1}),
+                            sizeof(om_pool2d_options));
     for (int stage = 0; stage < OM_RESNET_STAGES; stage++) {
-        if (config->depths[stage] < 1 || config->depths[stage] > OM_RESNET_MAX_DEPTH) {
-            return OM_FAIL(OM_ERROR_LIMIT, "stage %d has %d blocks; a stage has from 1 to %d",
-                           stage + 1, config->depths[stage], OM_RESNET_MAX_DEPTH);
-        }
-        block_count += (size_t)config->depths[stage];
+        add_stage(net, config, stage);
     }
-    builder b = {om_alloc(1, sizeof(om_resnet) + block_count * sizeof(residual_block)), supply,
-                 user, OM_OK};
-    if (!b.net) {
-        return OM_ERROR_MEMORY;
+    if (config->pooling != OM_RESNET_UNPOOLED) {
+        bool max = config->pooling == OM_RESNET_MAX;
+        om_nn_module(net, max ? "globalmaxpool" : "avgpool", max ? max_pool : average_pool, NULL);
+        om_nn_module(net, "flatten", flatten, NULL);
     }
-    int32_t channels = config->stem_channels;
-    build_layer(&b, "", (layer_spec){"conv1", "bn1", config->input_channels, channels, 7, 2, 1},
-                &b.net->stem);
-    for (int stage = 0; stage < OM_RESNET_STAGES; stage++) {
-        for (int index = 0; index < config->depths[stage]; index++) {
-            build_block(&b, config, stage, index, channels);
-            channels = config->out_channels[stage];
-        }
-    }
-    fetch(&b, "fc", "weight", OM_SHAPE(config->classes, channels), &b.net->head_weight);
-    fetch(&b, "fc", "bias", OM_SHAPE(config->classes), &b.net->head_bias);
-    if (b.status == OM_OK) {
-        *net = b.net;
-    } else {
-        om_resnet_destroy(b.net);
-    }
-    return b.status;
-}
-
-static om_status supply_random(const char *name, const om_shape *shape, om_tensor **tensor,
-                               void *user) {
-    uint64_t *key = user;
-    *key = om_random_bits(*key, 0);
-    float centre = 0;
-    float spread = 0.1F;
-    if (shape->rank > 1) {
-        spread = sqrtf(3.0F / (float)om_shape_product(shape, 1, shape->rank));
-    } else if (strstr(name, ".weight") || strstr(name, ".running_var")) {
-        centre = 1;
-    }
-    OM_TRY(om_tensor_new(shape, OM_NCHW, tensor));
-    float *data = (*tensor)->data;
-    size_t count = om_tensor_count(*tensor);
-    for (size_t i = 0; i < count; i++) {
-        data[i] = om_random_uniform(*key, i + 1, centre - spread, centre + spread);
-    }
-    return OM_OK;
-}
-
-om_status om_resnet_create_random(const om_resnet_config *config, uint64_t seed, om_resnet **net) {
-    return om_resnet_create(config, supply_random, &seed, net);
-}
-
-static void release_layer(conv_norm_layer *layer) {
-    for (int i = 0; i < CONV_NORM_TENSORS; i++) {
-        om_tensor_release(layer->tensors[i]);
+    if (config->classes) {
+        om_nn_dense(net, "fc", config->out_channels[OM_RESNET_STAGES - 1], config->classes, true);
     }
 }
 
-void om_resnet_destroy(om_resnet *net) {
-    if (!net) {
-        return;
+om_status om_resnet_create(const om_resnet_config *config, const om_parameter_source *source,
+                           om_module **net) {
+    OM_TRY(om_module_new(source, net));
+    (*net)->forward = network;
+    add_layers(*net, config);
+    /* What the user adds later is not the source's to supply. */
+    (*net)->tree->source.supply = NULL;
+    om_status status = om_module_check(*net);
+    if (status != OM_OK) {
+        om_module_destroy(*net);
+        *net = NULL;
     }
-    release_layer(&net->stem);
-    for (int i = 0; i < net->block_count; i++) {
-        for (size_t j = 0; j < OM_COUNT(net->blocks[i].layers); j++) {
-            release_layer(&net->blocks[i].layers[j]);
-        }
-        release_layer(&net->blocks[i].shortcut);
-    }
-    om_tensor_release(net->head_weight);
-    om_tensor_release(net->head_bias);
-    om_free(net);
+    return status;
 }
 
-int64_t om_resnet_parameter_count(const om_resnet *net) {
-    return net->parameters;
-}
-
-static bool is_present(const conv_norm_layer *layer) {
-    return layer->tensors[FILTER] != NULL;
-}
-
-static om_value *conv_norm(om_context *ctx, const conv_norm_layer *layer, om_value *x) {
-    om_context_name_layer(ctx, layer->name);
-    om_value *p[CONV_NORM_TENSORS];
-    for (int i = 0; i < CONV_NORM_TENSORS; i++) {
-        p[i] = om_constant(ctx, layer->tensors[i]);
+static om_status read_options(const om_resnet_options *given, om_resnet_options *options) {
+    OM_TRY(om_options_read(options, sizeof *options, given));
+    OM_TRY(om_options_check_reserved(options->reserved));
+    if (options->input_channels < 0 || options->width < 0 || options->classes < 0) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the channels, the width or the classes are negative");
     }
-    int32_t pad = (int32_t)(layer->tensors[FILTER]->shape.dims[2] / 2);
-    om_value *y = om_conv2d(ctx, x, p[FILTER], NULL,
-                            OM_CONV2D(.stride = {layer->stride, layer->stride},
-                                      .padding = {pad, pad, pad, pad}, .groups = layer->groups));
-    return om_batch_norm(ctx, y, p[GAMMA], p[BETA], p[MEAN], p[VARIANCE], NULL);
+    if (options->width > MAX_WIDTH) {
+        return OM_FAIL(OM_ERROR_LIMIT, "the width %d is past the limit of %d", options->width,
+                       MAX_WIDTH);
+    }
+    if (options->pooling == OM_RESNET_UNPOOLED) {
+        return options->headless ? OM_OK : OM_FAIL(OM_ERROR_ARGUMENT, "the head needs pooling");
+    }
+    return options->pooling == OM_RESNET_AVERAGE || options->pooling == OM_RESNET_MAX
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_ARGUMENT, "unknown pooling %d", (int)options->pooling);
 }
 
-static om_value *residual(om_context *ctx, const residual_block *block, om_value *x) {
-    om_value *y = conv_norm(ctx, &block->layers[0], x);
-    y = conv_norm(ctx, &block->layers[1], om_relu(ctx, y));
-    if (is_present(&block->layers[2])) {
-        y = conv_norm(ctx, &block->layers[2], om_relu(ctx, y));
+om_module *om_nn_resnet(om_module *parent, const char *name, const char *architecture,
+                        const om_resnet_options *options) {
+    om_module *net = om_nn_module(parent, name, network, NULL);
+    om_resnet_options read;
+    om_resnet_config config;
+    if (net && om_module_accept(net, read_options(options, &read), "") &&
+        om_module_accept(net, om_resnet_config_named(architecture, &read, &config), "")) {
+        add_layers(net, &config);
     }
-    om_value *shortcut = is_present(&block->shortcut) ? conv_norm(ctx, &block->shortcut, x) : x;
-    return om_relu(ctx, om_add(ctx, y, shortcut));
-}
-
-om_value *om_resnet_forward(om_context *ctx, const om_resnet *net, om_value *images) {
-    om_scope_open(ctx);
-    om_value *x = om_relu(ctx, conv_norm(ctx, &net->stem, images));
-    om_context_name_layer(ctx, "maxpool");
-    x = om_max_pool2d(ctx, x,
-                      OM_POOL2D(.window = {3, 3}, .stride = {2, 2}, .padding = {1, 1, 1, 1}));
-
-    for (int i = 0; i < net->block_count; i++) {
-        om_scope_open(ctx);
-        x = om_keep(ctx, residual(ctx, &net->blocks[i], x));
-        om_scope_close(ctx);
-    }
-
-    om_context_name_layer(ctx, "avgpool");
-    x = om_avg_pool2d(ctx, x, NULL);
-    om_context_name_layer(ctx, "flatten");
-    x = om_reshape(ctx, x, 2, om_value_dims(x));
-    om_context_name_layer(ctx, "fc");
-    om_value *weight = om_constant(ctx, net->head_weight);
-    om_value *bias = om_constant(ctx, net->head_bias);
-    x = om_keep(ctx, om_dense(ctx, x, weight, bias));
-    om_context_name_layer(ctx, "");
-    om_scope_close(ctx);
-    return x;
+    return om_module_usable(net) ? net : NULL;
 }

@@ -2,34 +2,69 @@
 #include "core/arithmetic.h"
 #include "nn/resnet.h"
 
-#include <string.h>
+#include <stdio.h>
 
-bool om_resnet_config_named(const char *name, om_resnet_config *config) {
-    static const struct {
-        const char *name;
-        bool bottleneck;
-        int32_t depths[OM_RESNET_STAGES];
-    } named[] = {
-        {"resnet18", false, {2, 2, 2, 2}},  {"resnet34", false, {3, 4, 6, 3}},
-        {"resnet50", true, {3, 4, 6, 3}},   {"resnet101", true, {3, 4, 23, 3}},
-        {"resnet152", true, {3, 8, 36, 3}},
-    };
-    for (size_t i = 0; i < OM_COUNT(named); i++) {
-        if (strcmp(name, named[i].name) == 0) {
-            *config = (om_resnet_config){.input_channels = 3,
-                                         .stem_channels = 64,
-                                         .groups = 1,
-                                         .classes = 1000,
-                                         .bottleneck = named[i].bottleneck};
-            for (int stage = 0; stage < OM_RESNET_STAGES; stage++) {
-                config->depths[stage] = named[i].depths[stage];
-                config->inner_channels[stage] = 64 << stage;
-                config->out_channels[stage] = (named[i].bottleneck ? 256 : 64) << stage;
-            }
-            return true;
+static const struct {
+    const char *name;
+    bool bottleneck;
+    int32_t depths[OM_RESNET_STAGES];
+} architectures[] = {
+    {"resnet18", false, {2, 2, 2, 2}},  {"resnet34", false, {3, 4, 6, 3}},
+    {"resnet50", true, {3, 4, 6, 3}},   {"resnet101", true, {3, 4, 23, 3}},
+    {"resnet152", true, {3, 8, 36, 3}},
+};
+
+const char *om_architecture_name(int index) {
+    return index >= 0 && (size_t)index < OM_COUNT(architectures) ? architectures[index].name : NULL;
+}
+
+/* -1 if there is none of that name. */
+static int find(const char *name) {
+    for (int i = 0; name && om_architecture_name(i); i++) {
+        if (strcmp(name, architectures[i].name) == 0) {
+            return i;
         }
     }
-    return false;
+    return -1;
+}
+
+bool om_is_architecture(const char *name) {
+    return find(name) >= 0;
+}
+
+static om_status refuse(const char *name) {
+    char choices[256] = "";
+    for (int i = 0; om_architecture_name(i); i++) {
+        size_t used = strlen(choices);
+        (void)snprintf(choices + used, sizeof choices - used, "%s%s", i ? ", " : "",
+                       om_architecture_name(i));
+    }
+    return OM_FAIL(OM_ERROR_ARGUMENT, "%.200s is not an architecture: choose one of %s",
+                   name ? name : "NULL", choices);
+}
+
+om_status om_resnet_config_named(const char *name, const om_resnet_options *options,
+                                 om_resnet_config *config) {
+    int i = find(name);
+    if (i < 0) {
+        return refuse(name);
+    }
+    int32_t width = options->width ? options->width : 64;
+    int32_t classes = options->classes ? options->classes : 1000;
+    *config = (om_resnet_config){
+        .input_channels = options->input_channels ? options->input_channels : 3,
+        .stem_channels = width,
+        .groups = 1,
+        .classes = options->headless ? 0 : classes,
+        .pooling = options->pooling,
+        .bottleneck = architectures[i].bottleneck,
+    };
+    for (int stage = 0; stage < OM_RESNET_STAGES; stage++) {
+        config->depths[stage] = architectures[i].depths[stage];
+        config->inner_channels[stage] = width << stage;
+        config->out_channels[stage] = (config->bottleneck ? 4 * width : width) << stage;
+    }
+    return OM_OK;
 }
 
 int om_resnet_depth(const om_resnet_config *config) {

@@ -16,7 +16,7 @@ typedef struct text {
 static void trace_network(om_context *ctx, om_value *const *inputs, om_value **outputs,
                           void *user) {
     const om_model *model = user;
-    outputs[0] = om_resnet_forward(ctx, model->classifier.net, inputs[0]);
+    outputs[0] = om_forward(ctx, model->classifier.net, inputs[0], OM_EVALUATE);
 }
 
 static text describe_resize(const om_preprocessing *recipe) {
@@ -67,7 +67,7 @@ static om_status describe(om_model *model) {
         .weights_file = classifier->weights_file,
         .preprocessing = model->preprocessing_text,
         .weights_bytes = classifier->weights_bytes,
-        .parameters = om_resnet_parameter_count(classifier->net),
+        .parameters = om_module_weight_count(classifier->net),
         .channels = classifier->preprocessing.channels,
         .height = classifier->preprocessing.height,
         .width = classifier->preprocessing.width,
@@ -117,11 +117,6 @@ om_status om_model_load(const char *name, const om_model_options *options, om_mo
     return make(name, NULL, options, model);
 }
 
-bool om_is_architecture(const char *name) {
-    om_resnet_config config;
-    return name && om_resnet_config_named(name, &config);
-}
-
 om_status om_model_create(const char *architecture, uint64_t seed, const om_model_options *options,
                           om_model **model) {
     return make(architecture, &seed, options, model);
@@ -151,6 +146,10 @@ const char *om_model_label(const om_model *model, int32_t index) {
 const char *om_model_wordnet_id(const om_model *model, int32_t index) {
     bool has_id = has_class(model, index) && model->classifier.wordnet_ids;
     return has_id ? model->classifier.wordnet_ids[index] : NULL;
+}
+
+om_module *om_model_module(om_model *model) {
+    return model ? model->classifier.net : NULL;
 }
 
 om_function *om_model_function(om_model *model) {

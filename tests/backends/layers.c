@@ -1,7 +1,7 @@
 /* The ops other than convolution, and whole graphs, at every instruction set. */
 #include "backends/compare.h"
 #include "core/arithmetic.h"
-#include "nn/resnet.h"
+#include "nn/steady_resnet.h"
 
 enum { CASES = 100 };
 
@@ -150,7 +150,7 @@ static void random_graphs(void **state) {
 }
 
 static void trace_resnet(om_context *ctx, om_value *const *in, om_value **out, void *user) {
-    out[0] = om_resnet_forward(ctx, user, in[0]);
+    out[0] = om_forward(ctx, user, in[0], OM_EVALUATE);
 }
 
 static void narrow_resnets(void **state) {
@@ -165,13 +165,13 @@ static void narrow_resnets(void **state) {
                                    .classes = 10,
                                    .bottleneck = variant > 0,
                                    .stride_in_first_conv = variant == 2};
-        om_resnet *net = NULL;
-        assert_ok(om_resnet_create_random(&config, 1, &net));
+        om_module *net = NULL;
+        assert_ok(steady_resnet(&config, &net));
         dice d = {.seed = (uint64_t)variant};
         om_tensor *images = random_tensor(&d, OM_SHAPE(2, 3, 53, 46), OM_NCHW, -2, 2);
         compare_with_reference(&(comparison){trace_resnet, net, {images}, 1, 2e-5, NULL}, &d);
         om_tensor_release(images);
-        om_resnet_destroy(net);
+        om_module_destroy(net);
     }
 }
 

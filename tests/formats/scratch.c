@@ -87,9 +87,10 @@ void write_resnet(const char *path, int32_t classes) {
                                .classes = classes,
                                .bottleneck = true};
     listing list = {json_object(), 0};
-    om_resnet *net = NULL;
-    assert_ok(om_resnet_create(&config, list_tensor, &list, &net));
-    om_resnet_destroy(net);
+    om_module *net = NULL;
+    assert_ok(om_resnet_create(&config,
+                               &(om_parameter_source){.supply = list_tensor, .user = &list}, &net));
+    om_module_destroy(net);
     char *header = json_dumps(list.header, 0);
     void *zeros = calloc((size_t)list.bytes + 1, 1);
     write_safetensors(path, header, zeros, (size_t)list.bytes);

@@ -16,17 +16,17 @@ static om_status supply_zeros(const char *name, const om_shape *shape, om_tensor
 
 static void run_passes(om_context *ctx, om_layout input_layout) {
     om_resnet_config config;
-    om_resnet *net = NULL;
-    assert_true(om_resnet_config_named("resnet50", &config));
-    assert_ok(om_resnet_create(&config, supply_zeros, NULL, &net));
-    assert_int_equal(om_resnet_parameter_count(net), 25557032); /* As torchvision documents it. */
+    om_module *net = NULL;
+    assert_ok(om_resnet_config_named("resnet50", &(om_resnet_options){0}, &config));
+    assert_ok(om_resnet_create(&config, &(om_parameter_source){.supply = supply_zeros}, &net));
+    assert_int_equal(om_module_weight_count(net), 25557032); /* As torchvision documents it. */
     *ctx = (om_context){0};
     om_graph *graph = &ctx->graph;
     om_value *images = om_graph_add_input(
         graph, &(om_tensor){.shape = OM_SHAPE(1, 3, 224, 224), .layout = input_layout});
-    assert_ok(
-        om_graph_add_output(graph, (om_output){.value = om_resnet_forward(ctx, net, images)}));
-    om_resnet_destroy(net);
+    assert_ok(om_graph_add_output(graph,
+                                  (om_output){.value = om_forward(ctx, net, images, OM_EVALUATE)}));
+    om_module_destroy(net);
     assert_ok(om_simplify(graph));
     assert_ok(om_fold_batch_norm(graph, &om_cpu_backend));
     assert_ok(om_fuse(graph, &om_cpu_backend));

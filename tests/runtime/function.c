@@ -1,20 +1,20 @@
 /* Compiled functions as a server uses them, and eager contexts. */
 #include "runtime/function.h"
 #include "graph/context.h"
-#include "nn/resnet.h"
+#include "nn/steady_resnet.h"
 #include "support/tensors.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-static om_resnet *net;
+static om_module *net;
 static atomic_int traces;
 
 static void trace_net(om_context *ctx, om_value *const *in, om_value **out, void *user) {
     (void)user;
     atomic_fetch_add(&traces, 1);
-    out[0] = om_resnet_forward(ctx, net, in[0]);
+    out[0] = om_forward(ctx, net, in[0], OM_EVALUATE);
 }
 
 static om_function *net_function(int threads) {
@@ -140,7 +140,8 @@ static void eager_agrees_and_frees_its_scopes(void **state) {
     om_context *ctx = NULL;
     assert_ok(om_context_create(NULL, &ctx));
     om_tensor *got = NULL;
-    assert_ok(om_read(ctx, om_resnet_forward(ctx, net, om_constant(ctx, image)), OM_NCHW, &got));
+    assert_ok(
+        om_read(ctx, om_forward(ctx, net, om_constant(ctx, image), OM_EVALUATE), OM_NCHW, &got));
     assert_true(relative_error(expected, got) < 2e-5);
     assert_int_equal(ctx->graph.value_count, 2);
     om_context_destroy(ctx);
@@ -247,8 +248,7 @@ int main(void) {
         cmocka_unit_test(a_value_from_an_earlier_trace_is_refused),
         cmocka_unit_test(devices_and_instruction_sets_are_checked),
     };
-    int failed =
-        om_resnet_create_random(&config, 1, &net) || cmocka_run_group_tests(tests, NULL, NULL);
-    om_resnet_destroy(net);
+    int failed = steady_resnet(&config, &net) || cmocka_run_group_tests(tests, NULL, NULL);
+    om_module_destroy(net);
     return failed;
 }
