@@ -2,6 +2,6 @@ pkg_check_modules(cli_libraries REQUIRED IMPORTED_TARGET popt jansson)
 
 add_executable(ommat
                bench.c classify.c info.c profile.c
-               command.c flags.c main.c model.c output.c progress.c trace.c workload.c)
+               command.c flags.c main.c model.c output.c progress.c steps.c trace.c workload.c)
 target_link_libraries(ommat PRIVATE ommat_static PkgConfig::cli_libraries m)
 set_target_properties(ommat PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

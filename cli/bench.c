@@ -7,22 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int read_mode(const flag *self, const char *text) {
-    if (strcmp(text, "infer") == 0) {
-        return STATUS_OK;
-    }
-    return refuse_choice(self, text, (const char *[]){"train", "hvp", NULL}, "infer");
-}
-
-static int refuse_eager(const flag *self, const char *text) {
-    (void)text;
-    return FAIL(STATUS_FAILURE, "--%s is not in this build, which times compiled plans only",
-                self->name);
-}
+static bool eager;
 
 static const flag flags[] = {
-    {"mode", "MODE", "infer", .read = read_mode},
-    {"eager", NULL, "Not in this build", .read = refuse_eager},
+    {"eager", NULL, "Run op by op, without compiling", .read = read_switch, .target = &eager},
     {0},
 };
 
@@ -62,7 +50,7 @@ static void report(const workload *work, double ms, bool json) {
 
 static int run(const invocation *call) {
     workload work;
-    int status = workload_open(call->operands[0], &work);
+    int status = workload_open(call->operands[0], eager, &work);
     double *ms = allocated(calloc((size_t)work.runs, sizeof *ms));
     for (int32_t i = 0; status == STATUS_OK && i < work.runs; i++) {
         status = workload_run(&work, &ms[i]);
@@ -81,7 +69,7 @@ const command bench_command = {
     .operands = "MODEL",
     .fewest_operands = 1,
     .most_operands = 1,
-    .example = "ommat bench resnet50 --batch 16 --threads 1",
-    .flags = {flags, workload_flags, size_flags, device_flags},
+    .example = "ommat bench resnet50 --mode train --batch 32",
+    .flags = {workload_flags, flags, size_flags, device_flags},
     .run = run,
 };

@@ -7,6 +7,7 @@
 #include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 int read_switch(const flag *self, const char *text) {
     (void)text;
@@ -47,6 +48,26 @@ int read_count(const flag *self, const char *text) {
     }
     *(int32_t *)self->target = (int32_t)count;
     return STATUS_OK;
+}
+
+const char *joined(name_fn *name) {
+    static char list[256];
+    list[0] = '\0';
+    for (int i = 0; name(i); i++) {
+        size_t length = strlen(list);
+        snprintf(list + length, sizeof list - length, "%s%s", i ? ", " : "", name(i));
+    }
+    return list;
+}
+
+int read_choice(const flag *self, const char *text) {
+    for (int i = 0; self->choices(i); i++) {
+        if (strcmp(text, self->choices(i)) == 0) {
+            *(int *)self->target = i;
+            return STATUS_OK;
+        }
+    }
+    return refuse_choice(self, text, (const char *[]){NULL}, joined(self->choices));
 }
 
 int read_seed(const flag *self, const char *text) {

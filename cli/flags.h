@@ -12,6 +12,9 @@ typedef struct flag flag;
 /* Stores text, which lasts until the command ends, in self->target. Returns an exit status. */
 typedef int flag_reader(const flag *self, const char *text);
 
+/* The name of choice number index, or NULL past the last. */
+typedef const char *name_fn(int index);
+
 /* A list of flags ends with one that has no name. */
 struct flag {
     const char *name;
@@ -19,7 +22,8 @@ struct flag {
     const char *help;
     flag_reader *read;
     void *target;
-    int32_t most; /* For read_count. */
+    int32_t most;     /* For read_count. */
+    name_fn *choices; /* For read_choice. */
 };
 
 typedef struct channel_values {
@@ -38,8 +42,12 @@ flag_reader read_switch;   /* bool */
 flag_reader read_text;     /* const char * */
 flag_reader read_repeated; /* text_list */
 flag_reader read_count;    /* int32_t, from 1 to self->most */
+flag_reader read_choice;   /* int, the index of one of self->choices */
 flag_reader read_seed;     /* uint64_t */
 flag_reader read_channels; /* channel_values: "R,G,B" from 0 to 1, or one for all three */
+
+/* All the names, between commas. It lasts until the next call. */
+const char *joined(name_fn *name);
 
 /* Refuses text, a value that this build lacks: as a failure if it matches one of the known globs,
  * which end with NULL, and otherwise as wrong usage. */

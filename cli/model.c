@@ -10,13 +10,7 @@
 model_settings settings = {.device = {.size = sizeof(om_device_options), .device = "cpu"}};
 
 const char *device_list(void) {
-    static char list[256];
-    list[0] = '\0';
-    for (int i = 0; om_device_name(i); i++) {
-        size_t length = strlen(list);
-        snprintf(list + length, sizeof list - length, "%s%s", i ? ", " : "", om_device_name(i));
-    }
-    return list;
+    return joined(om_device_name);
 }
 
 static int read_device(const flag *self, const char *text) {
@@ -98,10 +92,10 @@ int open_model(const char *name, const uint64_t *seed, om_model **model) {
                                          : exit_status(status);
     }
     if (!exists && seed && *name && !strpbrk(name, "/.")) {
-        return FAIL(STATUS_FAILURE,
-                    "%s is not a file, a folder, a hub id (owner/name) or a built-in architecture: "
-                    "resnet18, resnet34, resnet50, resnet101, resnet152",
-                    name);
+        return FAIL(
+            STATUS_FAILURE,
+            "%s is not a file, a folder, a hub id (owner/name) or a built-in architecture: %s",
+            name, joined(om_architecture_name));
     }
     om_status status = om_model_load(name, options, model);
     progress_erase(&bar);

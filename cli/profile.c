@@ -74,10 +74,9 @@ static void record(const om_step_profile *step, void *user) {
 }
 
 static om_status measure(profile *self, const workload *work) {
-    om_function *function = om_model_function(work->model);
     for (self->run = 0; self->run < self->runs; self->run++) {
         self->next = 0;
-        om_status status = om_function_profile(function, &work->input, record, self);
+        om_status status = om_function_profile(work->function, work->inputs, record, self);
         if (status != OM_OK) {
             return status;
         }
@@ -161,7 +160,7 @@ static int run(const invocation *call) {
         return STATUS_FAILURE;
     }
     workload work;
-    int status = workload_open(call->operands[0], &work);
+    int status = workload_open(call->operands[0], false, &work);
     profile result = {.runs = work.runs, .events = allocated(json_array())};
     if (status == STATUS_OK) {
         status = workload_status(&work, measure(&result, &work));
@@ -186,6 +185,6 @@ const command profile_command = {
     .fewest_operands = 1,
     .most_operands = 1,
     .example = "ommat profile resnet50 --threads 1 --exclude 'layer1.*' --trace trace.json",
-    .flags = {flags, workload_flags, size_flags, device_flags},
+    .flags = {workload_flags, flags, size_flags, device_flags},
     .run = run,
 };

@@ -10,15 +10,49 @@
 /* Long enough for caches to fill and for the processor to reach its working clock rate. */
 enum { WARM_UP_MS = 200 };
 
+enum { INFER, TRAIN, HVP, MODES };
+
+static const struct {
+    const char *name;
+    om_trace_fn *step;
+    int32_t runs;
+} modes[MODES] = {
+    [INFER] = {"infer", inference_step, 20},
+    [TRAIN] = {"train", training_step, 5},
+    [HVP] = {"hvp", hvp_step, 5},
+};
+
+static const char *mode_name(int index) {
+    return index < MODES ? modes[index].name : NULL;
+}
+
+static const char *hvp_form_name(int index) {
+    static const char *const names[] = {[OM_FORWARD_OVER_REVERSE] = "forward-over-reverse",
+                                        [OM_REVERSE_OVER_REVERSE] = "reverse-over-reverse",
+                                        [OM_REVERSE_OVER_FORWARD] = "reverse-over-forward",
+                                        NULL};
+    return names[index];
+}
+
+static int mode = INFER;
+static int hvp_form = -1; /* Unless it is given. */
+static bool recompute;
 static int32_t batch = 1;
-static int32_t runs = 20;
+static int32_t runs;
 static uint64_t seed;
 
 const flag workload_flags[] = {
+    {"mode", "MODE", "infer (the default), train, or hvp: a Hessian-vector product",
+     .read = read_choice, .target = &mode, .choices = mode_name},
+    {"hvp-form", "FORM",
+     "forward-over-reverse (the default), reverse-over-reverse or reverse-over-forward",
+     .read = read_choice, .target = &hvp_form, .choices = hvp_form_name},
+    {"recompute", NULL, "Save memory by computing activations twice", .read = read_switch,
+     .target = &recompute},
     {"batch", "N", "Images in each run (default: 1)", .read = read_count, .target = &batch,
      .most = 4096},
-    {"runs", "N", "Timed runs, after the warm-up (default: 20)", .read = read_count,
-     .target = &runs, .most = 100000},
+    {"runs", "N", "Timed runs, after the warm-up (default: 20 to infer, otherwise 5)",
+     .read = read_count, .target = &runs, .most = 100000},
     {"seed", "N", "Of the input and of random weights (default: 0)", .read = read_seed,
      .target = &seed},
     {0},
@@ -34,7 +68,8 @@ int workload_status(const workload *work, om_status status) {
     if (status == OM_OK) {
         return STATUS_OK;
     }
-    char *cause = allocated(strdup(om_last_error())); /* It lasts only until the next call. */
+    /* The last error lasts only until the next call. */
+    char *cause = allocated(strdup(work->ctx ? om_context_error(work->ctx) : om_last_error()));
     const om_model_info *info = om_model_describe(work->model);
     complain("%s, input [%d, %d, %d, %d]: %s", work->model_name, work->batch, info->channels,
              info->height, info->width, cause);
@@ -42,21 +77,87 @@ int workload_status(const workload *work, om_status status) {
     return STATUS_FAILURE;
 }
 
+static om_status run_eagerly(workload *work) {
+    om_scope_open(work->ctx);
+    for (int i = 0; i < work->input_count; i++) {
+        work->values[i] = om_constant(work->ctx, work->inputs[i]);
+    }
+    modes[mode].step(work->ctx, work->values, work->values + work->input_count, &work->setup);
+    om_scope_close(work->ctx);
+    return om_context_status(work->ctx);
+}
+
 int workload_run(workload *work, double *ms) {
     double start = now_ms();
-    om_status status = om_function_run(om_model_function(work->model), &work->input, &work->output);
+    om_status status = work->ctx ? run_eagerly(work)
+                                 : om_function_run(work->function, work->inputs, work->outputs);
     *ms = now_ms() - start;
     return workload_status(work, status);
 }
 
-/* Uniform over about the range of a normalized photo. */
-static void fill_randomly(om_tensor *tensor) {
+/* Adds an input, uniform from low to below high. */
+static om_status add_input(workload *work, int rank, const int64_t *dims, om_dtype dtype,
+                           double low, double high) {
     unsigned short state[3] = {(unsigned short)seed, (unsigned short)(seed >> 16),
-                               (unsigned short)((seed >> 32) ^ (seed >> 48))};
-    float *values = om_tensor_data(tensor);
-    for (size_t i = 0, count = om_tensor_count(tensor); i < count; i++) {
-        values[i] = (float)(4 * erand48(state) - 2);
+                               (unsigned short)((seed >> 32) ^ (seed >> 48) ^ work->input_count)};
+    om_tensor **tensor = &work->inputs[work->input_count++];
+    om_status status = om_tensor_create(rank, dims, OM_TENSOR(.dtype = dtype), tensor);
+    if (status != OM_OK) {
+        return status;
     }
+    void *data = om_tensor_data(*tensor);
+    for (size_t i = 0, count = om_tensor_count(*tensor); i < count; i++) {
+        double draw = low + (high - low) * erand48(state);
+        if (dtype == OM_I64) {
+            ((int64_t *)data)[i] = (int64_t)draw;
+        } else {
+            ((float *)data)[i] = (float)draw;
+        }
+    }
+    return OM_OK;
+}
+
+static om_status make_inputs(workload *work) {
+    const om_model_info *info = om_model_describe(work->model);
+    const int64_t dims[] = {batch, info->channels, info->height, info->width};
+    om_status status = add_input(work, 4, dims, OM_F32, -2, 2); /* As in a normalized photo. */
+    if (status == OM_OK && mode != INFER) {
+        status = add_input(work, 1, dims, OM_I64, 0, info->classes);
+    }
+    for (int i = 0; status == OM_OK && mode == HVP && om_module_parameter(work->setup.net, i);
+         i++) {
+        const om_parameter *parameter = om_module_parameter(work->setup.net, i);
+        if (parameter->trainable) {
+            status = add_input(work, om_tensor_rank(parameter->tensor),
+                               om_tensor_dims(parameter->tensor), OM_F32, -1, 1);
+        }
+    }
+    return status;
+}
+
+static om_status prepare(workload *work, bool eager) {
+    step_setup *setup = &work->setup;
+    *setup =
+        (step_setup){.net = om_model_module(work->model),
+                     .hvp_form = hvp_form < 0 ? OM_FORWARD_OVER_REVERSE : (om_hvp_form)hvp_form,
+                     .recompute = recompute};
+    size_t vectors = mode == HVP ? (size_t)om_module_trainable_count(setup->net) : 0;
+    work->inputs = allocated(calloc(VECTORS + vectors, sizeof(om_tensor *)));
+    work->outputs = allocated(calloc(1 + vectors, sizeof(om_tensor *)));
+    work->values = allocated(calloc(VECTORS + 1 + 2 * vectors, sizeof(om_value *)));
+    work->output_count = 1 + (int)vectors;
+    om_status status = make_inputs(work);
+    if (status == OM_OK && mode == TRAIN) {
+        /* The rate is small enough for any number of steps on one batch to stay finite. */
+        status = om_sgd_create(setup->net, 1e-4, OM_SGD(.momentum = 0.9, .weight_decay = 1e-4),
+                               &setup->optimizer);
+    }
+    if (status != OM_OK) {
+        return status;
+    }
+    return eager ? om_context_create(&settings.device, &work->ctx)
+                 : om_function_create(modes[mode].step, setup, work->input_count,
+                                      work->output_count, &settings.device, &work->function);
 }
 
 static int warm_up(workload *work) {
@@ -69,35 +170,50 @@ static int warm_up(workload *work) {
     return status;
 }
 
-int workload_open(const char *model_name, workload *work) {
+int workload_open(const char *model_name, bool eager, workload *work) {
     int32_t threads = settings.device.threads ? settings.device.threads : om_default_threads();
-    *work = (workload){.model_name = model_name, .batch = batch, .runs = runs, .threads = threads};
+    *work = (workload){.model_name = model_name,
+                       .batch = batch,
+                       .runs = runs ? runs : modes[mode].runs,
+                       .threads = threads};
+    if (hvp_form >= 0 && mode != HVP) {
+        return FAIL(STATUS_USAGE, "--hvp-form needs --mode hvp");
+    }
+    if (recompute && (mode == INFER || eager)) {
+        return FAIL(STATUS_USAGE, "--recompute needs --mode train or hvp, without --eager");
+    }
     int status = open_model(model_name, &seed, &work->model);
-    if (status != STATUS_OK) {
-        return status;
+    if (status == STATUS_OK) {
+        status = workload_status(work, prepare(work, eager));
     }
-    const om_model_info *info = om_model_describe(work->model);
-    const int64_t dims[] = {batch, info->channels, info->height, info->width};
-    status = workload_status(work, om_tensor_create(4, dims, NULL, &work->input));
-    if (status != STATUS_OK) {
-        return status;
+    return status == STATUS_OK ? warm_up(work) : status;
+}
+
+static void release_all(om_tensor **tensors, int count) {
+    for (int i = 0; i < count; i++) {
+        om_tensor_release(tensors[i]);
     }
-    fill_randomly(work->input);
-    return warm_up(work);
+    free(tensors);
 }
 
 void workload_close(workload *work) {
-    om_tensor_release(work->output);
-    om_tensor_release(work->input);
+    om_function_destroy(work->function);
+    om_context_destroy(work->ctx);
+    om_optimizer_destroy(work->setup.optimizer);
+    release_all(work->outputs, work->output_count);
+    release_all(work->inputs, work->input_count);
+    free(work->values);
     om_model_destroy(work->model);
 }
 
 void workload_print(const workload *work) {
     const om_model_info *info = om_model_describe(work->model);
-    printf("%s, input [%d, %d, %d, %d], f32, %s, %d thread%s, median of %d run%s\n",
-           info->architecture, work->batch, info->channels, info->height, info->width,
-           settings.device.device, work->threads, work->threads == 1 ? "" : "s", work->runs,
-           work->runs == 1 ? "" : "s");
+    printf("%s, %s%s%s%s%s, ", info->architecture, modes[mode].name, mode == HVP ? " " : "",
+           mode == HVP ? hvp_form_name((int)work->setup.hvp_form) : "", work->ctx ? ", eager" : "",
+           recompute ? ", recomputing" : "");
+    printf("input [%d, %d, %d, %d], f32, %s, %d thread%s, median of %d run%s\n", work->batch,
+           info->channels, info->height, info->width, settings.device.device, work->threads,
+           work->threads == 1 ? "" : "s", work->runs, work->runs == 1 ? "" : "s");
 }
 
 static int ascending(const void *left, const void *right) {

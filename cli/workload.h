@@ -1,23 +1,27 @@
-/* What bench and profile time: a warmed-up model and a random batch. */
+/* What bench and profile time: a warmed-up step of a model, on a random batch. */
 #ifndef OM_CLI_WORKLOAD_H
 #define OM_CLI_WORKLOAD_H
 
 #include "flags.h"
-
-#include <ommat/ommat.h>
+#include "steps.h"
 
 typedef struct workload {
     const char *model_name;
     om_model *model;
-    om_tensor *input;
-    om_tensor *output; /* Every run writes this one. */
+    step_setup setup;
+    om_function *function; /* NULL if eager. */
+    om_context *ctx;       /* NULL unless eager. */
+    om_tensor **inputs;
+    om_tensor **outputs; /* Every compiled run writes these. */
+    om_value **values;   /* An eager run's inputs, and then its outputs. */
+    int input_count, output_count;
     int32_t batch, runs, threads;
 } workload;
 
-extern const flag workload_flags[]; /* --batch, --runs, --seed */
+extern const flag workload_flags[]; /* --mode, --batch, --runs, and so on */
 
 /* Both return an exit status. Close the workload even if opening it failed. */
-int workload_open(const char *model_name, workload *work);
+int workload_open(const char *model_name, bool eager, workload *work);
 int workload_run(workload *work, double *ms);
 
 /* Like exit_status, but a complaint names the model and the input's shape. */

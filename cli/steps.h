@@ -1,0 +1,21 @@
+/* The steps that bench and profile time, each written once for eager and compiled runs. */
+#ifndef OM_CLI_STEPS_H
+#define OM_CLI_STEPS_H
+
+#include <ommat/ommat.h>
+
+/* A step's inputs. Inference has only the first; a Hessian-vector product has a vector for each
+ * parameter. */
+enum { IMAGES, LABELS, VECTORS };
+
+typedef struct step_setup {
+    om_module *net;
+    om_optimizer *optimizer;
+    om_hvp_form hvp_form;
+    bool recompute;
+} step_setup;
+
+/* user is a step_setup. The first output is the logits or the loss; the products follow it. */
+om_trace_fn inference_step, training_step, hvp_step;
+
+#endif
