@@ -50,4 +50,8 @@ static inline vec vec_relu(vec value) {
     return _mm256_max_ps(_mm256_setzero_ps(), value);
 }
 
+static inline vec vec_sqrt(vec value) {
+    return _mm256_sqrt_ps(value);
+}
+
 #endif

@@ -57,4 +57,8 @@ static inline vec vec_relu(vec value) {
     return _mm512_max_ps(_mm512_setzero_ps(), value);
 }
 
+static inline vec vec_sqrt(vec value) {
+    return _mm512_sqrt_ps(value);
+}
+
 #endif

@@ -2,6 +2,7 @@
 #ifndef OM_BACKENDS_CPU_GENERIC_VECTOR_H
 #define OM_BACKENDS_CPU_GENERIC_VECTOR_H
 
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -49,6 +50,10 @@ static inline vec vec_max(vec a, vec b) {
 
 static inline vec vec_relu(vec value) {
     return (vec)(~(value < vec_splat(0)) & (vec_mask)value);
+}
+
+static inline vec vec_sqrt(vec value) {
+    return (vec){sqrtf(value[0]), sqrtf(value[1]), sqrtf(value[2]), sqrtf(value[3])};
 }
 
 #endif

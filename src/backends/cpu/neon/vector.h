@@ -47,4 +47,8 @@ static inline vec vec_relu(vec value) {
     return vmaxq_f32(value, vdupq_n_f32(0));
 }
 
+static inline vec vec_sqrt(vec value) {
+    return vsqrtq_f32(value);
+}
+
 #endif
