@@ -199,6 +199,12 @@ void om_graph_prune(om_graph *graph) {
     graph->node_count = kept;
 }
 
+void om_graph_forget_stand_ins(om_graph *graph) {
+    for (int i = 0; i < graph->value_count; i++) {
+        graph->values[i]->stand_in = NULL;
+    }
+}
+
 void om_graph_drop_scope(om_graph *graph, int scope) {
     int kept = 0;
     for (int i = 0; i < graph->value_count; i++) {

@@ -95,6 +95,8 @@ om_value *om_graph_insert(om_graph *graph, int position, const om_node *node, co
 /* Removes the nodes that no output depends on, and counts the uses of each value. */
 void om_graph_prune(om_graph *graph);
 
+void om_graph_forget_stand_ins(om_graph *graph);
+
 /* Releases the values whose scope is this deep or deeper. */
 void om_graph_drop_scope(om_graph *graph, int scope);
 

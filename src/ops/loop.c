@@ -2,6 +2,8 @@
 
 const om_op om_op_loop = {.name = "loop", .attrs_size = sizeof(om_loop)};
 
+const om_op om_op_mul_add = {.name = "mul_add", .element = OM_ELEMENT_MUL_ADD};
+
 /* A loop reduces a term, and stores it, right after the instruction that makes it. An input that is
  * reduced as it is comes before all instructions. */
 bool om_loop_may_overwrite(const om_node *node, const om_value *out, int input) {

@@ -31,6 +31,10 @@ typedef struct om_loop {
 
 extern const om_op om_op_loop;
 
+/* a * b + c, rounded once. Fusion makes it before any value is copied, so that a value computed
+ * twice is the same both times. */
+extern const om_op om_op_mul_add;
+
 /* Whether node is a loop that is done with each element of an input before it stores out's. */
 bool om_loop_may_overwrite(const om_node *node, const om_value *out, int input);
 

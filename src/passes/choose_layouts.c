@@ -86,9 +86,7 @@ om_status om_choose_layouts(om_graph *graph, const om_backend *backend) {
     for (int i = 0; i < graph->output_count; i++) {
         OM_TRY(lay_out_output(graph, i));
     }
-    for (int i = 0; i < graph->value_count; i++) {
-        graph->values[i]->stand_in = NULL;
-    }
+    om_graph_forget_stand_ins(graph);
     om_graph_prune(graph);
     return OM_OK;
 }

@@ -1,17 +1,19 @@
 /* A fused node takes the place of the last node that it absorbs, where all its inputs are ready. */
 #include "core/error.h"
 #include "ops/conv.h"
-#include "ops/elementwise.h"
+#include "ops/loop.h"
 #include "passes/passes.h"
 
-/* The node behind value, if nothing else reads the value and more can still be applied to it. */
-static const om_node *sole_producer(const om_value *value) {
-    const om_node *node = value->producer;
-    return node && value->uses == 1 && node->activation == OM_ACTIVATION_NONE ? node : NULL;
+/* The node behind one of reader's inputs, if nothing else reads that and more can still be applied
+ * to it. A node is not moved to a later sweep, which would keep all its inputs until then. */
+static const om_node *sole_producer(const om_node *reader, int input) {
+    const om_node *node = reader->in[input]->producer;
+    bool open = node && node->activation == OM_ACTIVATION_NONE && node->sweep == reader->sweep;
+    return open && reader->in[input]->uses == 1 ? node : NULL;
 }
 
-static const om_node *open_conv(const om_value *value) {
-    const om_node *node = sole_producer(value);
+static const om_node *open_conv(const om_node *add, int input) {
+    const om_node *node = sole_producer(add, input);
     return om_is_conv(node) && !node->in[OM_CONV_RESIDUAL] ? node : NULL;
 }
 
@@ -40,8 +42,8 @@ static om_status sum_biases(om_graph *graph, om_value *a, om_value *b, om_value 
 /* The sum of two 1x1 convolutions, such as a block's last layer and its projection shortcut, is one
  * product over their concatenated channels. */
 static om_status fuse_side_product(om_graph *graph, const om_backend *backend, om_node *add) {
-    const om_node *first = open_conv(add->in[0]);
-    const om_node *side = open_conv(add->in[1]);
+    const om_node *first = open_conv(add, 0);
+    const om_node *side = open_conv(add, 1);
     if (!is_plain_pointwise(first) || !is_plain_pointwise(side)) {
         return OM_OK;
     }
@@ -62,7 +64,7 @@ static om_status fuse_residual(const om_backend *backend, om_node *add) {
     int later = add->in[1]->index > add->in[0]->index;
     for (int turn = 0; turn < 2; turn++) {
         int input = later ^ turn;
-        const om_node *conv = sole_producer(add->in[input]);
+        const om_node *conv = sole_producer(add, input);
         if (om_takes_residual(conv) && !conv->in[OM_CONV_RESIDUAL]) {
             om_node fused = *conv;
             fused.in[OM_CONV_RESIDUAL] = add->in[1 - input];
@@ -75,13 +77,29 @@ static om_status fuse_residual(const om_backend *backend, om_node *add) {
 }
 
 static om_status fuse_activation(const om_backend *backend, om_node *relu) {
-    const om_node *producer = sole_producer(relu->in[0]);
+    const om_node *producer = sole_producer(relu, 0);
     if (!producer) {
         return OM_OK;
     }
     om_node fused = *producer;
     fused.activation = OM_ACTIVATION_RELU;
     return backend->supports_fused(&fused) ? om_node_replace(relu, &fused) : OM_OK;
+}
+
+static om_status fuse_product(om_node *add) {
+    for (int input = 0; input < 2; input++) {
+        const om_node *mul = sole_producer(add, input);
+        if (mul && mul->op->element == OM_ELEMENT_MUL &&
+            om_shape_equal(&mul->out->shape, &add->out->shape)) {
+            om_node fused = *add;
+            fused.op = &om_op_mul_add;
+            fused.in[0] = mul->in[0];
+            fused.in[1] = mul->in[1];
+            fused.in[2] = add->in[1 - input];
+            return om_node_replace(add, &fused);
+        }
+    }
+    return OM_OK;
 }
 
 static bool is_plain_sum(const om_node *node) {
@@ -96,6 +114,9 @@ om_status om_fuse(om_graph *graph, const om_backend *backend) {
         }
         if (is_plain_sum(node)) {
             OM_TRY(fuse_residual(backend, node));
+        }
+        if (node->op == &om_op_add && backend->runs_loops) {
+            OM_TRY(fuse_product(node));
         }
         if (node->op == &om_op_relu) {
             OM_TRY(fuse_activation(backend, node));

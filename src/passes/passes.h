@@ -17,6 +17,13 @@ om_status om_fuse(om_graph *graph, const om_backend *backend);
  * asked for, and a node of its own that writes it. */
 om_status om_choose_layouts(om_graph *graph, const om_backend *backend);
 
+/* A derivative computes again what is cheap to compute, or with graph->recompute most of what it
+ * reads, so that it need not be kept. */
+om_status om_recompute(om_graph *graph);
+
+/* For a back end that runs loops: replaces every elementwise op and reduction with them. */
+om_status om_schedule(om_graph *graph);
+
 /* Has each assignment written straight over its variable, or, if that is still read afterwards,
  * copied there at the end. */
 om_status om_place_updates(om_graph *graph);

@@ -124,9 +124,7 @@ om_status om_simplify(om_graph *graph) {
     for (int i = 0; i < graph->output_count; i++) {
         graph->outputs[i].value = current(graph->outputs[i].value);
     }
-    for (int i = 0; i < graph->value_count; i++) {
-        graph->values[i]->stand_in = NULL;
-    }
+    om_graph_forget_stand_ins(graph);
     om_free(table);
     om_graph_prune(graph);
     return status;

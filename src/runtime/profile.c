@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "ops/conv.h"
 #include "ops/custom.h"
+#include "ops/loop.h"
 #include "runtime/function.h"
 
 #include <stdio.h>
@@ -12,11 +13,14 @@ static void report_step(const om_step *step, double start_ms, double ms, om_prof
     const om_node *node = step->node;
     bool conv = om_is_conv(node);
     char op[2 * OM_NAME_BYTES];
-    (void)snprintf(op, sizeof op, "%s%s%s%s", om_op_name(node),
+    (void)snprintf(op, sizeof op, "%s%s%s%s",
+                   node->op == &om_op_loop ? ((const om_loop *)node->attrs)->summary
+                                           : om_op_name(node),
                    conv && node->in[OM_CONV_SIDE_INPUT] ? "+shortcut" : "",
                    om_takes_residual(node) && node->in[OM_CONV_RESIDUAL] ? "+add" : "",
                    node->activation == OM_ACTIVATION_RELU ? "+relu" : "");
-    om_shape_text shape = om_shape_format(&node->out->shape);
+    om_shape_text shape = om_shape_format(
+        node->op == &om_op_loop ? &((const om_loop *)node->attrs)->shape : &node->out->shape);
     om_step_profile profile = {.layer = node->name,
                                .op = op,
                                .kernel = step->kernel,

@@ -5,8 +5,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "ops/conv.h"
-#include "ops/elementwise.h"
-#include "ops/normalize.h"
+#include "ops/movement.h"
 
 #include <stdio.h>
 
@@ -31,10 +30,21 @@ static om_status open_device(om_device *device) {
 }
 
 static bool supports_fused(const om_node *node) {
-    return om_is_conv(node) || node->op == &om_op_add || node->op == &om_op_batch_norm;
+    return om_is_conv(node) || (om_takes_residual(node) && node->activation == OM_ACTIVATION_NONE);
+}
+
+/* Copying and converting take any type. */
+static bool computes_in_f64(const om_node *node) {
+    bool converts = node->op == &om_op_relayout || node->op == &om_op_reshape ||
+                    strcmp(node->op->name, "cast") == 0;
+    return !converts && node->out->dtype == OM_F64;
 }
 
 static om_status prepare(const om_device *device, om_step *step) {
+    if (computes_in_f64(step->node)) {
+        return OM_FAIL(OM_ERROR_UNSUPPORTED,
+                       "the cpu device computes in f32; only the reference device has f64");
+    }
     static const om_step_entry *const families[] = {
         om_conv_steps,     om_discrete_steps, om_loop_steps,    om_matmul_steps,
         om_movement_steps, om_pool_steps,     om_softmax_steps,
@@ -52,6 +62,7 @@ static om_status prepare(const om_device *device, om_step *step) {
 const om_backend om_cpu_backend = {
     .name = "cpu",
     .image_layout = OM_NHWC,
+    .runs_loops = true,
     .open = open_device,
     .supports_fused = supports_fused,
     .prepare = prepare,

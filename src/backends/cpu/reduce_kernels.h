@@ -4,11 +4,18 @@
 
 #include "backends/cpu/element_kernels.h"
 
-/* Folds a block of rows into one total for each column. */
-typedef void om_fold_fn(om_rows in, int64_t rows, int64_t columns, double *totals);
+#include <math.h>
 
+/* Each folds a block of a few dozen rows at most into a running total for each column. */
 typedef struct om_reduce_kernels {
-    om_fold_fn *sum, *sum_of_squares, *max;
+    void (*sum)(om_rows in, int64_t rows, int64_t columns, double *totals);
+    void (*max)(om_rows in, int64_t rows, int64_t columns, double *totals);
+    void (*moments)(om_rows in, int64_t rows, int64_t columns, double *sums, double *squares);
 } om_reduce_kernels;
+
+/* Passes NaN on. */
+static inline double om_larger(double a, double b) {
+    return b > a || isnan(b) ? b : a;
+}
 
 #endif

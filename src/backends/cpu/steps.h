@@ -37,6 +37,4 @@ typedef struct om_step_entry {
 extern const om_step_entry om_conv_steps[], om_discrete_steps[], om_loop_steps[], om_matmul_steps[],
     om_movement_steps[], om_pool_steps[], om_softmax_steps[];
 
-om_status om_prepare_elementwise(const om_cpu_settings *settings, om_step *step);
-
 #endif

@@ -1,0 +1,12 @@
+/* Which activations a graph that recomputes does without until its backward pass. */
+#ifndef OM_PASSES_CHECKPOINTS_H
+#define OM_PASSES_CHECKPOINTS_H
+
+#include "graph/graph.h"
+
+/* Cuts the nodes before the first sweep into about the square root of their number of stretches, at
+ * points where little is alive. Sets dropped[value->index] for the large values inside a stretch.
+ */
+om_status om_choose_checkpoints(const om_graph *graph, bool *dropped);
+
+#endif
