@@ -90,7 +90,7 @@ void om_scope_close(om_context *ctx) {
 }
 
 om_value *om_keep(om_context *ctx, om_value *value) {
-    if (ctx && value && value->graph == &ctx->graph && ctx->scope > 0 &&
+    if (om_context_usable(ctx) && value && value->graph == &ctx->graph && ctx->scope > 0 &&
         value->scope == ctx->scope) {
         value->scope--;
     }

@@ -130,7 +130,8 @@ static om_status clear_way(scheduler *s, om_value *value) {
 /* An update waits for the nodes that still need its variable, so that it can be made in place. */
 static bool is_due(const scheduler *s, const om_value *value, bool at_end) {
     const om_value *variable = s->needs[value->index].replaces;
-    const dependencies *needs = variable && !at_end ? &s->needs[variable->index] : NULL;
+    bool may_wait = variable && !at_end && is_lazy(node_of(s, value));
+    const dependencies *needs = may_wait ? &s->needs[variable->index] : NULL;
     bool due = !is_stored(s, value);
     for (int i = 0; due && needs && i < needs->reader_count; i++) {
         const om_node *reader = s->readers[needs->first_reader + i];

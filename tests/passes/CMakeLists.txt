@@ -1,1 +1,2 @@
 ommat_test(resnet)
+ommat_test(programs $<TARGET_OBJECTS:backend_comparison>)
