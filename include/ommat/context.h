@@ -44,7 +44,8 @@ OM_API om_value *om_constant(om_context *ctx, om_tensor *tensor);
 OM_API om_value *om_variable(om_context *ctx, om_tensor *tensor);
 
 /** Stores value, of tensor's shape and type, in tensor: at once, or on each run of the function
- *  being traced. Values read from tensor earlier keep their contents. No derivative passes. */
+ *  being traced. ctx's earlier values of tensor keep their contents; those of another eager
+ *  context do not. No derivative passes. */
 OM_API void om_assign(om_context *ctx, om_tensor *tensor, om_value *value);
 
 /** A value of rank 0. */

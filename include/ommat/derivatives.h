@@ -2,7 +2,9 @@
  *
  *  A tape records the ops that depend on its inputs, and om_grad, om_vjp or om_jvp then uses it up.
  *  Derivatives are computed by ops, which any other open tape records in turn: so they nest.
- *  Like ops, these functions leave their error in ctx; their results are then NULL. */
+ *  Like ops, these functions leave their error in ctx; their results are then NULL. If the tape
+ * itself is NULL or used up, the number of gradients is unknown and none is written: start them as
+ * NULL. */
 #ifndef OMMAT_DERIVATIVES_H
 #define OMMAT_DERIVATIVES_H
 

@@ -20,6 +20,11 @@ static void accumulate(om_context *ctx, om_tape_entry *entry, om_value *term) {
     }
 }
 
+static om_status check_term(const om_context *ctx, const om_value *like, const om_value *term) {
+    OM_TRY(om_context_check_value(ctx, term));
+    return om_blame(om_check_alike(like, term), "a derivative does not fit");
+}
+
 /* A rule is linear in its seed, so its own VJP, at any point, is its transpose. */
 static om_value *transpose_rule(om_context *ctx, om_rule *rule, const om_node *node, int input,
                                 const om_value *seed_like, om_value *seed) {
@@ -27,7 +32,7 @@ static om_value *transpose_rule(om_context *ctx, om_rule *rule, const om_node *n
     om_tape *tape = om_tape_open(ctx, 1, &point, NULL);
     om_value *image = rule(ctx, node, input, point);
     om_value *result = NULL;
-    if (image) {
+    if (image && om_context_accept(ctx, check_term(ctx, seed, image), om_op_name(node))) {
         om_vjp(ctx, tape, 1, &image, &seed, &result);
     }
     return result;
@@ -53,11 +58,9 @@ static om_value *apply_rule(om_context *ctx, const om_node *node, int input, om_
     }
     om_keep(ctx, term);
     om_scope_close(ctx);
-    om_status status = term ? om_context_check_value(ctx, term) : OM_OK;
-    if (term && status == OM_OK) {
-        status = om_blame(om_check_alike(like, term), "a derivative does not fit");
-    }
-    return om_context_accept(ctx, status, om_op_name(node)) ? term : NULL;
+    bool fits = om_context_usable(ctx) && term &&
+                om_context_accept(ctx, check_term(ctx, like, term), om_op_name(node));
+    return fits ? term : NULL;
 }
 
 static void differentiate_entry(om_context *ctx, om_tape *tape, om_tape_entry *entry,
