@@ -113,8 +113,10 @@ static om_tensor *random_operand(dice *d, om_shape shape, bool broadcasts) {
 
 static program random_program(uint64_t seed, int most_ops, int64_t most_elements) {
     dice d = {seed, 0};
-    program p = {
-        seed, {roll(&d, 0, 1) ? 4 : roll(&d, 1, 5)}, roll(&d, 1, most_ops), roll(&d, 0, 1)};
+    program p = {.seed = seed};
+    p.shape.rank = roll(&d, 0, 1) ? 4 : roll(&d, 1, 5);
+    p.op_count = roll(&d, 1, most_ops);
+    p.recompute = roll(&d, 0, 1);
     static const int64_t lengths[] = {1, 2, 3, 5, 8, 16, 19, 32, 64, 300, 1100};
     do {
         for (int axis = 0; axis < p.shape.rank; axis++) {
