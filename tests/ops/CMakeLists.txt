@@ -1,1 +1,5 @@
+ommat_test(dropout)
+ommat_test(element_kernels $<TARGET_OBJECTS:backend_comparison>)
 ommat_test(errors)
+ommat_test(norms)
+ommat_test(special_values)

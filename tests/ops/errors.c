@@ -1,10 +1,15 @@
 /* What ops refuse, and how a context carries the failure. */
-#include "support/tensors.h"
+#include "core/arithmetic.h"
+#include "ops/numbers.h"
 
 static om_context *ctx;
 
 static om_value *zeros(om_shape shape) {
-    return random_constant(ctx, &(dice){0}, shape, 0, 0);
+    return value_of(ctx, shape, OM_F32, NULL);
+}
+
+static om_value *integers(om_shape shape) {
+    return value_of(ctx, shape, OM_I64, NULL);
 }
 
 static int open_context(void **state) {
@@ -54,8 +59,110 @@ static void other_ops(void **state) {
     assert_refused(om_reshape(ctx, zeros(shape), 2, (int64_t[]){4, -1}), "cannot become [4, -1]");
     assert_refused(om_reshape(ctx, zeros(shape), 2, (int64_t[]){-1, -1}), "negative");
     assert_refused(om_relu(ctx, NULL), "NULL");
+}
+
+static void arithmetic(void **state) {
+    (void)state;
+    om_shape shape = OM_SHAPE(2, 3);
+    assert_refused(om_mul(ctx, zeros(shape), integers(OM_SHAPE(3))),
+                   "mul: f32 [2, 3] and i64 [3] differ in type");
+    assert_refused(om_where(ctx, zeros(shape), zeros(OM_SHAPE(1)), zeros(OM_SHAPE(2))),
+                   "where: the shapes [2, 3] and [2]");
+    assert_refused(om_sub(ctx, zeros(OM_SHAPE(0)), zeros(shape)), "sub: the shapes [0] and [2, 3]");
+    assert_refused(om_broadcast(ctx, zeros(shape), 2, (int64_t[]){1, 3}),
+                   "broadcast: the input [2, 3] cannot fill [1, 3]");
+    assert_refused(om_broadcast(ctx, zeros(shape), 9, shape.dims), "broadcast: rank 9");
+    assert_refused(om_broadcast(ctx, zeros(shape), 2, NULL), "broadcast: ");
+    assert_refused(om_cast(ctx, zeros(shape), (om_dtype)9), "cast: unknown element type 9");
+    assert_refused(om_sum(ctx, zeros(shape), OM_REDUCE(.axes = OM_AXIS(0) | OM_AXIS(31))),
+                   "sum: the input [2, 3] has no axis 31");
+    assert_refused(om_mean(ctx, NULL, NULL), "mean: ");
+    assert_refused(om_variance(ctx, integers(shape), NULL), "variance: the input i64 [2, 3]");
+}
+
+static void activations(void **state) {
+    (void)state;
+    static const struct {
+        const char *prefix;
+        om_value *(*f)(om_context *, om_value *);
+    } cases[] = {{"relu6: ", om_relu6},
+                 {"silu: ", om_silu},
+                 {"gelu: ", om_gelu},
+                 {"gelu_tanh: ", om_gelu_tanh},
+                 {"softplus: ", om_softplus},
+                 {"hard_sigmoid: ", om_hard_sigmoid},
+                 {"hard_swish: ", om_hard_swish}};
+    om_shape shape = OM_SHAPE(2, 3);
+    for (size_t i = 0; i < OM_COUNT(cases); i++) {
+        assert_null(cases[i].f(NULL, NULL));
+        assert_refused(cases[i].f(ctx, NULL), cases[i].prefix);
+        assert_refused(cases[i].f(ctx, integers(shape)), cases[i].prefix);
+    }
+    assert_refused(om_elu(ctx, NULL, 1), "elu: ");
+    assert_refused(om_leaky_relu(ctx, NULL, 1), "leaky_relu: ");
+    assert_refused(om_clamp(ctx, zeros(shape), 1, 0), "clamp: the bounds 1 and 0");
+    assert_refused(om_clamp(ctx, zeros(shape), NAN, 0), "clamp: the bounds");
+    assert_refused(om_log_softmax(ctx, zeros(shape), 40), "log_softmax: the input [2, 3] has no");
+}
+
+static void norms(void **state) {
+    (void)state;
+    om_shape shape = OM_SHAPE(2, 3);
     om_value *p = zeros(OM_SHAPE(3));
-    assert_refused(om_batch_norm(ctx, zeros(shape), p, p, zeros(OM_SHAPE(2)), p, NULL), "mean [2]");
+    assert_refused(om_batch_norm(ctx, zeros(shape), p, p, zeros(OM_SHAPE(2)), p, NULL),
+                   "batch_norm: mean [2] of f32 does not fit the input [2, 3]");
+    assert_refused(om_batch_norm(ctx, zeros(shape), NULL, NULL, zeros(OM_SHAPE(3)), NULL, NULL),
+                   "batch_norm: variance: ");
+    assert_refused(om_batch_norm_train(ctx, zeros(OM_SHAPE(1, 3, 1)), NULL, NULL, NULL, NULL, NULL),
+                   "batch_norm_train: the input [1, 3, 1] has one value a channel");
+    assert_refused(om_batch_norm_train(ctx, zeros(OM_SHAPE(3)), NULL, NULL, NULL, NULL, NULL),
+                   "no channel axis");
+    assert_refused(om_batch_norm_train(ctx, zeros(shape), NULL, NULL, NULL, NULL,
+                                       OM_BATCH_NORM(.momentum = 2)),
+                   "momentum is 2");
+    om_tensor *running = tensor_of(OM_SHAPE(3), OM_F64, NULL);
+    assert_refused(om_batch_norm_train(ctx, zeros(shape), NULL, NULL, NULL, running, NULL),
+                   "running_variance [3] of f64");
+    om_tensor_release(running);
+
+    assert_refused(om_layer_norm(ctx, zeros(shape), NULL, zeros(shape), NULL),
+                   "layer_norm: beta [2, 3] of f32 does not fit the input [2, 3], which needs [3]");
+    assert_refused(om_layer_norm(ctx, zeros((om_shape){0}), NULL, NULL, NULL), "no axis 0");
+    assert_refused(om_layer_norm(ctx, zeros(shape), NULL, NULL, OM_LAYER_NORM(.reserved = 1)),
+                   "reserved");
+    assert_refused(om_layer_norm(ctx, zeros(shape), NULL, NULL, OM_LAYER_NORM(.epsilon = -1)),
+                   "epsilon is -1");
+    assert_refused(om_group_norm(ctx, zeros(shape), NULL, NULL, OM_GROUP_NORM(.groups = 2)),
+                   "group_norm: the channels of the input [2, 3] do not make 2 groups");
+    assert_refused(om_group_norm(ctx, zeros(shape), NULL, NULL, OM_GROUP_NORM(.groups = -1)),
+                   "-1 groups");
+    assert_refused(om_group_norm(ctx, NULL, NULL, NULL, NULL), "group_norm: ");
+}
+
+static void cross_entropy(void **state) {
+    (void)state;
+    om_shape shape = OM_SHAPE(2, 3);
+    assert_refused(om_cross_entropy(ctx, zeros(shape), integers(OM_SHAPE(3)), NULL),
+                   "cross_entropy: the targets i64 [3] do not fit the logits f32 [2, 3]");
+    assert_refused(om_cross_entropy(ctx, zeros(shape), zeros(OM_SHAPE(2)), NULL), "f32 [2] do not");
+    assert_refused(om_cross_entropy(ctx, zeros(OM_SHAPE(2, 0)), integers(OM_SHAPE(2)), NULL),
+                   "the logits [2, 0]");
+    assert_refused(om_cross_entropy(ctx, zeros(shape), NULL, NULL), "cross_entropy: ");
+    assert_refused(
+        om_cross_entropy(ctx, zeros(shape), zeros(shape), OM_CROSS_ENTROPY(.label_smoothing = 1.5)),
+        "label_smoothing is 1.5");
+}
+
+static void dropout(void **state) {
+    (void)state;
+    om_shape shape = OM_SHAPE(2, 3);
+    om_tensor *generator = tensor_of(OM_SHAPE(1), OM_I64, NULL);
+    assert_refused(om_dropout(ctx, zeros(shape), 0.5, generator),
+                   "dropout: the generator is i64 [1], not i64 [2]");
+    assert_refused(om_dropout(ctx, zeros(shape), 0.5, NULL), "dropout: the generator is NULL");
+    assert_refused(om_dropout(ctx, zeros(shape), NAN, generator), "dropout: the rate is");
+    assert_refused(om_dropout(ctx, integers(shape), 0.5, generator), "dropout: the input i64");
+    om_tensor_release(generator);
 }
 
 static void the_first_error_sticks(void **state) {
@@ -83,6 +190,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(convolution, open_context),
         cmocka_unit_test_setup(other_ops, open_context),
+        cmocka_unit_test_setup(arithmetic, open_context),
+        cmocka_unit_test_setup(activations, open_context),
+        cmocka_unit_test_setup(norms, open_context),
+        cmocka_unit_test_setup(cross_entropy, open_context),
+        cmocka_unit_test_setup(dropout, open_context),
         cmocka_unit_test_setup(the_first_error_sticks, open_context),
         cmocka_unit_test_setup(values_stay_in_their_context, open_context),
     };
