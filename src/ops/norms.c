@@ -114,6 +114,23 @@ static om_status accept_batch_norm(const om_context *ctx, norm *n,
     return accept_channels(ctx, n, options.epsilon);
 }
 
+om_value *om_batch_norm(om_context *ctx, om_value *x, om_value *gamma, om_value *beta,
+                        om_value *mean, om_value *variance, const om_batch_norm_options *options) {
+    const char *name = "batch_norm";
+    norm n = {.x = x, .gamma = gamma, .beta = beta};
+    double momentum = 0;
+    if (!om_context_usable(ctx) ||
+        !om_context_accept(ctx, accept_batch_norm(ctx, &n, options, &momentum), name) ||
+        !om_context_accept(ctx, check_parameter(ctx, &n, "mean", mean), name) ||
+        !om_context_accept(ctx, check_parameter(ctx, &n, "variance", variance), name)) {
+        return NULL;
+    }
+    om_composite_open(ctx);
+    moments stored = {.mean = spread(ctx, &n, mean)};
+    stored.variance = spread(ctx, &n, variance);
+    return om_composite_close(ctx, normalize(ctx, &n, stored));
+}
+
 static int64_t values_per_channel(const om_value *x) {
     return x->shape.dims[OM_N] * om_shape_product(&x->shape, OM_C + 1, x->shape.rank);
 }

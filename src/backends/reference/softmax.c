@@ -1,20 +1,8 @@
-/* Normalization. */
-#include "ops/normalize.h"
-#include "backends/reference/formulas.h"
+/* Softmax. */
 #include "ops/softmax.h"
+#include "backends/reference/formulas.h"
 
 #include <math.h>
-
-static double batch_norm(const om_node *node, const float *const *in, int64_t index) {
-    const om_batch_norm_attrs *attrs = node->attrs;
-    const om_shape *shape = &node->out->shape;
-    int64_t c = index / om_shape_product(shape, 2, shape->rank) % shape->dims[OM_C];
-    double centred =
-        om_input_at(node, in, OM_NORM_INPUT, index) - om_input_at(node, in, OM_NORM_MEAN, c);
-    return centred / sqrt(om_input_at(node, in, OM_NORM_VARIANCE, c) + attrs->epsilon) *
-               om_input_at(node, in, OM_NORM_GAMMA, c) +
-           om_input_at(node, in, OM_NORM_BETA, c);
-}
 
 static double softmax(const om_node *node, const float *const *in, int64_t index) {
     const om_softmax_attrs *attrs = node->attrs;
@@ -35,8 +23,7 @@ static double softmax(const om_node *node, const float *const *in, int64_t index
     return exp(om_input_at(node, in, 0, index) - largest) / sum;
 }
 
-const om_formula_entry om_normalize_formulas[] = {
-    {.op = &om_op_batch_norm, .formula = batch_norm},
+const om_formula_entry om_softmax_formulas[] = {
     {.op = &om_op_softmax, .formula = softmax},
     {0},
 };
