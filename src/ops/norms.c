@@ -1,5 +1,5 @@
-/* Batch, layer and group norm. Each ends in one scale_shift of its input, in the layout that the
- * input has, and works out the other operands at their own small size. */
+/* Batch, layer and group norm. Each ends in one scale_shift of its input, which is never reshaped,
+ * and so keeps its layout. */
 #include "core/options.h"
 #include "ops/composite.h"
 #include "ops/elementwise.h"
@@ -228,7 +228,7 @@ static om_status accept_group_norm(const om_context *ctx, norm *n,
 }
 
 /* Gives each channel its group's moments. The variance is that within channels plus that between
- * them, so x is never reshaped, which would change its layout. */
+ * them. */
 static moments pool_groups(om_context *ctx, moments channels, int64_t groups) {
     if (!om_context_usable(ctx)) {
         return channels;

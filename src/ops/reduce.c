@@ -24,10 +24,11 @@ static uint32_t axes_of(const om_node *node) {
 
 static om_status infer(const om_node *node, om_shape *shape) {
     *shape = node->in[0]->shape;
+    OM_TRY(om_check_axes(shape, axes_of(node)));
     for (int axis = 0; axis < shape->rank; axis++) {
         shape->dims[axis] = axes_of(node) & OM_AXIS(axis) ? 1 : shape->dims[axis];
     }
-    return om_check_axes(shape, axes_of(node));
+    return OM_OK;
 }
 
 om_value *om_reduce(om_context *ctx, const om_op *op, om_value *x, uint32_t axes) {

@@ -129,7 +129,7 @@ static void norms(void **state) {
                    "layer_norm: beta [2, 3] of f32 does not fit the input [2, 3], which needs [3]");
     assert_refused(om_layer_norm(ctx, zeros((om_shape){0}), NULL, NULL, NULL), "no axis 0");
     assert_refused(om_layer_norm(ctx, zeros(shape), NULL, NULL, OM_LAYER_NORM(.reserved = 1)),
-                   "reserved");
+                   "layer_norm: an option is set");
     assert_refused(om_layer_norm(ctx, zeros(shape), NULL, NULL, OM_LAYER_NORM(.epsilon = -1)),
                    "epsilon is -1");
     assert_refused(om_group_norm(ctx, zeros(shape), NULL, NULL, OM_GROUP_NORM(.groups = 2)),

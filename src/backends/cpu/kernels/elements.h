@@ -44,10 +44,13 @@ INLINE void map_vector(lanes_fn *f, int arity, const element_block *block, int64
     store_up_to(block->out.data + column, f(x), count);
 }
 
-/* The columns before end, a run of whole vectors at a time. */
-INLINE void map_runs(lanes_fn *f, int arity, element_block block, int64_t end, int vectors) {
-    while (end > 0) {
-        for (int64_t column = 0; column < end; column += (int64_t)vectors * LANES) {
+/* Takes as many runs of whole vectors as fit each row from column first on, and returns their end.
+ */
+INLINE int64_t map_runs(lanes_fn *f, int arity, element_block block, int64_t first,
+                        int64_t vectors) {
+    int64_t end = block.columns & -(vectors * LANES);
+    for (; first < end; drop_first_row(arity, &block)) {
+        for (int64_t column = first; column < end; column += vectors * LANES) {
             UNROLL for (int64_t v = 0; v < vectors; v++) {
                 map_vector(f, arity, &block, column + v * LANES, LANES);
             }
@@ -55,33 +58,33 @@ INLINE void map_runs(lanes_fn *f, int arity, element_block block, int64_t end, i
         if (--block.rows == 0) {
             break;
         }
-        drop_first_row(arity, &block);
     }
+    return end;
 }
 
-/* The columns from first on, however many they are. */
+/* Takes the columns from first on, however many they are. */
 INLINE void map_rest(lanes_fn *f, int arity, element_block block, int64_t first) {
-    while (first < block.columns) {
+    for (; first < block.columns; drop_first_row(arity, &block)) {
         for (int64_t column = first; column < block.columns; column += LANES) {
             map_vector(f, arity, &block, column, block.columns - column);
         }
         if (--block.rows == 0) {
             break;
         }
-        drop_first_row(arity, &block);
     }
 }
 
-/* A light op is bound by its loads and stores, so its main loop is unrolled and has no other test.
- * A heavy one hides that overhead, and is compiled only once. */
-enum { LIGHT_OP = 4, HEAVY_OP = 0 };
+/* A light op is bound by its loads and stores, so it gets loops that test for no ragged end. A
+ * heavy one hides that overhead, and is compiled only once. */
+typedef enum op_weight { LIGHT_OP, HEAVY_OP } op_weight;
 
-INLINE void map_block(lanes_fn *f, int arity, int vectors, element_block block) {
-    int64_t whole = vectors ? block.columns & -(int64_t)(vectors * LANES) : 0;
-    if (vectors) {
-        map_runs(f, arity, block, whole, vectors);
+INLINE void map_block(lanes_fn *f, int arity, op_weight weight, element_block block) {
+    int64_t done = 0;
+    if (weight == LIGHT_OP) {
+        done = map_runs(f, arity, block, done, 4);
+        done = map_runs(f, arity, block, done, 2);
     }
-    map_rest(f, arity, block, whole);
+    map_rest(f, arity, block, done);
 }
 
 /* Defines an om_element_fn from a formula in its inputs' vectors, x. */

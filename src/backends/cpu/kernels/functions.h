@@ -1,4 +1,4 @@
-/* Elementary functions of vectors. Each is within 3 ulp over all floats whose result is normal, and
+/* Elementary functions of vectors. Each is within 3 ulp wherever its result is a normal float, and
  * treats NaN and infinities as the C library does. */
 #ifndef OM_BACKENDS_CPU_KERNELS_FUNCTIONS_H
 #define OM_BACKENDS_CPU_KERNELS_FUNCTIONS_H
@@ -116,15 +116,15 @@ INLINE vec vec_sigmoid(vec x) {
 
 /* Both polynomials minimize the largest error in the result. */
 INLINE vec vec_erf(vec x) {
-    /* erf(a) / a - 1 in a^2, up to a = 1. */
-    static const float inner[] = {0.128379166F,   -0.37612626F,     0.112835854F,   -0.0268538091F,
+    /* erf(a) / a in a^2, up to a = 1. */
+    static const float inner[] = {1.12837917F,    -0.37612626F,     0.112835854F,   -0.0268538091F,
                                   0.00518832263F, -0.000801014481F, 7.85367956e-05F};
     /* log(1 - erf(a)) in a - 1, up to a = 4, where erf rounds to 1. */
     static const float outer[] = {-1.84960556F,   -2.63896561F,  -0.843135297F,  -0.0414246917F,
                                   0.00974955596F, -0.001713751F, 0.000154257825F};
     const vec one = vec_splat(1);
     vec a = capped(vec_abs(x), 4);
-    vec near = vec_fma(a, polynomial(a * a, inner, OM_COUNT(inner)), a);
+    vec near = a * polynomial(a * a, inner, OM_COUNT(inner));
     vec far = one - vec_exp(polynomial(a - one, outer, OM_COUNT(outer)));
     return with_sign_of(x, vec_choose(a > one, far, near));
 }
