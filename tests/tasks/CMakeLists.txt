@@ -1,2 +1,3 @@
 ommat_test(classify)
 ommat_test(ranking)
+ommat_test(fine_tune ../formats/scratch.c)
