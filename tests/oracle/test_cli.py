@@ -99,7 +99,12 @@ def test_no_arguments_is_wrong_usage(ommat):
         ("bench resnet18 --seed 18446744073709551616", "--seed"),
         ("bench resnet18 --device abacus", "cpu, reference"),
         ("bench resnet18 --precision f33", "f32"),
-        ("bench resnet18 --mode dance", "infer"),
+        ("bench resnet18 --mode dance", "infer, train, hvp"),
+        ("bench resnet18 --mode hvp --hvp-form dance", "reverse-over-forward"),
+        ("bench resnet18 --mode train --hvp-form reverse-over-forward", "needs --mode hvp"),
+        ("bench resnet18 --recompute", "--recompute needs"),
+        ("bench resnet18 --mode train --recompute --eager", "without --eager"),
+        ("profile resnet18 --eager", "--eager"),
     ],
 )
 def test_wrong_usage(ommat, arguments, word):
@@ -110,9 +115,6 @@ def test_wrong_usage(ommat, arguments, word):
     ("flag", "available"),
     [
         ("--precision int8", "f32"),
-        ("--mode train", "infer"),
-        ("--mode hvp", "infer"),
-        ("--eager", "compiled"),
         ("--device vulkan:1", "cpu"),
     ],
 )
@@ -274,6 +276,45 @@ def test_bench(ommat):
     assert result.keys() == {"median_ms", "images_per_second", "peak_rss_mb"}
     assert result["images_per_second"] == pytest.approx(3000 / result["median_ms"], rel=1e-5)
     assert result["peak_rss_mb"] > 11_689_512 * 4 / 2**20
+
+
+@pytest.mark.parametrize(
+    ("flags", "title"),
+    [
+        ("--eager", "infer, eager"),
+        ("--mode train", "train"),
+        ("--mode train --eager", "train, eager"),
+        ("--mode train --recompute", "train, recomputing"),
+        ("--mode hvp", "hvp forward-over-reverse"),
+        ("--mode hvp --eager --hvp-form reverse-over-reverse", "hvp reverse-over-reverse, eager"),
+        ("--mode hvp --hvp-form reverse-over-forward", "hvp reverse-over-forward"),
+        ("--mode hvp --recompute", "hvp forward-over-reverse, recomputing"),
+    ],
+)
+def test_bench_modes(ommat, model, flags, title):
+    weights = (model.folder / WEIGHTS).read_bytes()
+    result = ommat("bench", model.folder, "--batch", 2, *flags.split())
+    assert (result.returncode, result.stderr) == (0, "")
+    assert f", {title}, input [2, 3, 56, 56]" in result.stdout
+    assert f"median of {20 if 'infer' in title else 5} runs" in result.stdout
+    assert (model.folder / WEIGHTS).read_bytes() == weights
+
+
+@pytest.mark.parametrize("flags", ["--mode train", "--mode train --eager", "--mode hvp"])
+def test_too_small_a_batch_for_batch_norm_names_the_layer(ommat, model, flags):
+    result = ommat("bench", model.folder, "--size", 32, *flags.split())
+    assert_refused(result, 1, "input [1, 3, 32, 32]: layer4.0.bn", "batch_norm_train")
+
+
+def test_profile_modes_do_the_work_of_their_definitions(ommat, model):
+    def convolution_flops(mode):
+        steps = lines(ommat("profile", model.folder, "--mode", mode, "--runs", 1, "--json"))
+        return [s["gflops"] * s["ms"] * 1e6 for s in steps if s["op"].startswith(("conv", "dense"))]
+
+    stem, *others = convolution_flops("infer")
+    # Each layer adds two gradients, but the images need none.
+    assert sum(convolution_flops("train")) == pytest.approx(2 * stem + 3 * sum(others), rel=1e-3)
+    assert sum(convolution_flops("hvp")) > 2 * sum(convolution_flops("train"))
 
 
 @pytest.mark.parametrize("command", ["bench", "profile"])
