@@ -1,8 +1,24 @@
+/* Reshape, relayout and transpose: the ops that keep every element once. */
 #include "ops/movement.h"
 
 #include "graph/context.h"
 
 #include <ommat/ops.h>
+
+om_status om_first_input_dtype(const om_node *node, om_dtype *dtype) {
+    *dtype = node->in[0]->dtype;
+    return OM_OK;
+}
+
+om_status om_resolve_axis(const om_context *ctx, const om_value *x, int axis, int64_t *resolved) {
+    OM_TRY(om_context_check_value(ctx, x));
+    if (axis < -x->shape.rank || axis >= x->shape.rank) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the input %s has no axis %d",
+                       om_shape_format(&x->shape).text, axis);
+    }
+    *resolved = axis < 0 ? axis + x->shape.rank : axis;
+    return OM_OK;
+}
 
 static om_status reshape_infer(const om_node *node, om_shape *shape) {
     const om_shape *wanted = node->attrs;
@@ -29,11 +45,6 @@ static om_status reshape_infer(const om_node *node, om_shape *shape) {
     return OM_OK;
 }
 
-static om_status any_dtype(const om_node *node, om_dtype *dtype) {
-    *dtype = node->in[0]->dtype;
-    return OM_OK;
-}
-
 static om_value *reshape_vjp(om_context *ctx, const om_node *node, int input, om_value *seed) {
     const om_shape *shape = &node->in[input]->shape;
     return om_reshape(ctx, seed, shape->rank, shape->dims);
@@ -44,7 +55,7 @@ const om_op om_op_reshape = {
     .required_inputs = 1,
     .attrs_size = sizeof(om_shape),
     .infer = reshape_infer,
-    .infer_dtype = any_dtype,
+    .infer_dtype = om_first_input_dtype,
     .jvp = om_linear_jvp,
     .vjp = reshape_vjp,
 };
@@ -70,3 +81,61 @@ const om_op om_op_relayout = {
     .name = "relayout",
     .required_inputs = 1,
 };
+
+static om_status transpose_infer(const om_node *node, om_shape *shape) {
+    const om_transpose_attrs *attrs = node->attrs;
+    const om_shape *x = &node->in[0]->shape;
+    *shape = *x;
+    for (int axis = 0; axis < x->rank; axis++) {
+        shape->dims[axis] = x->dims[attrs->axes[axis]];
+    }
+    return OM_OK;
+}
+
+static om_value *transpose_vjp(om_context *ctx, const om_node *node, int input, om_value *seed) {
+    (void)input;
+    const om_transpose_attrs *attrs = node->attrs;
+    om_transpose_attrs inverse = {0};
+    for (int axis = 0; axis < seed->shape.rank; axis++) {
+        inverse.axes[attrs->axes[axis]] = axis;
+    }
+    return om_bind(ctx, &(om_node){.op = &om_op_transpose, .in = {seed}, .attrs = &inverse});
+}
+
+const om_op om_op_transpose = {
+    .name = "transpose",
+    .required_inputs = 1,
+    .own_layout = OM_IN(0),
+    .attrs_size = sizeof(om_transpose_attrs),
+    .infer = transpose_infer,
+    .infer_dtype = om_first_input_dtype,
+    .jvp = om_linear_jvp,
+    .vjp = transpose_vjp,
+};
+
+static om_status transpose_attrs(const om_context *ctx, const om_value *x, int rank,
+                                 const int *axes, om_transpose_attrs *attrs) {
+    OM_TRY(om_context_check_value(ctx, x));
+    if (rank != x->shape.rank || (rank > 0 && !axes)) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the input %s needs a list of %d axes",
+                       om_shape_format(&x->shape).text, x->shape.rank);
+    }
+    uint32_t seen = 0;
+    for (int i = 0; i < rank; i++) {
+        OM_TRY(om_resolve_axis(ctx, x, axes[i], &attrs->axes[i]));
+        if (seen & OM_AXIS(attrs->axes[i])) {
+            return OM_FAIL(OM_ERROR_ARGUMENT, "axis %d of the input %s is listed twice",
+                           (int)attrs->axes[i], om_shape_format(&x->shape).text);
+        }
+        seen |= OM_AXIS(attrs->axes[i]);
+    }
+    return OM_OK;
+}
+
+om_value *om_transpose(om_context *ctx, om_value *x, int rank, const int *axes) {
+    om_transpose_attrs attrs = {0};
+    if (om_context_usable(ctx)) {
+        om_context_accept(ctx, transpose_attrs(ctx, x, rank, axes, &attrs), om_op_transpose.name);
+    }
+    return om_bind(ctx, &(om_node){.op = &om_op_transpose, .in = {x}, .attrs = &attrs});
+}

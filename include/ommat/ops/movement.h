@@ -41,7 +41,7 @@ typedef struct om_pad_options {
 OM_API om_value *om_pad(om_context *ctx, om_value *x, const om_pad_options *options);
 
 typedef enum om_interpolation {
-    OM_NEAREST = 0, /**< Output i is input floor(i * input's length / output's length). */
+    OM_NEAREST = 0, /**< Output i is input floor(i * ratio of lengths), computed in f32. */
     OM_BILINEAR = 1,
 } om_interpolation;
 

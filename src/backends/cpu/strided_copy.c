@@ -11,7 +11,7 @@ static int64_t floats_per_element(const om_value *value) {
     return (int64_t)(om_dtype_bytes(value->dtype) / sizeof(float));
 }
 
-static int64_t stride_of(const om_value *value, int axis) {
+int64_t om_float_stride(const om_value *value, int axis) {
     const om_shape *shape = &value->shape;
     int64_t stride = om_shape_product(shape, axis + 1, shape->rank);
     if (value->layout == OM_NHWC && axis != OM_N) {
@@ -26,7 +26,7 @@ om_strided_copy om_strided_copy_between(const om_value *from, const int64_t *fro
     for (int axis = 0; axis < to->shape.rank; axis++) {
         int source = from_axes ? (int)from_axes[axis] : axis;
         copy.axes[axis] = (om_copy_axis){om_min(from->shape.dims[source], to->shape.dims[axis]),
-                                         stride_of(from, source), stride_of(to, axis)};
+                                         om_float_stride(from, source), om_float_stride(to, axis)};
     }
     copy.axes[to->shape.rank] = (om_copy_axis){floats_per_element(to), 1, 1};
     return copy;
@@ -113,6 +113,7 @@ typedef struct copy_job {
 } copy_job;
 
 static void copy_block(void *argument, int64_t task, int thread) {
+    enum { SHORT_ROW = 6 };
     (void)thread;
     const copy_job *job = argument;
     const om_strided_copy *copy = job->copy;
@@ -138,8 +139,11 @@ static void copy_block(void *argument, int64_t task, int thread) {
                           block[1].count);
         return;
     }
-    for (int64_t r = 0; r < block[0].count; r++) {
-        copy_row(to + r * block[0].to_stride, from + r * block[0].from_stride, block[1]);
+    /* Very short rows go faster column by column. */
+    bool by_columns = block[1].count < SHORT_ROW && block[0].count > block[1].count;
+    om_copy_axis outer = block[by_columns];
+    for (int64_t i = 0; i < outer.count; i++) {
+        copy_row(to + i * outer.to_stride, from + i * outer.from_stride, block[!by_columns]);
     }
 }
 

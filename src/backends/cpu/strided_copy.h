@@ -18,6 +18,9 @@ typedef struct om_strided_copy {
     int64_t block_rows, block_length, tasks;
 } om_strided_copy;
 
+/* In the value's own layout. */
+int64_t om_float_stride(const om_value *value, int axis);
+
 /* Each value's axes and strides, over the box that both have room for. Axis i of to goes with axis
  * from_axes[i] of from, or with axis i if that is NULL. */
 om_strided_copy om_strided_copy_between(const om_value *from, const int64_t *from_axes,

@@ -28,6 +28,14 @@ static inline int64_t om_index_of(const om_shape *shape, om_layout layout, om_pl
                              : ((at.n * dims[OM_C] + at.c) * dims[OM_H] + at.y) * dims[OM_W] + at.x;
 }
 
+/* The coordinates of a row-major index, at any rank. */
+static inline void om_coordinates_of(const om_shape *shape, int64_t index, int64_t *at) {
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        at[axis] = index % shape->dims[axis];
+        index /= shape->dims[axis];
+    }
+}
+
 /* The input position of a tap. This back end shares no index arithmetic with the tuned ones. */
 static inline int64_t om_tap_position(const om_window_axis *axis, int64_t output, int64_t tap) {
     return output * axis->stride + tap * axis->dilation - axis->pad_before;

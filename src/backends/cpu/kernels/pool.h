@@ -2,6 +2,7 @@
 #ifndef OM_BACKENDS_CPU_KERNELS_POOL_H
 #define OM_BACKENDS_CPU_KERNELS_POOL_H
 
+#include "backends/cpu/kernels/blend.h"
 #include "backends/cpu/kernels/window.h"
 
 typedef int32_t tap_numbers __attribute__((vector_size(sizeof(vec))));
@@ -112,6 +113,6 @@ static void pool_spread(const om_taps *given, const float *seed, float share, in
 }
 
 #define POOL_KERNELS                                                                               \
-    { .pick = pool_pick, .scatter = pool_scatter, .spread = pool_spread }
+    { .pick = pool_pick, .scatter = pool_scatter, .spread = pool_spread, .blend = blend_line }
 
 #endif
