@@ -1,5 +1,6 @@
 /* The ops other than convolution, and whole graphs, at every instruction set. */
 #include "backends/compare.h"
+#include "backends/derive.h"
 #include "core/arithmetic.h"
 #include "nn/steady_resnet.h"
 
@@ -65,6 +66,74 @@ static void pooling(void **state) {
         check(trace_max_pool, &d, draw_shape(&d, 4, 5), 1, 0);
         check(trace_avg_pool, &d, draw_shape(&d, 4, 5), 1, 1e-6);
     }
+}
+
+typedef struct pooling_case {
+    om_value *(*pool)(om_context *ctx, om_value *x, const om_pool2d_options *options);
+    om_pool2d_options options;
+    derivative which;
+    dice d;
+} pooling_case;
+
+static void trace_pool_derivative(om_context *ctx, om_value *const *in, om_value **out,
+                                  void *user) {
+    pooling_case c = *(pooling_case *)user;
+    om_tape *tape = om_tape_open(ctx, 1, in, NULL);
+    out[0] = derive(ctx, &c.d, c.which, tape, in[0], c.pool(ctx, in[0], &c.options));
+}
+
+/* Few distinct values, so that most windows have a tie. */
+static om_tensor *tied_image(dice *d, om_shape shape) {
+    om_tensor *x = zero_tensor(shape, (om_layout)roll(d, 0, 1));
+    for (int64_t i = 0; i < om_shape_count(&shape); i++) {
+        int32_t level = roll(d, 0, 40);
+        floats(x)[i] = level == 0 ? NAN : level < 12 ? -INFINITY : (float)(level % 4);
+    }
+    return x;
+}
+
+static void pooling_derivatives(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < CASES; seed++) {
+        dice d = {.seed = seed};
+        om_pool2d_options options = draw_pool((dice){.seed = om_random_bits(seed, 1000)});
+        om_shape shape = OM_SHAPE(seed % 20 ? 1 + seed % 2 : 0, roll(&d, 1, 50), 5, 5);
+        shape.dims[OM_H] += roll(&d, 0, options.window[0] ? 50 : 5); /* Several bands. */
+        shape.dims[OM_W] += roll(&d, 0, 2);
+        shape.dims[OM_H] *= seed % 20 != 1 || options.padding[0] + options.padding[2] < 5;
+        om_tensor *x = tied_image(&d, shape);
+        pooling_case cases[] = {{om_max_pool2d, options, FORWARD, d},
+                                {om_max_pool2d, options, REVERSE, d},
+                                {om_avg_pool2d, options, REVERSE, d}};
+        for (size_t i = 0; i < OM_COUNT(cases); i++) {
+            compare_with_reference(
+                &(comparison){trace_pool_derivative, &cases[i], {x}, 1, i ? 1e-6 : 0, NULL}, &d);
+        }
+        om_tensor_release(x);
+    }
+}
+
+/* Bands follow the thread count, and the order of each sum must not. */
+static void unpooling_ignores_the_thread_count(void **state) {
+    (void)state;
+    dice d = {.seed = 1};
+    om_tensor *x = random_tensor(&d, OM_SHAPE(3, 9, 150, 8), OM_NHWC, -1, 1);
+    for (int average = 0; average < 2; average++) {
+        pooling_case c = {average ? om_avg_pool2d : om_max_pool2d,
+                          *OM_POOL2D(.window = {3, 3}, .stride = {1, 1}), REVERSE, d};
+        om_tensor *results[2] = {0};
+        for (int i = 0; i < 2; i++) {
+            om_function *function = NULL;
+            assert_ok(om_function_create(trace_pool_derivative, &c, 1, 1,
+                                         OM_DEVICE(.threads = 1 + 3 * i), &function));
+            assert_ok(om_function_run(function, &x, &results[i]));
+            om_function_destroy(function);
+        }
+        assert_memory_equal(results[0]->data, results[1]->data, om_tensor_bytes(x));
+        om_tensor_release(results[0]);
+        om_tensor_release(results[1]);
+    }
+    om_tensor_release(x);
 }
 
 static void trace_exact(om_context *ctx, om_value *const *in, om_value **out, void *user) {
@@ -180,8 +249,12 @@ int main(void) {
         print_message("instruction set: %s\n", kernels_under_test(i)->isa);
     }
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(pooling),        cmocka_unit_test(elementwise_and_normalizing),
-        cmocka_unit_test(dense),          cmocka_unit_test(random_graphs),
+        cmocka_unit_test(pooling),
+        cmocka_unit_test(pooling_derivatives),
+        cmocka_unit_test(unpooling_ignores_the_thread_count),
+        cmocka_unit_test(elementwise_and_normalizing),
+        cmocka_unit_test(dense),
+        cmocka_unit_test(random_graphs),
         cmocka_unit_test(narrow_resnets),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
