@@ -1,3 +1,5 @@
-add_executable(bench_kernels kernels.c)
-target_include_directories(bench_kernels PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(bench_kernels PRIVATE ommat_static m)
+foreach(program kernels gradients)
+    add_executable(bench_${program} ${program}.c)
+    target_include_directories(bench_${program} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_link_libraries(bench_${program} PRIVATE ommat_static m)
+endforeach()

@@ -2,53 +2,14 @@
  * with the weights in cache. The cost model's constants are fitted to this.
  *
  *     bench_kernels [BATCH [LAYER]] */
-#include "backends/cpu/conv_plan.h"
-#include "core/arithmetic.h"
-#include "core/clock.h"
-#include "core/random.h"
-#include "runtime/function.h"
+#include "layers.h"
 
-#include <ommat/ommat.h>
+#include "backends/cpu/conv_plan.h"
+#include "core/clock.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { MOST_ALGORITHMS = 16, MEASURE_MS = 1000 };
-
-typedef struct layer {
-    const char *name;
-    int32_t side, in, out, window, stride;
-} layer;
-
-static const layer layers[] = {
-    {"stem", 224, 3, 64, 7, 2},        {"reduce56", 56, 256, 64, 1, 1},
-    {"spatial56", 56, 64, 64, 3, 1},   {"expand56", 56, 64, 256, 1, 1},
-    {"strided28", 56, 128, 128, 3, 2}, {"reduce28", 28, 512, 128, 1, 1},
-    {"spatial28", 28, 128, 128, 3, 1}, {"expand28", 28, 128, 512, 1, 1},
-    {"strided14", 28, 256, 256, 3, 2}, {"reduce14", 14, 1024, 256, 1, 1},
-    {"spatial14", 14, 256, 256, 3, 1}, {"expand14", 14, 256, 1024, 1, 1},
-    {"strided7", 14, 512, 512, 3, 2},  {"reduce7", 7, 2048, 512, 1, 1},
-    {"spatial7", 7, 512, 512, 3, 1},   {"expand7", 7, 512, 2048, 1, 1},
-};
-
-static void check(om_status status) {
-    if (status != OM_OK) {
-        fprintf(stderr, "bench_kernels: %s\n", om_last_error());
-        exit(1);
-    }
-}
-
-static om_tensor *random_tensor(om_shape shape, om_layout layout) {
-    om_tensor *tensor = NULL;
-    check(om_tensor_new(&shape, layout, &tensor));
-    size_t count = om_tensor_count(tensor);
-    for (size_t i = 0; i < count; i++) {
-        ((float *)tensor->data)[i] = om_random_uniform(1, i, -1, 1);
-    }
-    return tensor;
-}
 
 static void time_microkernel(const om_cpu_kernels *kernels) {
     enum { ROWS = 24, CALLS = 200 };
@@ -91,11 +52,8 @@ typedef struct subject {
 
 static void trace(om_context *ctx, om_value *const *in, om_value **out, void *user) {
     const subject *s = user;
-    int32_t stride = s->layer->stride;
-    int32_t pad = s->layer->window / 2;
-    out[0] = om_relu(
-        ctx, om_conv2d(ctx, in[0], om_constant(ctx, s->filter), NULL,
-                       OM_CONV2D(.stride = {stride, stride}, .padding = {pad, pad, pad, pad})));
+    om_conv2d_options options = options_of(s->layer);
+    out[0] = om_relu(ctx, om_conv2d(ctx, in[0], om_constant(ctx, s->filter), NULL, &options));
 }
 
 typedef struct contender {

@@ -1,4 +1,4 @@
-add_library(backend_comparison OBJECT compare.c)
+add_library(backend_comparison OBJECT compare.c conv_cases.c)
 target_include_directories(backend_comparison PRIVATE ${PROJECT_SOURCE_DIR}/src
                                                       ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(backend_comparison PRIVATE ommat_static PkgConfig::cmocka)
@@ -9,4 +9,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 ommat_test(conv $<TARGET_OBJECTS:backend_comparison>)
+ommat_test(conv_grads $<TARGET_OBJECTS:backend_comparison>)
 ommat_test(layers $<TARGET_OBJECTS:backend_comparison>)
+if(OMMAT_MODELS)
+    pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+    ommat_test(conv_tensorflow)
+    target_link_libraries(test_backends_conv_tensorflow PRIVATE PkgConfig::jansson)
+endif()

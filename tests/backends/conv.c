@@ -1,17 +1,6 @@
 /* Every convolution algorithm, at every instruction set, against the reference. */
-#include "backends/compare.h"
-#include "backends/cpu/conv_plan.h"
+#include "backends/conv_cases.h"
 #include "core/arithmetic.h"
-
-/* Of the largest output, for operands in [-1, 1]. A wrong tap or tile is wrong by about 0.1. */
-static const double tolerance = 2e-5;
-
-typedef struct conv_case {
-    om_shape input, filter;
-    om_conv2d_options options;
-    bool bias, norm, residual, shortcut, relu, filter_is_input;
-    dice data;
-} conv_case;
 
 static void trace_conv(om_context *ctx, om_value *const *in, om_value **out, void *user) {
     const conv_case *c = user;
@@ -58,63 +47,14 @@ static int check(conv_case *c, dice *d, const char *algorithm) {
     return forced;
 }
 
-static void draw_axis(dice *d, const om_conv_algorithm *algorithm, bool pointwise, int axis,
-                      conv_case *c) {
-    om_conv2d_options *o = &c->options;
-    const om_winograd_form *form = algorithm->form;
-    int64_t size = form ? 3 : pointwise ? 1 : roll(d, 1, 4);
-    o->stride[axis] = form ? form->stride : roll(d, 0, pointwise ? 2 : 3);
-    o->dilation[axis] = form ? 1 : roll(d, 1, 3);
-    if (algorithm->plan == om_plan_stem) {
-        size = axis == 0 ? 7 : roll(d, 3, 7);
-        o->stride[axis] = axis == 0 ? 2 : o->stride[axis];
-        o->dilation[axis] = 1;
-    }
-    if (o->padding_mode == OM_PAD_EXPLICIT && !pointwise) {
-        o->padding[axis] = roll(d, 0, 3);
-        o->padding[axis + 2] = roll(d, 0, 3);
-    }
-    int64_t reach = (size - 1) * o->dilation[axis] + 1 - o->padding[axis] - o->padding[axis + 2];
-    c->filter.dims[2 + axis] = size;
-    c->input.dims[2 + axis] = om_max(1, reach) + roll(d, 0, 10);
-}
-
-static conv_case draw_case(dice *d, const om_conv_algorithm *algorithm) {
-    conv_case c = {.input.rank = 4, .filter.rank = 4};
-    bool depthwise = algorithm->plan == om_plan_depthwise;
-    bool direct = algorithm->plan == om_plan_direct;
-    c.options.groups = depthwise ? roll(d, 1, 90) : direct ? roll(d, 0, 2) : 1;
-    c.options.padding_mode = (om_padding_mode)(roll(d, 0, 4) % 3);
-    int64_t groups = om_max(1, c.options.groups);
-    int64_t in = depthwise ? 1 : roll(d, 1, 36);
-    int64_t out = depthwise ? 1 : roll(d, 1, 80);
-    if (algorithm->strassen) { /* The widest strip is 128 columns. */
-        in = om_round_up(in / 2 + 1, 2);
-        out = roll(d, 0, 1) ? 128 : om_round_up(out, 32);
-    }
-    c.input.dims[OM_N] = roll(d, 1, 3);
-    c.input.dims[OM_C] = in * groups;
-    c.filter.dims[0] = out * groups;
-    c.filter.dims[1] = in;
-    bool pointwise = (direct || depthwise) && roll(d, 0, 2) == 0;
-    draw_axis(d, algorithm, pointwise, 0, &c);
-    draw_axis(d, algorithm, pointwise, 1, &c);
-    return c;
-}
-
-static int instruction_set_count(void) {
-    int count = 0;
-    while (kernels_under_test(count)) {
-        count++;
-    }
-    return count;
-}
-
 static void every_algorithm_on_random_shapes(void **state) {
     (void)state;
     enum { CASES = 40 };
     for (int a = 0; om_conv_algorithm_at(a); a++) {
         const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
+        if (needs_spread(algorithm)) {
+            continue;
+        }
         int ran_everywhere = 0;
         for (int i = 0; i < CASES; i++) {
             dice d = {.seed = (uint64_t)(1000 * a + i)};
@@ -123,14 +63,6 @@ static void every_algorithm_on_random_shapes(void **state) {
         }
         assert_in_range(ran_everywhere, CASES / 4, CASES);
     }
-}
-
-static int32_t usual_stride(const om_conv_algorithm *algorithm) {
-    return algorithm->form ? algorithm->form->stride : algorithm->plan == om_plan_stem ? 2 : 1;
-}
-
-static int64_t usual_window(const om_conv_algorithm *algorithm) {
-    return algorithm->plan == om_plan_stem ? 7 : 3;
 }
 
 /* Past one block of rows, one block of columns, and one chunk of depth. */
@@ -145,7 +77,8 @@ static void every_algorithm_across_blocks(void **state) {
     };
     for (int a = 0; om_conv_algorithm_at(a); a++) {
         const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
-        for (size_t i = 0; algorithm->plan != om_plan_depthwise && i < OM_COUNT(sizes); i++) {
+        bool applies = algorithm->plan != om_plan_depthwise && !needs_spread(algorithm);
+        for (size_t i = 0; applies && i < OM_COUNT(sizes); i++) {
             const int64_t *s = sizes[i];
             int32_t stride = usual_stride(algorithm);
             int64_t side = usual_window(algorithm);
@@ -160,32 +93,10 @@ static void every_algorithm_across_blocks(void **state) {
 
 static void degenerate_shapes(void **state) {
     (void)state;
-    const conv_case cases[] = {
-        {.input = OM_SHAPE(0, 3, 5, 5), .filter = OM_SHAPE(4, 3, 3, 3)},
-        {.input = OM_SHAPE(2, 0, 5, 5), .filter = OM_SHAPE(32, 0, 3, 3)},
-        {.input = OM_SHAPE(2, 3, 5, 5), .filter = OM_SHAPE(0, 3, 3, 3)},
-        {.input = OM_SHAPE(2, 3, 0, 5), .filter = OM_SHAPE(4, 3, 3, 3)},
-        {.input = OM_SHAPE(1, 2, 0, 0),
-         .filter = OM_SHAPE(32, 2, 3, 3),
-         .options.padding = {2, 2, 2, 2}},
-        {.input = OM_SHAPE(2, 6, 9, 7), .filter = OM_SHAPE(32, 6, 9, 7)},
-        {.input = OM_SHAPE(1, 4, 1, 1),
-         .filter = OM_SHAPE(32, 4, 3, 3),
-         .options.padding = {1, 1, 1, 1}},
-        {.input = OM_SHAPE(1, 4, 3, 3),
-         .filter = OM_SHAPE(32, 4, 1, 1),
-         .options.padding = {5, 0, 0, 4}},
-        {.input = OM_SHAPE(1, 4, 3, 3), .filter = OM_SHAPE(8, 1, 2, 2), .options.groups = 4},
-        {.input = OM_SHAPE(1, 2, 3, 3),
-         .filter = OM_SHAPE(2, 1, 1, 1),
-         .options = {.stride = {INT32_MAX, INT32_MAX},
-                     .dilation = {INT32_MAX, INT32_MAX},
-                     .groups = 2}},
-    };
-    for (size_t i = 0; i < OM_COUNT(cases); i++) {
+    for (size_t i = 0; degenerate_case(i); i++) {
         for (int a = 0; om_conv_algorithm_at(a); a++) {
             dice d = {.seed = 200000 + 100 * i + (uint64_t)a};
-            conv_case c = cases[i];
+            conv_case c = *degenerate_case(i);
             check(&c, &d, om_conv_algorithm_at(a)->name);
         }
     }

@@ -1,4 +1,5 @@
 /* The convolution step: chooses a plan, finds or packs its weights, and runs its tasks. */
+#include "backends/cpu/filter_grad.h"
 #include "backends/cpu/packing.h"
 #include "backends/cpu/steps.h"
 #include "core/arithmetic.h"
@@ -6,7 +7,6 @@
 #include "core/memory.h"
 #include "core/pool.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static const int packed_inputs[] = {OM_CONV_FILTER, OM_CONV_SCALE, OM_CONV_SIDE_FILTER,
@@ -45,7 +45,7 @@ static void run(const om_step *step, const om_operands *operands) {
  * value: two rows of them follow. */
 typedef struct weights_key {
     uint64_t filter, side_filter;
-    uint64_t algorithm, panel, groups;
+    uint64_t algorithm, panel, groups, transposed;
     float scales[];
 } weights_key;
 
@@ -56,9 +56,12 @@ static weights_key *make_key(const om_conv_plan *plan, const om_node *node, size
         return NULL;
     }
     const om_value *side = node->in[OM_CONV_SIDE_FILTER];
-    *key = (weights_key){node->in[OM_CONV_FILTER]->tensor->id, side ? side->tensor->id : 0,
-                         (uintptr_t)plan->algorithm, (uint64_t)plan->kernels->panel,
-                         (uint64_t)plan->groups};
+    *key = (weights_key){node->in[OM_CONV_FILTER]->tensor->id,
+                         side ? side->tensor->id : 0,
+                         (uintptr_t)plan->algorithm,
+                         (uint64_t)plan->kernels->panel,
+                         (uint64_t)plan->groups,
+                         plan->transposed};
     for (int row = 0; row < 2; row++) {
         const om_value *scale = node->in[row ? OM_CONV_SIDE_SCALE : OM_CONV_SCALE];
         for (int64_t c = 0; c < plan->channels; c++) {
@@ -122,11 +125,7 @@ static om_status prepare_conv(const om_cpu_settings *settings, om_step *step) {
     step->state = plan;
     step->run = run;
     step->in_place = 1U << OM_CONV_RESIDUAL;
-    step->threads = (int)om_min(plan->threads, plan->tasks);
-    step->thread_scratch_bytes = plan->thread_bytes;
-    (void)snprintf(step->kernel, sizeof step->kernel, "f32_%s_%dx%d_%s", plan->algorithm->name,
-                   plan->algorithm->plan == om_plan_depthwise ? 1 : OM_TILE_ROWS,
-                   plan->kernels->panel, plan->kernels->isa);
+    om_conv_describe(plan, step);
     if (constant) {
         return acquire_weights(plan, step->cache, step);
     }
@@ -137,5 +136,7 @@ static om_status prepare_conv(const om_cpu_settings *settings, om_step *step) {
 const om_step_entry om_conv_steps[] = {
     {&om_op_conv2d, prepare_conv},
     {&om_op_dense, prepare_conv},
+    {&om_op_conv2d_input_grad, prepare_conv},
+    {&om_op_conv2d_filter_grad, om_prepare_filter_grad},
     {0},
 };

@@ -3,6 +3,7 @@
 #include "core/arithmetic.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 static const om_conv_algorithm algorithms[] = {
@@ -14,6 +15,9 @@ static const om_conv_algorithm algorithms[] = {
     {"winograd4", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_4], false},
     {"polyphase2", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_2_STRIDED], false},
     {"polyphase4", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_4_STRIDED], false},
+    {"subpixel8", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_8_SPREAD], false},
+    {"scatter", om_plan_scatter, NULL, false},
+    {"scatter_strassen", om_plan_scatter, NULL, true},
 };
 
 const om_conv_algorithm *om_conv_algorithm_at(int index) {
@@ -41,19 +45,52 @@ static double total_cycles(const om_conv_plan *plan, bool packs_each_run) {
     return packing + fmax(plan->cycles, streaming) + unhidden * fmin(plan->cycles, streaming);
 }
 
-om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings, int threads,
-                            bool packs_each_run) {
-    const om_conv_attrs *attrs = node->attrs;
-    om_conv_source out = om_conv_source_of(&node->out->shape, &attrs->window);
-    om_conv_plan sizes = {.images = node->out->shape.dims[OM_N],
+om_conv_plan om_conv_sizes(const om_conv_attrs *attrs, const om_shape *input,
+                           const om_shape *output, const om_cpu_settings *settings, int threads) {
+    om_conv_source out = om_conv_source_of(output, &attrs->window);
+    return (om_conv_plan){.images = output->dims[OM_N],
                           .height = out.height,
                           .width = out.width,
                           .channels = out.channels,
                           .groups = attrs->groups,
-                          .input =
-                              om_conv_source_of(&node->in[OM_CONV_INPUT]->shape, &attrs->window),
+                          .input = om_conv_source_of(input, &attrs->window),
+                          .spread_y = 1,
+                          .spread_x = 1,
                           .kernels = settings->kernels,
                           .threads = threads};
+}
+
+bool om_conv_is_forced(const om_conv_plan *plan, const om_cpu_settings *settings) {
+    return settings->algorithm && strcmp(settings->algorithm, plan->algorithm->name) == 0;
+}
+
+void om_conv_describe(const om_conv_plan *plan, om_step *step) {
+    step->threads = (int)om_min(plan->threads, plan->tasks);
+    step->thread_scratch_bytes = plan->thread_bytes;
+    (void)snprintf(step->kernel, sizeof step->kernel, "f32_%s_%dx%d_%s", plan->algorithm->name,
+                   plan->algorithm->plan == om_plan_depthwise ? 1 : OM_TILE_ROWS,
+                   plan->kernels->panel, plan->kernels->isa);
+}
+
+/* Returns the spread. The padding may become negative. */
+static int64_t transpose_axis(om_window_axis *axis) {
+    int64_t spread = axis->stride;
+    int64_t reach = (axis->size - 1) * axis->dilation;
+    *axis = (om_window_axis){axis->size, 1, axis->dilation, reach - axis->pad_before,
+                             reach - axis->pad_after};
+    return spread;
+}
+
+om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings, int threads,
+                            bool packs_each_run) {
+    const om_conv_attrs *attrs = node->attrs;
+    om_conv_plan sizes =
+        om_conv_sizes(attrs, &node->in[OM_CONV_INPUT]->shape, &node->out->shape, settings, threads);
+    if (node->op == &om_op_conv2d_input_grad) {
+        sizes.transposed = true;
+        sizes.spread_y = transpose_axis(&sizes.input.y);
+        sizes.spread_x = transpose_axis(&sizes.input.x);
+    }
     if (node->in[OM_CONV_SIDE_INPUT]) {
         sizes.side = om_conv_source_of(&node->in[OM_CONV_SIDE_INPUT]->shape, &attrs->side_window);
     }
@@ -64,7 +101,7 @@ om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings
         if (!plan.algorithm->plan(&plan)) {
             continue;
         }
-        if (settings->algorithm && strcmp(settings->algorithm, plan.algorithm->name) == 0) {
+        if (om_conv_is_forced(&plan, settings)) {
             return plan;
         }
         if (!best.algorithm ||

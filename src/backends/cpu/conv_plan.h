@@ -40,6 +40,10 @@ struct om_conv_plan {
     int64_t images, height, width, channels; /* Of the output. */
     int64_t groups;
     om_conv_source input, side; /* side has no channels if there is none. */
+    /* An input gradient is a convolution too: at stride 1, by the filter flipped and transposed,
+     * over an input whose pixels are spread out by the forward stride, with zeros between them. */
+    bool transposed;
+    int64_t spread_y, spread_x;
     const om_cpu_kernels *kernels;
     int threads;
     const om_conv_algorithm *algorithm;
@@ -48,6 +52,7 @@ struct om_conv_plan {
      */
     om_product product;
     int64_t matrices;
+    bool taps_are_columns; /* In their stored order. Otherwise they are part of the depth. */
     /* Turns a panel [taps and channels, panel] into that strip of every matrix. NULL unless the
      * algorithm transforms the filter. */
     void (*pack_strip)(const om_conv_plan *plan, const float *stored, float *strip);
@@ -61,15 +66,29 @@ struct om_conv_plan {
 
 bool om_plan_direct(om_conv_plan *plan);
 bool om_plan_winograd(om_conv_plan *plan);
+bool om_plan_scatter(om_conv_plan *plan);
 bool om_plan_stem(om_conv_plan *plan);
 bool om_plan_depthwise(om_conv_plan *plan);
 
 /* Every algorithm; NULL past the last. */
 const om_conv_algorithm *om_conv_algorithm_at(int index);
 
+/* A forward convolution's plan, with only its sizes set. */
+om_conv_plan om_conv_sizes(const om_conv_attrs *attrs, const om_shape *input,
+                           const om_shape *output, const om_cpu_settings *settings, int threads);
+
+bool om_conv_is_forced(const om_conv_plan *plan, const om_cpu_settings *settings);
+
+/* Sets a step's threads, their scratch and its kernel's name. */
+void om_conv_describe(const om_conv_plan *plan, om_step *step);
+
 /* The plan with the least estimated time, which includes packing if that serves only one run. */
 om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings, int threads,
                             bool packs_each_run);
+
+static inline bool om_conv_spreads(const om_conv_plan *plan) {
+    return plan->spread_y > 1 || plan->spread_x > 1;
+}
 
 static inline int64_t om_conv_matrix_floats(const om_conv_plan *plan) {
     return om_product_floats(&plan->product);

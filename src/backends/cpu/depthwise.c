@@ -1,6 +1,37 @@
 /* Convolution with one filter for each channel. A task is a line of the output. */
-#include "backends/cpu/taps.h"
+#include "backends/cpu/conv_plan.h"
 #include "core/arithmetic.h"
+
+/* The taps of a window that fall on pixels, and not on padding or between spread pixels. */
+typedef struct live_taps {
+    int64_t first, count;
+    int64_t pixel; /* Under the first. */
+} live_taps;
+
+/* Live taps are this far apart. */
+static int64_t tap_step(const om_window_axis *axis, int64_t spread) {
+    int64_t step = 1;
+    while (step < axis->size && step * axis->dilation % spread) {
+        step++;
+    }
+    return step;
+}
+
+static inline live_taps live_taps_of(const om_window_axis *axis, int64_t spread, int64_t step,
+                                     int64_t output, int64_t length) {
+    om_tap_range range = om_taps_within(axis, output, 0, (length - 1) * spread + 1);
+    int64_t at = range.origin + range.first * axis->dilation;
+    if (spread == 1) {
+        return (live_taps){range.first, range.end - range.first, at};
+    }
+    for (; range.first < range.end; range.first++, at += axis->dilation) {
+        if (at % spread == 0) {
+            return (live_taps){range.first, om_ceil_div(range.end - range.first, step),
+                               at / spread};
+        }
+    }
+    return (live_taps){0};
+}
 
 static void run_task(void *job, int64_t line, int thread) {
     (void)thread;
@@ -9,17 +40,27 @@ static void run_task(void *job, int64_t line, int thread) {
     const om_conv_source *in = &plan->input;
     const float *image = call->input + line / plan->height * in->height * in->width * in->channels;
     int64_t panel = plan->kernels->panel;
-    om_tap_range down = om_taps_within(&in->y, line % plan->height, 0, in->height);
+    int64_t step_y = tap_step(&in->y, plan->spread_y);
+    int64_t step_x = tap_step(&in->x, plan->spread_x);
+    live_taps down = live_taps_of(&in->y, plan->spread_y, step_y, line % plan->height, in->height);
+    /* A dilation past the image's size reaches no second tap, and might overflow. */
+    int64_t lines = down.count > 1 ? step_y * in->y.dilation / plan->spread_y : 0;
+    om_taps taps = {.rows = down.count,
+                    .row_stride = lines * in->width * in->channels,
+                    .column_stride = step_x * in->x.dilation / plan->spread_x * in->channels,
+                    .channels = in->channels};
+    om_depthwise_weights weights = {.row_stride = step_y * in->x.size * panel,
+                                    .column_stride = step_x * panel,
+                                    .panel_stride = plan->product.strip_floats};
     for (int64_t x = 0; x < plan->width; x++) {
-        om_tap_range across = om_taps_within(&in->x, x, 0, in->width);
-        om_taps taps = om_taps_of(in, image, down, across);
-        om_depthwise_weights weights = {
-            .first = call->weights + (down.first * in->x.size + across.first) * panel,
-            .row_stride = in->x.size * panel,
-            .panel_stride = plan->product.strip_floats,
-        };
+        live_taps across = live_taps_of(&in->x, plan->spread_x, step_x, x, in->width);
+        taps.columns = across.count;
+        taps.first = down.count && across.count
+                         ? image + (down.pixel * in->width + across.pixel) * in->channels
+                         : image;
+        weights.first = call->weights + (down.first * in->x.size + across.first) * panel;
         om_target target = om_target_at(&call->target, line * plan->width + x, 0);
-        plan->kernels->depthwise(&taps, &weights, &target);
+        plan->kernels->depthwise_sums(&taps, &weights, &target);
     }
 }
 

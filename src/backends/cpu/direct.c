@@ -111,8 +111,8 @@ bool om_plan_direct(om_conv_plan *plan) {
     const om_conv_source *in = &plan->input;
     int64_t depth = in->channels / plan->groups * in->y.size * in->x.size + plan->side.channels;
     om_product *product = &plan->product;
-    if (!om_product_init(product, plan->kernels, plan->algorithm->strassen, depth,
-                         plan->channels / plan->groups)) {
+    if (om_conv_spreads(plan) || !om_product_init(product, plan->kernels, plan->algorithm->strassen,
+                                                  depth, plan->channels / plan->groups)) {
         return false;
     }
     cut_blocks(plan);

@@ -73,10 +73,37 @@ typedef struct om_quarter_sums {
     int64_t sum_stride;
 } om_quarter_sums;
 
-/* Transforms one tile: span by span pixels become a row of channels at out + offsets[i], for each
- * position i. Rows are padded to whole vectors. */
+/* A matrix in bands is [columns / OM_BAND, rows, OM_BAND]: each band's rows are adjacent. */
+enum { OM_BAND = OM_LINE_FLOATS, OM_BAND_TILES = 3, OM_OUTER_FETCH_DEPTH = 4 };
+
+static inline int64_t om_band_offset(int64_t column, int64_t band_stride) {
+    return column / OM_BAND * band_stride + column % OM_BAND;
+}
+
+/* A walk over scattered cache lines. Its position and step are in fixed point. */
+enum { OM_FETCH_LIST_SHIFT = 16 };
+typedef struct om_fetch_list {
+    const uintptr_t *lines;
+    uint64_t position, step;
+} om_fetch_list;
+
+/* sums [rows, columns] = the transpose of a [depth, rows] * b [depth, columns], both in bands. All
+ * three have room for whole bands and panels. Both walks take a step for each OM_OUTER_FETCH_DEPTH
+ * of a tile's depth; a band by a panel is at most OM_BAND_TILES tiles. */
+typedef struct om_outer_products {
+    const float *a, *b;
+    int64_t band_stride, rows, columns, depth;
+    float *sums;
+    int64_t sum_stride;
+    bool adds; /* To what sums holds. */
+    om_lookahead next;
+    om_fetch_list *list;
+} om_outer_products;
+
+/* Transforms one tile: a square of pixels becomes a row of channels at out + offsets[i], for each
+ * position i. Rows are padded to whole vectors. They are plain if band_stride is OM_BAND. */
 typedef void om_winograd_input_fn(const float *const *pixels, int64_t channels, float *out,
-                                  const int32_t *offsets);
+                                  const int32_t *offsets, int64_t band_stride);
 
 /* Transforms one tile back, from rows at sums + offsets[i] to height by width pixels. The rows are
  * padded to whole vectors. */
@@ -97,7 +124,7 @@ typedef struct om_taps {
 /* Weights are panels of [window, panel]; the first tap's are at first. */
 typedef struct om_depthwise_weights {
     const float *first;
-    int64_t row_stride, panel_stride;
+    int64_t row_stride, column_stride, panel_stride;
 } om_depthwise_weights;
 
 typedef struct om_cpu_kernels {
@@ -109,6 +136,22 @@ typedef struct om_cpu_kernels {
     void (*quarter_sums)(const om_quarter_sums *args);
     om_winograd_input_fn *winograd_input[OM_WINOGRAD_FORMS];
     void (*winograd_output[OM_WINOGRAD_FORMS])(const om_winograd_output *args);
+    /* From rows of count floats, one a tap, to one a slot. count is a multiple of the panel. */
+    void (*winograd_filter)(const om_winograd_form *form, const float *taps, int64_t count,
+                            float *slots, int64_t slot_stride);
+    /* The transposes of winograd_output, where the spread is 1, and of winograd_filter, whose
+     * slots are padded to whole vectors. */
+    om_winograd_input_fn *winograd_gradient[OM_WINOGRAD_FORMS];
+    void (*winograd_taps)(const om_winograd_form *form, const float *slots, int64_t slot_stride,
+                          int64_t count, float *taps);
+
+    void (*outer_products)(const om_outer_products *args);
+    /* Copies rows into bands, padding them to whole vectors. */
+    void (*pack_bands)(float *to, int64_t band_stride, const float *from, int64_t from_stride,
+                       int64_t rows, int64_t length);
+
+    void (*depthwise_sums)(const om_taps *taps, const om_depthwise_weights *weights,
+                           const om_target *target);
 
     void (*depthwise)(const om_taps *taps, const om_depthwise_weights *weights,
                       const om_target *target);

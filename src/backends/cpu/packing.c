@@ -1,18 +1,19 @@
 #include "backends/cpu/packing.h"
 
 #include "backends/cpu/strassen_weights.h"
+#include "backends/cpu/transpose.h"
 #include "core/arithmetic.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { TRANSPOSE_BLOCK = 16 };
-
-/* A filter fills the rows of a panel from first_row on, tap by tap and then channel by channel. */
+/* A filter as the plan's convolution sees it. It fills the rows of a panel from first_row on, tap
+ * by tap and then channel by channel. */
 typedef struct filter {
     const float *data, *scale;
     int64_t first_row, channels, taps;
-    int64_t channel_stride, tap_stride;
+    int64_t group_stride, column_stride, channel_stride, tap_stride;
+    bool flipped;
 } filter;
 
 typedef struct packing {
@@ -21,45 +22,112 @@ typedef struct packing {
     float *packed, *scratch;
 } packing;
 
-static filter filter_of(const om_value *value, const float *data, const float *scale,
-                        int64_t first_row) {
+static filter filter_of(const om_conv_plan *plan, const om_value *value, const float *data,
+                        const float *scale, int64_t first_row) {
     if (!value) {
         return (filter){0};
     }
+    int64_t filters = value->shape.dims[0] / plan->groups;
     int64_t channels = value->shape.dims[1];
     int64_t taps = om_shape_product(&value->shape, 2, value->shape.rank);
     bool nhwc = value->layout == OM_NHWC;
-    return (filter){data, scale, first_row, channels, taps, nhwc ? 1 : taps, nhwc ? channels : 1};
+    filter view = {.data = data,
+                   .scale = scale,
+                   .first_row = first_row,
+                   .channels = channels,
+                   .taps = taps,
+                   .group_stride = filters * channels * taps,
+                   .column_stride = channels * taps,
+                   .channel_stride = nhwc ? 1 : taps,
+                   .tap_stride = nhwc ? channels : 1,
+                   .flipped = plan->transposed && !plan->taps_are_columns};
+    /* The depthwise algorithm packs all its groups as the columns of one. */
+    if (plan->transposed && plan->algorithm->plan != om_plan_depthwise) {
+        view.channels = filters;
+        view.column_stride = view.channel_stride;
+        view.channel_stride = channels * taps;
+    }
+    return view;
 }
 
-/* Writes output channels [first, first + count) as the columns of panel. */
-static void transpose(const filter *from, int64_t first, int64_t count, int64_t width,
-                      float *restrict panel) {
-    for (int64_t start = 0; start < from->channels; start += TRANSPOSE_BLOCK) {
-        int64_t end = om_min(from->channels, start + TRANSPOSE_BLOCK);
-        for (int64_t column = 0; column < count; column++) {
-            float scale = from->scale ? from->scale[first + column] : 1;
-            for (int64_t tap = 0; tap < from->taps; tap++) {
-                int64_t at =
-                    (first + column) * from->channels * from->taps + tap * from->tap_stride;
-                float *to = panel + (from->first_row + tap * from->channels) * width + column;
-                for (int64_t c = start; c < end; c++) {
-                    to[c * width] = om_filter_at(from->data, at + c * from->channel_stride) * scale;
-                }
+static int64_t row_of(const filter *from, int64_t tap) {
+    return from->first_row + (from->flipped ? from->taps - 1 - tap : tap) * from->channels;
+}
+
+/* Writes count columns, whose first weight is at first, into a panel of this width. */
+static void copy_columns(const filter *from, const float *first, int64_t count, int64_t width,
+                         float *panel) {
+    if (from->taps > 1 && from->tap_stride == 1) {
+        int64_t step = (row_of(from, 1) - row_of(from, 0)) * width;
+        for (int64_t c = 0; c < from->channels; c++) {
+            om_transpose_rows(panel + (row_of(from, 0) + c) * width, step,
+                              first + c * from->channel_stride, from->column_stride, from->taps,
+                              count);
+        }
+        return;
+    }
+    for (int64_t tap = 0; from->channels && tap < from->taps; tap++) {
+        const float *weights = first + tap * from->tap_stride;
+        float *rows = panel + row_of(from, tap) * width;
+        if (from->channel_stride == 1) {
+            om_transpose_rows(rows, width, weights, from->column_stride, from->channels, count);
+            continue;
+        }
+        for (int64_t c = 0; c < from->channels; c++) {
+            const float *row = weights + c * from->channel_stride;
+            if (from->column_stride == 1) {
+                memcpy(rows + c * width, (const char *)row, (size_t)count * sizeof(float));
+            } else {
+                om_transpose_rows(rows + c * width, 0, row, from->column_stride, 1, count);
             }
         }
     }
 }
 
-/* Adds the magnitudes of output channels [first, first + count) to those of the panel's rows. */
-static void add_magnitudes(const filter *from, int64_t first, int64_t count, float *restrict rows) {
-    for (int64_t column = first; column < first + count; column++) {
-        float scale = from->scale ? from->scale[column] : 1;
-        for (int64_t tap = 0; tap < from->taps; tap++) {
-            int64_t at = column * from->channels * from->taps + tap * from->tap_stride;
-            float *to = rows + from->first_row + tap * from->channels;
-            for (int64_t c = 0; c < from->channels; c++) {
-                to[c] += fabsf(om_filter_at(from->data, at + c * from->channel_stride) * scale);
+static void scale_columns(const filter *from, const float *restrict scale, int64_t count,
+                          int64_t width, float *restrict panel) {
+    for (int64_t row = from->first_row; row < from->first_row + from->taps * from->channels;
+         row++) {
+        for (int64_t column = 0; column < count; column++) {
+            panel[row * width + column] *= scale[column];
+        }
+    }
+}
+
+static float magnitude_of(const float *weights, int64_t count, int64_t stride) {
+    enum { CHAINS = 16 };
+    float sums[CHAINS] = {0};
+    int64_t i = 0;
+    for (; stride == 1 && i + CHAINS <= count; i += CHAINS) {
+        for (int chain = 0; chain < CHAINS; chain++) {
+            sums[chain] += fabsf(om_filter_at(weights, i + chain));
+        }
+    }
+    float sum = 0;
+    for (; i < count; i++) {
+        sum += fabsf(om_filter_at(weights, i * stride));
+    }
+    for (int chain = 0; chain < CHAINS; chain++) {
+        sum += sums[chain];
+    }
+    return sum;
+}
+
+/* Sums the magnitudes along the rows that channels [first, end) of one group fill. */
+static void add_magnitudes(const om_conv_plan *plan, const filter *from, int64_t group,
+                           int64_t first, int64_t end, float *restrict rows) {
+    int64_t columns = plan->channels / plan->groups;
+    for (int64_t tap = 0; first < end && tap < from->taps; tap++) {
+        const float *weights = from->data + group * from->group_stride + tap * from->tap_stride;
+        float *to = rows + (plan->taps_are_columns ? 0 : row_of(from, tap));
+        for (int64_t c = first; plan->transposed && c < end; c++) {
+            to[c] += magnitude_of(weights + c * from->channel_stride, columns, from->column_stride);
+        }
+        for (int64_t column = 0; !plan->transposed && column < columns; column++) {
+            float scale = from->scale ? from->scale[group * columns + column] : 1;
+            const float *filter_weights = weights + column * from->column_stride;
+            for (int64_t c = first; c < end; c++) {
+                to[c] += fabsf(om_filter_at(filter_weights, c * from->channel_stride) * scale);
             }
         }
     }
@@ -69,23 +137,62 @@ static float *matrix_of(const packing *work, int64_t group) {
     return work->packed + group * om_conv_matrix_floats(work->plan);
 }
 
+static float *balance_of(const packing *work, int64_t group) {
+    return matrix_of(work, group) + om_product_balance_offset(&work->plan->product);
+}
+
+/* Each thread takes a share of each group's channels. */
+static void magnitudes_task(void *job, int64_t task, int thread) {
+    (void)thread;
+    const packing *work = job;
+    const om_conv_plan *plan = work->plan;
+    int64_t group = task / plan->threads;
+    int64_t share = task % plan->threads;
+    for (size_t i = 0; i < OM_COUNT(work->filters); i++) {
+        const filter *from = &work->filters[i];
+        add_magnitudes(plan, from, group, from->channels * share / plan->threads,
+                       from->channels * (share + 1) / plan->threads,
+                       balance_of(work, group) + plan->product.depth / 2);
+    }
+}
+
 static void balance_task(void *job, int64_t group, int thread) {
     (void)thread;
     const packing *work = job;
-    const om_product *product = &work->plan->product;
-    float *balance = matrix_of(work, group) + om_product_balance_offset(product);
-    float *rows = balance + product->depth / 2;
-    memset(rows, 0, (size_t)product->depth * sizeof(float));
-    for (size_t i = 0; i < OM_COUNT(work->filters); i++) {
-        add_magnitudes(&work->filters[i], group * product->columns, product->columns, rows);
+    om_strassen_balance(&work->plan->product, balance_of(work, group));
+}
+
+static void balance(packing *work) {
+    const om_conv_plan *plan = work->plan;
+    int64_t depth = plan->product.depth;
+    for (int64_t group = 0; group < plan->groups; group++) {
+        memset(balance_of(work, group) + depth / 2, 0, (size_t)depth * sizeof(float));
     }
-    om_strassen_balance(product, balance);
+    om_parallel(plan->threads, plan->groups * plan->threads, magnitudes_task, work);
+    om_parallel(plan->threads, plan->groups, balance_task, work);
 }
 
 static int64_t stored_panel_floats(const om_conv_plan *plan) {
     const om_conv_source *in = &plan->input;
-    return (in->channels / plan->groups * in->y.size * in->x.size + plan->side.channels) *
-           plan->kernels->panel;
+    int64_t taps = plan->taps_are_columns ? 1 : in->y.size * in->x.size;
+    return (in->channels / plan->groups * taps + plan->side.channels) * plan->kernels->panel;
+}
+
+/* Each tap is a filter of its own, beside the one before. */
+static void copy_taps_as_columns(const om_conv_plan *plan, filter from, int64_t group,
+                                 int64_t column, int64_t count, float *panel) {
+    int64_t channels = plan->channels / plan->groups;
+    from.taps = 1;
+    for (int64_t done = 0; from.channels && done < count;) {
+        int64_t tap = (column + done) / channels;
+        int64_t c = (column + done) % channels;
+        int64_t together = om_min(count - done, channels - c);
+        copy_columns(&from,
+                     from.data + group * from.group_stride + tap * from.tap_stride +
+                         c * from.column_stride,
+                     together, plan->kernels->panel, panel + done);
+        done += together;
+    }
 }
 
 static void fill_panel(const packing *work, int64_t group, int64_t column, float *panel) {
@@ -95,8 +202,21 @@ static void fill_panel(const packing *work, int64_t group, int64_t column, float
     if (count < width) {
         memset(panel, 0, (size_t)stored_panel_floats(plan) * sizeof(float));
     }
+    if (plan->taps_are_columns) {
+        copy_taps_as_columns(plan, work->filters[0], group, column, count, panel);
+        return;
+    }
     for (size_t i = 0; i < OM_COUNT(work->filters); i++) {
-        transpose(&work->filters[i], group * plan->product.columns + column, count, width, panel);
+        const filter *from = &work->filters[i];
+        if (from->channels) {
+            copy_columns(from,
+                         from->data + group * from->group_stride + column * from->column_stride,
+                         count, width, panel);
+        }
+        if (from->scale) {
+            scale_columns(from, from->scale + group * plan->product.columns + column, count, width,
+                          panel);
+        }
     }
 }
 
@@ -116,16 +236,15 @@ static void pack_task(void *job, int64_t task, int thread) {
     fill_panel(work, group, column, stored);
     if (product->strassen) {
         fill_panel(work, group, column + plan->kernels->panel, stored + stored_panel_floats(plan));
-        om_strassen_pack_strip(product, matrix_of(work, group) + om_product_balance_offset(product),
-                               stored, strip);
+        om_strassen_pack_strip(product, balance_of(work, group), stored, strip);
     } else if (plan->pack_strip) {
         plan->pack_strip(plan, stored, strip);
     }
 }
 
-/* One for each strip of each group; the depthwise algorithm packs all its groups as one. */
+/* One for each strip of each group. */
 static int64_t task_count(const om_conv_plan *plan) {
-    return plan->product.strips * (plan->channels / plan->product.columns);
+    return plan->product.strips * (plan->pack_strip ? 1 : plan->matrices);
 }
 
 size_t om_packing_scratch_bytes(const om_conv_plan *plan) {
@@ -134,12 +253,13 @@ size_t om_packing_scratch_bytes(const om_conv_plan *plan) {
 
 void om_pack_weights(const om_conv_plan *plan, const om_node *node, const float *const *in,
                      float *packed, void *scratch) {
-    filter own = filter_of(node->in[OM_CONV_FILTER], in[OM_CONV_FILTER], in[OM_CONV_SCALE], 0);
-    filter side = filter_of(node->in[OM_CONV_SIDE_FILTER], in[OM_CONV_SIDE_FILTER],
+    filter own =
+        filter_of(plan, node->in[OM_CONV_FILTER], in[OM_CONV_FILTER], in[OM_CONV_SCALE], 0);
+    filter side = filter_of(plan, node->in[OM_CONV_SIDE_FILTER], in[OM_CONV_SIDE_FILTER],
                             in[OM_CONV_SIDE_SCALE], own.channels * own.taps);
     packing work = {plan, {own, side}, packed, scratch};
     if (plan->product.strassen) {
-        om_parallel(plan->threads, plan->groups, balance_task, &work);
+        balance(&work);
     }
     om_parallel(plan->threads, task_count(plan), pack_task, &work);
 }

@@ -1,38 +1,14 @@
 /* 3x3 convolution by Winograd's algorithm: a block of tiles is transformed, multiplied by each slot
  * of the weights and transformed back, all in cache. */
-#include "backends/cpu/conv_plan.h"
+#include "backends/cpu/winograd_tiles.h"
 #include "core/arithmetic.h"
 
 #include <string.h>
 
-enum { SLOTS = OM_MAX_SLOTS * OM_MAX_SLOTS, POSITIONS = OM_MAX_SPAN * OM_MAX_SPAN };
-
-/* With this, offsets into a block fit 32 bits. */
-enum { MOST_CHANNELS = 1 << 14 };
+enum { SLOTS = OM_MAX_SLOTS * OM_MAX_SLOTS };
 
 /* Measured with a second-level cache of 512 KiB. */
 enum { BLOCK_COLUMNS = 128, LEAST_TILES = 24, USUAL_TILES = 25, MOST_TILES = 36 };
-
-/* Outputs are shared evenly among an axis's tiles, 7 as 3 + 4: short tiles skip multiplies. */
-typedef struct tile {
-    int64_t image, y, x, height, width;
-} tile;
-
-static int64_t tiles_along(const om_conv_plan *plan, int64_t length) {
-    return om_ceil_div(length, plan->algorithm->form->outputs);
-}
-
-static tile tile_at(const om_conv_plan *plan, int64_t index) {
-    int64_t down = tiles_along(plan, plan->height);
-    int64_t across = tiles_along(plan, plan->width);
-    int64_t row = index / across % down;
-    int64_t column = index % across;
-    tile t = {index / across / down, row * plan->height / down, column * plan->width / across, 0,
-              0};
-    t.height = (row + 1) * plan->height / down - t.y;
-    t.width = (column + 1) * plan->width / across - t.x;
-    return t;
-}
 
 /* Each position that a tile needs has a row, in the transformed input and in the sums. A slot's
  * rows are adjacent, so that one product serves them. Row 0 stands in for skipped positions. */
@@ -44,7 +20,7 @@ static slot_rows count_rows(const om_conv_plan *plan, int64_t first_tile, int64_
     const om_winograd_form *form = plan->algorithm->form;
     int32_t of_size[OM_MAX_TILE + 1][OM_MAX_TILE + 1] = {{0}};
     for (int64_t i = 0; i < tiles; i++) {
-        tile t = tile_at(plan, first_tile + i);
+        om_tile t = om_tile_at(plan, first_tile + i);
         of_size[t.height][t.width]++;
     }
     slot_rows rows = {{1}};
@@ -65,8 +41,8 @@ static slot_rows count_rows(const om_conv_plan *plan, int64_t first_tile, int64_
 }
 
 /* Takes a tile's rows from the front of what is left of each slot. */
-static void take_rows(const om_winograd_form *form, const tile *t, slot_rows *left, int64_t stride,
-                      int32_t *offsets) {
+static void take_rows(const om_winograd_form *form, const om_tile *t, slot_rows *left,
+                      int64_t stride, int32_t *offsets) {
     for (int y = 0; y < form->span; y++) {
         int32_t *first = &left->first[(ptrdiff_t)form->slot[y] * form->slots];
         int64_t width = form->first_output[y] < t->height ? t->width : 0;
@@ -118,31 +94,21 @@ static void transform_inputs(const task *work) {
     memset(zeros, 0, (size_t)in->channels * sizeof(float));
     slot_rows left = work->rows;
     for (int64_t i = 0; i < work->block.rows; i++) {
-        tile t = tile_at(plan, work->block.first_row + i);
-        const float *pixels[POSITIONS];
-        const float **pixel = pixels;
-        int64_t top = t.y * form->stride - in->y.pad_before;
-        int64_t first = t.x * form->stride - in->x.pad_before;
-        for (int64_t y = top; y < top + form->span; y++) {
-            int64_t width = y >= 0 && y < in->height ? in->width : 0;
-            int64_t line = (t.image * in->height + y) * in->width;
-            for (int64_t x = first; x < first + form->span; x++) {
-                *pixel++ =
-                    x >= 0 && x < width ? work->call->input + (line + x) * in->channels : zeros;
-            }
-        }
-        int32_t offsets[POSITIONS];
+        om_tile t = om_tile_at(plan, work->block.first_row + i);
+        const float *pixels[OM_MAX_POSITIONS];
+        om_tile_inputs(plan, &t, work->call->input, zeros, pixels);
+        int32_t offsets[OM_MAX_POSITIONS];
         take_rows(form, &t, &left, work->at.input_stride, offsets);
-        plan->kernels->winograd_input[form->kind](pixels, in->channels,
-                                                  work->scratch + work->at.inputs, offsets);
+        plan->kernels->winograd_input[form->kind](
+            pixels, in->channels, work->scratch + work->at.inputs, offsets, OM_BAND);
     }
 }
 
 /* The offset of the first input pixel that a tile reads and no tile above it does, or nearly. */
 static int64_t fresh_input(const om_conv_plan *plan, int64_t index) {
     const om_conv_source *in = &plan->input;
-    tile t = tile_at(plan, index);
-    int64_t line = t.image * in->height + (t.y ? t.y * in->y.stride + 1 : 0);
+    om_tile t = om_tile_at(plan, index);
+    int64_t line = t.image * in->height + (t.y ? t.y * in->y.stride / plan->spread_y + 1 : 0);
     return om_min(line, plan->images * in->height) * in->width * in->channels;
 }
 
@@ -150,7 +116,7 @@ static int64_t fresh_input(const om_conv_plan *plan, int64_t index) {
 static om_lookahead look_ahead(const task *work) {
     const om_conv_plan *plan = work->call->plan;
     const om_block *block = &work->block;
-    int64_t next = block->first_row + block->rows + tiles_along(plan, plan->width) - 1;
+    int64_t next = block->first_row + block->rows + om_tiles_along(plan, plan->width) - 1;
     int64_t first = fresh_input(plan, next);
     int64_t end =
         om_conv_thread_goes_on(plan, work->index) ? fresh_input(plan, next + block->rows) : first;
@@ -188,7 +154,7 @@ static void transform_outputs(const task *work) {
     const om_conv_plan *plan = work->call->plan;
     float *sums = work->scratch + work->at.sums;
     memset(sums, 0, (size_t)work->at.sum_stride * sizeof(float));
-    int32_t offsets[POSITIONS];
+    int32_t offsets[OM_MAX_POSITIONS];
     om_winograd_output args = {
         .sums = sums,
         .offsets = offsets,
@@ -197,7 +163,7 @@ static void transform_outputs(const task *work) {
     };
     slot_rows left = work->rows;
     for (int64_t i = 0; i < work->block.rows; i++) {
-        tile t = tile_at(plan, work->block.first_row + i);
+        om_tile t = om_tile_at(plan, work->block.first_row + i);
         take_rows(work->form, &t, &left, work->at.sum_stride, offsets);
         args.height = t.height;
         args.width = t.width;
@@ -228,41 +194,15 @@ static void run_task(void *job, int64_t index, int thread) {
     transform_outputs(&work);
 }
 
-/* In double, so that each transformed weight is rounded once. */
-static void pack_strip(const om_conv_plan *plan, const float *restrict taps,
-                       float *restrict strip) {
-    enum { BLOCK = 8 }; /* Divides every panel's width. */
-    const om_winograd_form *form = plan->algorithm->form;
-    int64_t count = plan->product.strip_floats;
-    int64_t slot_floats = om_conv_matrix_floats(plan);
-    for (int64_t y = 0; y < form->slots; y++) {
-        const double *down = form->filter[y];
-        for (int64_t start = 0; start < count; start += BLOCK) {
-            double row[3][BLOCK];
-            for (int64_t x = 0; x < 3; x++) {
-                const float *column = taps + x * count + start;
-                for (int i = 0; i < BLOCK; i++) {
-                    row[x][i] = down[0] * column[i] + down[1] * column[3 * count + i] +
-                                down[2] * column[6 * count + i];
-                }
-            }
-            for (int x = 0; x < form->slots; x++) {
-                const double *across = form->filter[x];
-                float *to = strip + (y * form->slots + x) * slot_floats + start;
-                for (int i = 0; i < BLOCK; i++) {
-                    to[i] = (float)(across[0] * row[0][i] + across[1] * row[1][i] +
-                                    across[2] * row[2][i]);
-                }
-            }
-        }
-    }
+static void pack_strip(const om_conv_plan *plan, const float *taps, float *strip) {
+    plan->kernels->winograd_filter(plan->algorithm->form, taps, plan->product.strip_floats, strip,
+                                   om_conv_matrix_floats(plan));
 }
 
 static void cut_blocks(om_conv_plan *plan) {
     const om_product *product = &plan->product;
-    int64_t tiles = tiles_along(plan, plan->height) * tiles_along(plan, plan->width);
     plan->blocks = (om_blocks){.runs = 1,
-                               .run_rows = plan->images * tiles,
+                               .run_rows = om_tile_count(plan),
                                .unit = 1,
                                .strips = product->strips,
                                .block_strips = BLOCK_COLUMNS / product->strip_columns};
@@ -292,15 +232,10 @@ static void estimate(om_conv_plan *plan) {
     plan->cycles = om_blocks_cycles(blocks, 1, plan->threads, transforming, per_task);
 }
 
-static bool fits_form(const om_window_axis *axis, const om_winograd_form *form) {
-    return axis->size == 3 && axis->dilation == 1 && axis->stride == form->stride;
-}
-
 bool om_plan_winograd(om_conv_plan *plan) {
     const om_winograd_form *form = plan->algorithm->form;
     const om_conv_source *in = &plan->input;
-    if (!fits_form(&in->y, form) || !fits_form(&in->x, form) || plan->groups != 1 ||
-        in->channels > MOST_CHANNELS ||
+    if (!om_form_fits(plan) ||
         !om_product_init(&plan->product, plan->kernels, false, in->channels, plan->channels)) {
         return false;
     }

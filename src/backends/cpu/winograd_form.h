@@ -6,25 +6,27 @@
 #include <stdint.h>
 
 /* At stride 2 the even inputs meet taps 0 and 2, which is a 2-tap filter at stride 1 and takes a
- * Winograd transform, while the odd inputs meet tap 1 as they are. */
+ * Winograd transform, while the odd inputs meet tap 1 as they are. In its input gradient the
+ * same holds of the odd and the even outputs. */
 typedef enum om_winograd_kind {
     OM_WINOGRAD_2,
     OM_WINOGRAD_4,
     OM_WINOGRAD_2_STRIDED,
     OM_WINOGRAD_4_STRIDED,
+    OM_WINOGRAD_8_SPREAD,
     OM_WINOGRAD_FORMS,
 } om_winograd_kind;
 
-enum { OM_MAX_TILE = 4, OM_MAX_SPAN = 9, OM_MAX_SLOTS = 6 };
+enum { OM_MAX_TILE = 8, OM_MAX_SPAN = 9, OM_MAX_SLOTS = 6 };
 
 typedef struct om_winograd_form {
     double filter[OM_MAX_SLOTS][3]; /* What each tap adds to each slot. */
     om_winograd_kind kind;
 
-    int stride;
-    int outputs;
-    int span;  /* Inputs that a tile reads, and also its positions: one multiply each. */
-    int slots; /* Distinct transformed weights. */
+    int stride, spread;  /* See om_conv_plan. */
+    int inputs, outputs; /* Of a tile. */
+    int span;            /* A tile's positions: one multiply each. */
+    int slots;           /* Distinct transformed weights. */
 
     uint8_t slot[OM_MAX_SPAN]; /* Each position's weight. */
     /* The first output that a position adds to. A tile that ends before it skips the multiply. */

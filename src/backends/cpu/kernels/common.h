@@ -1,8 +1,8 @@
 /* What the kernel templates share. Each file of this folder is compiled once for each instruction
  * set, behind its vector.h, which defines:
  *
- *   vec, LANES, TILE_VECTORS, ISA_NAME; +, - and * on vec
- *   vec_splat, vec_load, vec_store, vec_fma (a * b + c)
+ *   vec, LANES, TILE_VECTORS, ISA_NAME; +, -, *, / and comparisons on vec
+ *   vec_splat, vec_load, vec_store, vec_sqrt, vec_fma (a * b + c)
  *   vec_accumulate: sum + a * b, for a float a, in sum's register and in program order. With a
  * register file this full, compilers otherwise shuffle the sums about and spill them.
  *   vec_load_first, vec_store_first: fewer than LANES floats; the other lanes load as zero
@@ -26,6 +26,12 @@
 #define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
 
 enum { PANEL = TILE_VECTORS * LANES };
+
+/* The address may be past the memory's end. */
+INLINE void prefetch_lines_on(const float *at, uintptr_t lines) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch((const void *)((uintptr_t)at + lines * OM_CACHE_LINE));
+}
 
 /* count is at least 1, and may be more than a vector holds. */
 INLINE vec load_up_to(const float *from, int64_t count) {

@@ -2,8 +2,10 @@
 #ifndef OM_BACKENDS_CPU_KERNELS_TABLE_H
 #define OM_BACKENDS_CPU_KERNELS_TABLE_H
 
+#include "backends/cpu/kernels/depthwise.h"
 #include "backends/cpu/kernels/elements.h"
 #include "backends/cpu/kernels/gemm.h"
+#include "backends/cpu/kernels/outer.h"
 #include "backends/cpu/kernels/pool.h"
 #include "backends/cpu/kernels/reduce.h"
 #include "backends/cpu/kernels/rows.h"
@@ -15,12 +17,16 @@
     {                                                                                              \
         .isa = ISA_NAME, .lanes = LANES, .panel = PANEL, .gemm = gemm,                             \
         .quarter_sums = quarter_sums,                                                              \
-        .winograd_input = {input_2, input_4, input_2_strided, input_4_strided},                    \
-        .winograd_output = {output_2, output_4, output_2_strided, output_4_strided},               \
-        .depthwise = depthwise, .max_pool = max_pool, .avg_pool = avg_pool,                        \
-        .copy_rows = copy_rows, .scale_row = scale_row, .combine_rows = combine_rows,              \
-        .softmax_row = softmax_row, .multiply_adds = multiply_adds, .elements = ELEMENT_KERNELS,   \
-        .reductions = REDUCE_KERNELS, .pooling = POOL_KERNELS,                                     \
+        .winograd_input = {input_2, input_4, input_2_strided, input_4_strided, input_8_spread},    \
+        .winograd_output = {output_2, output_4, output_2_strided, output_4_strided,                \
+                            output_8_spread},                                                      \
+        .winograd_gradient = {gradient_2, gradient_4, gradient_2_strided, gradient_4_strided},     \
+        .winograd_filter = winograd_filter, .winograd_taps = winograd_taps,                        \
+        .outer_products = outer_products, .pack_bands = pack_bands,                                \
+        .depthwise_sums = depthwise_sums, .depthwise = depthwise, .max_pool = max_pool,            \
+        .avg_pool = avg_pool, .copy_rows = copy_rows, .scale_row = scale_row,                      \
+        .combine_rows = combine_rows, .softmax_row = softmax_row, .multiply_adds = multiply_adds,  \
+        .elements = ELEMENT_KERNELS, .reductions = REDUCE_KERNELS, .pooling = POOL_KERNELS,        \
     }
 
 #endif

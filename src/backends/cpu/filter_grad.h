@@ -1,0 +1,76 @@
+/* How one filter gradient runs. It is a product whose depth is the batch's pixels. A task sums one
+ * block of the gradient over one part of the batch, a chunk at a time, in scratch of its own. */
+#ifndef OM_BACKENDS_CPU_FILTER_GRAD_H
+#define OM_BACKENDS_CPU_FILTER_GRAD_H
+
+#include "backends/cpu/winograd_tiles.h"
+
+typedef struct om_filter_task om_filter_task;
+
+typedef struct om_filter_plan {
+    om_conv_plan conv; /* The sizes and the algorithm. */
+
+    /* Set by the algorithm. The gradient is [groups, filters, channels, taps]. */
+    int64_t groups, filters, channels;
+    int64_t units;               /* Of the batch: pixels, tiles or lines. */
+    int64_t most_chunk;          /* Units. */
+    int64_t positions, slots;    /* Products for each chunk, and the sums that they add to. */
+    int64_t columns_per_channel; /* In each product. */
+    int64_t spare_per_channel;   /* Floats of om_filter_task.spare. */
+    int64_t pixels_per_unit;     /* Of the result's gradient, at most. */
+    double depth_per_unit;       /* In all the products together. */
+    double cycles_per_vector;    /* To pack one row of a product's operand. */
+    void (*add_chunk)(om_filter_task *task, int64_t first, int64_t count);
+    /* Turns one filter's sums into [taps, channels]. NULL if that is what they are. */
+    const float *(*taps_of)(const om_filter_task *task, const float *sums);
+
+    int64_t block_filters, block_channels, parts, chunk;
+} om_filter_plan;
+
+bool om_filter_plan_direct(om_filter_plan *plan);
+bool om_filter_plan_winograd(om_filter_plan *plan);
+bool om_filter_plan_depthwise(om_filter_plan *plan);
+
+/* Completes a plan with the blocks that take the least estimated time. */
+void om_filter_plan_blocks(om_filter_plan *plan);
+
+/* A thread's scratch, in floats. Each position's operands are bands of the result's gradient and
+ * then bands of the input; each filter's sums are [slots, columns]. */
+typedef struct om_filter_layout {
+    int64_t band_stride, input_bands, position_stride;
+    int64_t slot_stride, sum_stride;
+    int64_t most_listed;
+    int64_t operands, sums, spare, end; /* The fetch list comes first. */
+} om_filter_layout;
+
+om_filter_layout om_filter_layout_of(const om_filter_plan *plan);
+
+struct om_filter_task {
+    const om_filter_plan *plan;
+    const float *input, *result_grad; /* At the block's first channel and first filter. */
+    int64_t first_channel, filters, channels;
+    int64_t end;  /* The unit after its last. */
+    bool started; /* The sums hold an earlier chunk. */
+    om_filter_layout at;
+    float *operands, *sums, *spare;
+    uintptr_t *lines;
+    int64_t listed;
+};
+
+/* Has the next om_filter_multiply fetch what these outputs will read. */
+void om_filter_fetch(om_filter_task *task, const om_tile *outputs);
+
+/* Adds each position's product, of this depth, to its slot's sums. */
+void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8_t *slots);
+
+static inline int64_t om_filter_taps(const om_filter_plan *plan) {
+    return plan->conv.input.y.size * plan->conv.input.x.size;
+}
+
+static inline int64_t om_filter_floats(const om_filter_plan *plan) {
+    return plan->groups * plan->filters * plan->channels * om_filter_taps(plan);
+}
+
+om_status om_prepare_filter_grad(const om_cpu_settings *settings, om_step *step);
+
+#endif

@@ -1,0 +1,102 @@
+/* The filter gradient of a 3x3 convolution by the transpose of Winograd's algorithm. Tiles of the
+ * input are transformed as in the forward pass, and tiles of the result's gradient by the transpose
+ * of the output transform. Each slot sums their products over all the tiles, so only the finished
+ * sums are transformed back, by the transpose of the filter's transform. */
+#include "backends/cpu/filter_grad.h"
+
+#include <string.h>
+
+enum { TAPS = 9, MOST_TILES = 64 };
+
+static void point_at_gradients(const om_filter_task *task, const om_tile *tile,
+                               const float **pixels) {
+    const om_conv_plan *conv = &task->plan->conv;
+    int64_t side = conv->algorithm->form->outputs;
+    int64_t first = (tile->image * conv->height + tile->y) * conv->width + tile->x;
+    for (int64_t y = 0; y < side; y++) {
+        for (int64_t x = 0; x < side; x++) {
+            *pixels++ = y < tile->height && x < tile->width
+                            ? task->result_grad + (first + y * conv->width + x) * conv->channels
+                            : task->spare;
+        }
+    }
+}
+
+/* Gives a tile the next row of each position that it needs, and the spare row of the others. */
+static void take_rows(const om_filter_task *task, const om_tile *tile, int32_t *depths,
+                      int32_t *offsets) {
+    const om_winograd_form *form = task->plan->conv.algorithm->form;
+    for (int y = 0, i = 0; y < form->span; y++) {
+        int64_t width = form->first_output[y] < tile->height ? tile->width : 0;
+        for (int x = 0; x < form->span; x++, i++) {
+            int64_t row = form->first_output[x] < width ? depths[i]++ : task->plan->chunk;
+            offsets[i] = (int32_t)(i * task->at.position_stride + row * OM_BAND);
+        }
+    }
+}
+
+static void add_tiles(om_filter_task *task, int64_t first, int64_t count) {
+    const om_conv_plan *conv = &task->plan->conv;
+    const om_winograd_form *form = conv->algorithm->form;
+    memset(task->spare, 0, (size_t)om_max(task->filters, task->channels) * sizeof(float));
+    int32_t depths[OM_MAX_POSITIONS] = {0};
+    for (int64_t i = first; i < first + count; i++) {
+        om_tile tile = om_tile_at(conv, i);
+        int32_t offsets[OM_MAX_POSITIONS];
+        const float *pixels[OM_MAX_POSITIONS];
+        take_rows(task, &tile, depths, offsets);
+        point_at_gradients(task, &tile, pixels);
+        conv->kernels->winograd_gradient[form->kind](pixels, task->filters, task->operands, offsets,
+                                                     task->at.band_stride);
+        om_tile_inputs(conv, &tile, task->input, task->spare, pixels);
+        conv->kernels->winograd_input[form->kind](pixels, task->channels,
+                                                  task->operands + task->at.input_bands, offsets,
+                                                  task->at.band_stride);
+    }
+    for (int64_t i = first + count; i < om_min(task->end, first + 2 * count); i++) {
+        om_tile tile = om_tile_at(conv, i);
+        om_filter_fetch(task, &tile);
+    }
+    uint8_t slots[OM_MAX_POSITIONS];
+    for (int i = 0; i < task->plan->positions; i++) {
+        slots[i] = (uint8_t)(form->slot[i / form->span] * form->slots + form->slot[i % form->span]);
+    }
+    om_filter_multiply(task, depths, slots);
+}
+
+static const float *taps_of(const om_filter_task *task, const float *sums) {
+    const om_conv_plan *conv = &task->plan->conv;
+    conv->kernels->winograd_taps(conv->algorithm->form, sums, task->at.slot_stride, task->channels,
+                                 task->spare);
+    return task->spare;
+}
+
+/* The positions along one axis that a tile needs, on average. */
+static double mean_positions(const om_conv_plan *conv, int64_t length) {
+    const om_winograd_form *form = conv->algorithm->form;
+    int64_t tiles = om_tiles_along(conv, length);
+    int64_t positions = 0;
+    for (int i = 0; i < form->span; i++) {
+        positions += form->first_output[i] < length / tiles    ? tiles
+                     : form->first_output[i] == length / tiles ? length % tiles
+                                                               : 0;
+    }
+    return (double)positions / (double)tiles;
+}
+
+bool om_filter_plan_winograd(om_filter_plan *plan) {
+    const om_conv_plan *conv = &plan->conv;
+    const om_winograd_form *form = conv->algorithm->form;
+    plan->units = om_tile_count(conv);
+    plan->most_chunk = MOST_TILES;
+    plan->positions = (int64_t)form->span * form->span;
+    plan->slots = (int64_t)form->slots * form->slots;
+    plan->columns_per_channel = 1;
+    plan->spare_per_channel = TAPS;
+    plan->pixels_per_unit = (int64_t)form->outputs * form->outputs;
+    plan->depth_per_unit = mean_positions(conv, conv->height) * mean_positions(conv, conv->width);
+    plan->cycles_per_vector = 5;
+    plan->add_chunk = add_tiles;
+    plan->taps_of = taps_of;
+    return om_form_fits(conv);
+}

@@ -1,0 +1,32 @@
+/* Convolutions to test, for the forward op and its gradients alike. */
+#ifndef OM_TESTS_BACKENDS_CONV_CASES_H
+#define OM_TESTS_BACKENDS_CONV_CASES_H
+
+#include "backends/compare.h"
+#include "backends/cpu/conv_plan.h"
+
+/* Of the largest output, for operands in [-1, 1]. A wrong tap or tile is wrong by about 0.1. */
+static const double tolerance = 2e-5;
+
+typedef struct conv_case {
+    om_shape input, filter;
+    om_conv2d_options options;
+    bool bias, norm, residual, shortcut, relu, filter_is_input;
+    dice data;
+} conv_case;
+
+/* Whether an algorithm serves only the input gradient of a strided convolution. */
+bool needs_spread(const om_conv_algorithm *algorithm);
+
+int32_t usual_stride(const om_conv_algorithm *algorithm);
+int64_t usual_window(const om_conv_algorithm *algorithm);
+
+/* Shapes and options to which the algorithm often applies. */
+conv_case draw_case(dice *d, const om_conv_algorithm *algorithm);
+
+/* Empty tensors and extreme windows; NULL past the last. */
+const conv_case *degenerate_case(size_t index);
+
+int instruction_set_count(void);
+
+#endif

@@ -1,0 +1,220 @@
+/* Every algorithm for convolution's two gradients, at every instruction set, against the reference.
+ */
+#include "backends/conv_cases.h"
+#include "core/arithmetic.h"
+
+static void trace_input_grad(om_context *ctx, om_value *const *in, om_value **out, void *user) {
+    const conv_case *c = user;
+    dice d = c->data;
+    om_value *w = c->filter_is_input ? in[1] : random_constant(ctx, &d, c->filter, -1, 1);
+    om_value *dx = om_conv2d_input_grad(ctx, in[0], w, c->input.dims, &c->options);
+    if (c->residual) {
+        /* One that is computed can be overwritten in the arena. */
+        om_value *residual = random_constant(ctx, &d, c->input, -1, 1);
+        dx = om_add(ctx, c->relu ? om_relu(ctx, residual) : residual, dx);
+        dx = om_max_pool2d(ctx, dx, OM_POOL2D(.window = {1, 1}));
+    }
+    out[0] = dx;
+}
+
+static void trace_filter_grad(om_context *ctx, om_value *const *in, om_value **out, void *user) {
+    const conv_case *c = user;
+    out[0] = om_conv2d_filter_grad(ctx, in[1], in[0], c->filter.dims, &c->options);
+}
+
+static om_shape result_shape(const conv_case *c) {
+    const om_conv2d_options *o = &c->options;
+    om_window_request request = {&c->filter.dims[2], o->stride, o->dilation, o->padding,
+                                 o->padding_mode};
+    om_window window;
+    om_shape shape;
+    assert_ok(om_window_resolve(&request, &c->input, &window));
+    assert_ok(om_window_output(&window, OM_POOL_FLOOR, &c->input, &shape));
+    shape.dims[OM_C] = c->filter.dims[0];
+    return shape;
+}
+
+/* Returns whether the algorithm ran at every instruction set. */
+static bool check(om_trace_fn *trace, conv_case c, dice *d, const char *algorithm) {
+    c.options.size = sizeof c.options;
+    c.data = (dice){.seed = om_random_bits(d->seed, 1000)};
+    c.residual = roll(d, 0, 1);
+    c.relu = roll(d, 0, 1);
+    c.filter_is_input = roll(d, 0, 2);
+    comparison test = {trace, &c, {0}, 2, tolerance, algorithm};
+    test.inputs[0] = random_tensor(d, result_shape(&c), (om_layout)roll(d, 0, 1), -1, 1);
+    test.inputs[1] = random_tensor(d, trace == trace_input_grad ? c.filter : c.input,
+                                   (om_layout)roll(d, 0, 1), -1, 1);
+    int forced = compare_with_reference(&test, d);
+    om_tensor_release(test.inputs[0]);
+    om_tensor_release(test.inputs[1]);
+    return forced == instruction_set_count();
+}
+
+static bool serves(const om_conv_algorithm *algorithm, om_trace_fn *trace) {
+    if (trace == trace_input_grad) {
+        return usual_stride(algorithm) == 1 || needs_spread(algorithm);
+    }
+    return !needs_spread(algorithm) && !algorithm->strassen && algorithm->plan != om_plan_stem;
+}
+
+/* The input gradient's columns are the forward op's input channels. */
+static void swap_channels(conv_case *c) {
+    int64_t groups = om_max(1, c->options.groups);
+    int64_t filters = c->filter.dims[0];
+    c->filter.dims[0] = c->input.dims[OM_C];
+    c->filter.dims[1] = filters / groups;
+    c->input.dims[OM_C] = filters;
+}
+
+static void on_random_shapes(om_trace_fn *trace) {
+    enum { CASES = 30 };
+    for (int a = 0; om_conv_algorithm_at(a); a++) {
+        const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
+        int ran_everywhere = 0;
+        for (int i = 0; serves(algorithm, trace) && i < CASES; i++) {
+            dice d = {.seed = (uint64_t)(1000 * a + i)};
+            conv_case c = draw_case(&d, algorithm);
+            if (trace == trace_input_grad || roll(&d, 0, 1)) {
+                swap_channels(&c);
+            }
+            if (trace == trace_input_grad && algorithm->plan == om_plan_direct) {
+                c.options.stride[0] = c.options.stride[1] = 1;
+            }
+            for (int axis = 0; algorithm->form && needs_spread(algorithm) && axis < 2; axis++) {
+                c.options.padding[axis] |= c.options.padding_mode == OM_PAD_EXPLICIT;
+            }
+            ran_everywhere += check(trace, c, &d, algorithm->name);
+        }
+        assert_true(!serves(algorithm, trace) || ran_everywhere >= CASES / 4);
+    }
+}
+
+static void input_gradients_on_random_shapes(void **state) {
+    (void)state;
+    on_random_shapes(trace_input_grad);
+}
+
+static void filter_gradients_on_random_shapes(void **state) {
+    (void)state;
+    on_random_shapes(trace_filter_grad);
+}
+
+/* Each size is images, height and width of the result, channels in, channels out, and the window.
+ */
+static void across_blocks(om_trace_fn *trace, const int64_t *size) {
+    for (int a = 0; om_conv_algorithm_at(a); a++) {
+        const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
+        bool depthwise = algorithm->plan == om_plan_depthwise;
+        if (!serves(algorithm, trace) || (algorithm->form && size[5] != 3)) {
+            continue;
+        }
+        int32_t stride = usual_stride(algorithm);
+        int32_t pad = (int32_t)size[5] / 2;
+        conv_case c = {
+            .input = OM_SHAPE(size[0], size[3], size[1] * stride, size[2] * stride),
+            .filter = OM_SHAPE(size[depthwise ? 3 : 4], depthwise ? 1 : size[3], size[5], size[5]),
+            .options = {.stride = {stride, stride},
+                        .padding = {pad, pad, pad, pad},
+                        .groups = depthwise ? (int32_t)size[3] : 1}};
+        dice d = {.seed = (uint64_t)(100000 + a + 100 * size[1] * size[2])};
+        assert_true(check(trace, c, &d, algorithm->name));
+    }
+}
+
+/* Past one band or block of rows, one block of columns, and one chunk of depth. */
+static void input_gradients_across_blocks(void **state) {
+    (void)state;
+    static const int64_t sizes[][6] = {
+        {1, 19, 9, 128, 2, 3}, {1, 2, 120, 128, 2, 1}, {5, 6, 4, 128, 2, 1},
+        {3, 7, 7, 128, 4, 1},  {1, 3, 2, 640, 2, 3},   {1, 1, 2, 128, 2200, 1},
+    };
+    for (size_t i = 0; i < OM_COUNT(sizes); i++) {
+        across_blocks(trace_input_grad, sizes[i]);
+    }
+}
+
+/* Past one chunk, one part, and one block of each kind of channel. */
+static void filter_gradients_across_blocks(void **state) {
+    (void)state;
+    static const int64_t sizes[][6] = {
+        {7, 27, 30, 3, 5, 3},
+        {6, 14, 14, 20, 35, 1},
+        {1, 2, 3, 150, 130, 3},
+        {2, 1, 3, 600, 300, 1},
+    };
+    for (size_t i = 0; i < OM_COUNT(sizes); i++) {
+        across_blocks(trace_filter_grad, sizes[i]);
+    }
+}
+
+static void degenerate_shapes(void **state) {
+    (void)state;
+    for (size_t i = 0; degenerate_case(i); i++) {
+        for (int a = 0; om_conv_algorithm_at(a); a++) {
+            dice d = {.seed = 200000 + 100 * i + (uint64_t)a};
+            check(trace_input_grad, *degenerate_case(i), &d, om_conv_algorithm_at(a)->name);
+            check(trace_filter_grad, *degenerate_case(i), &d, om_conv_algorithm_at(a)->name);
+        }
+    }
+}
+
+static void trace_dense(om_context *ctx, om_value *const *in, om_value **out, void *wanted) {
+    om_tape *tape = om_tape_open(ctx, 1, &in[*(int *)wanted], NULL);
+    om_value *y = om_dense(ctx, in[0], in[1], NULL);
+    om_vjp(ctx, tape, 1, &y, &in[2], out);
+}
+
+static void the_dense_layers_gradients(void **state) {
+    (void)state;
+    for (int seed = 0; seed < 20; seed++) {
+        dice d = {.seed = 300000 + (uint64_t)seed};
+        int64_t rows = roll(&d, 0, 40);
+        int64_t in = roll(&d, 1, 140);
+        int64_t out = roll(&d, 1, 140);
+        const om_shape shapes[] = {OM_SHAPE(rows, in), OM_SHAPE(out, in), OM_SHAPE(rows, out)};
+        comparison test = {trace_dense, &(int){seed % 2}, {0}, 3, tolerance, NULL};
+        for (int i = 0; i < 3; i++) {
+            test.inputs[i] = random_tensor(&d, shapes[i], OM_NCHW, -1, 1);
+        }
+        compare_with_reference(&test, &d);
+        for (int i = 0; i < 3; i++) {
+            om_tensor_release(test.inputs[i]);
+        }
+    }
+}
+
+static void expect_refusal(const om_shape *dy_shape, const int64_t *input_dims, const char *words) {
+    om_context *ctx = NULL;
+    assert_ok(om_context_create(NULL, &ctx));
+    dice d = {.seed = 1};
+    om_value *dy = random_constant(ctx, &d, *dy_shape, -1, 1);
+    om_value *w = random_constant(ctx, &d, OM_SHAPE(4, 3, 3, 3), -1, 1);
+    assert_null(om_conv2d_input_grad(ctx, dy, w, input_dims, NULL));
+    assert_fails(om_context_status(ctx), OM_ERROR_ARGUMENT, words);
+    assert_non_null(strstr(om_context_error(ctx), "conv2d_input_grad"));
+    om_context_destroy(ctx);
+}
+
+static void mismatched_shapes_are_refused(void **state) {
+    (void)state;
+    const om_shape dy = OM_SHAPE(1, 4, 5, 5);
+    expect_refusal(&dy, (int64_t[]){1, 3, 8, 7}, "[1, 4, 5, 5], but the input [1, 3, 8, 7]");
+    expect_refusal(&dy, (int64_t[]){1, 2, 7, 7}, "has 2 channels");
+    expect_refusal(&dy, (int64_t[]){1, 3, -7, 7}, "negative");
+    expect_refusal(&dy, NULL, "NULL");
+    expect_refusal(&OM_SHAPE(4, 5), (int64_t[]){1, 3, 7, 7}, "the gradient is [4, 5]");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(input_gradients_on_random_shapes),
+        cmocka_unit_test(filter_gradients_on_random_shapes),
+        cmocka_unit_test(input_gradients_across_blocks),
+        cmocka_unit_test(filter_gradients_across_blocks),
+        cmocka_unit_test(degenerate_shapes),
+        cmocka_unit_test(the_dense_layers_gradients),
+        cmocka_unit_test(mismatched_shapes_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
