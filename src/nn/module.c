@@ -80,12 +80,6 @@ const char *om_module_error(const om_module *module) {
     return om_module_usable(module) ? NULL : module->tree->message;
 }
 
-om_status om_module_check(const om_module *module) {
-    return om_module_usable(module) ? OM_OK
-                                    : OM_FAIL(module ? module->tree->status : OM_ERROR_ARGUMENT,
-                                              "%s", om_module_error(module));
-}
-
 bool om_module_accept(om_module *module, om_status status, const char *subject) {
     if (status != OM_OK && om_module_usable(module)) {
         if (subject && *subject) {

@@ -52,7 +52,12 @@ static inline bool om_module_usable(const om_module *module) {
 bool om_module_accept(om_module *module, om_status status, const char *subject);
 
 /* Passes on the tree's status, with its message as the latest. */
-om_status om_module_check(const om_module *module);
+static inline om_status om_module_check(const om_module *module) {
+    if (!om_module_usable(module)) {
+        om_set_error("%s", om_module_error(module));
+    }
+    return module ? module->tree->status : OM_ERROR_ARGUMENT;
+}
 
 /* Ends the building of a built-in layer. Returns it, or NULL if the tree has failed. */
 om_module *om_module_seal(om_module *module);
