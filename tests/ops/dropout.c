@@ -6,10 +6,7 @@
 #define IMAGES OM_SHAPE(3, 13, 23, 29)
 
 static om_tensor *generator_at(double seed, double counter) {
-    om_tensor *generator = tensor_of(OM_SHAPE(2), OM_I64, NULL);
-    om_set_number(generator->data, OM_I64, 0, seed);
-    om_set_number(generator->data, OM_I64, 1, counter);
-    return generator;
+    return tensor_of(OM_SHAPE(2), OM_I64, NUMBERS(seed, counter));
 }
 
 static om_tensor *mask_of(om_context *ctx, double rate, double seed, double counter) {

@@ -4,20 +4,27 @@
 
 #include "support/tensors.h"
 
-#define NUMBERS(...) ((const double[]){__VA_ARGS__})
+typedef struct number_list {
+    size_t count;
+    const double *at;
+} number_list;
 
-static inline om_tensor *tensor_of(om_shape shape, om_dtype dtype, const double *numbers) {
+#define NUMBERS(...)                                                                               \
+    (&(number_list){sizeof((double[]){__VA_ARGS__}) / sizeof(double), (double[]){__VA_ARGS__}})
+
+static inline om_tensor *tensor_of(om_shape shape, om_dtype dtype, const number_list *numbers) {
     om_tensor *tensor = NULL;
     assert_ok(om_tensor_new_typed(&shape, dtype, OM_NCHW, &tensor));
-    for (int64_t i = 0; numbers && i < om_shape_count(&shape); i++) {
-        om_set_number(tensor->data, dtype, i, numbers[i]);
+    assert_true(!numbers || numbers->count == om_tensor_count(tensor));
+    for (size_t i = 0; numbers && i < numbers->count; i++) {
+        om_set_number(tensor->data, dtype, (int64_t)i, numbers->at[i]);
     }
     return tensor;
 }
 
 /* Zeros if numbers is NULL. */
 static inline om_value *value_of(om_context *ctx, om_shape shape, om_dtype dtype,
-                                 const double *numbers) {
+                                 const number_list *numbers) {
     om_tensor *tensor = tensor_of(shape, dtype, numbers);
     om_value *value = om_constant(ctx, tensor);
     om_tensor_release(tensor);
@@ -31,23 +38,22 @@ static inline om_tensor *contents_of(om_context *ctx, om_value *value) {
 }
 
 /* Each to a few roundings of its own size, so zeros are exact. */
-static inline void check_numbers(om_context *ctx, om_value *value, const double *wanted,
-                                 size_t count, int line) {
+static inline void check_numbers(om_context *ctx, om_value *value, const number_list *wanted,
+                                 int line) {
     om_tensor *tensor = contents_of(ctx, value);
-    assert_int_equal(om_tensor_count(tensor), count);
-    for (size_t i = 0; i < count; i++) {
+    assert_int_equal(om_tensor_count(tensor), wanted->count);
+    for (size_t i = 0; i < wanted->count; i++) {
+        double want = wanted->at[i];
         double got = om_number_at(tensor->data, tensor->dtype, (int64_t)i);
-        if (isfinite(wanted[i]) ? !(fabs(got - wanted[i]) <= 2e-6 * fabs(wanted[i]))
-                                : got != wanted[i] && !(isnan(got) && isnan(wanted[i]))) {
-            fail_msg("line %d: element %zu is %.9g, not %.9g", line, i, got, wanted[i]);
+        if (isfinite(want) ? !(fabs(got - want) <= 2e-6 * fabs(want))
+                           : got != want && !(isnan(got) && isnan(want))) {
+            fail_msg("line %d: element %zu is %.9g, not %.9g", line, i, got, want);
         }
     }
     om_tensor_release(tensor);
 }
 
-#define assert_numbers(ctx, value, ...)                                                            \
-    check_numbers(ctx, value, NUMBERS(__VA_ARGS__), sizeof NUMBERS(__VA_ARGS__) / sizeof(double),  \
-                  __LINE__)
+#define assert_numbers(ctx, value, ...) check_numbers(ctx, value, NUMBERS(__VA_ARGS__), __LINE__)
 
 /* The gradient of the sum of y, for a tape with one input. */
 static inline om_value *slope_of(om_context *ctx, om_tape *tape, om_value *y) {

@@ -2,9 +2,11 @@
 #include "core/arithmetic.h"
 #include "ops/numbers.h"
 
-#define VECTOR(ctx, ...)                                                                           \
-    value_of(ctx, OM_SHAPE(sizeof NUMBERS(__VA_ARGS__) / sizeof(double)), OM_F32,                  \
-             NUMBERS(__VA_ARGS__))
+static om_value *vector_of(om_context *ctx, const number_list *numbers) {
+    return value_of(ctx, OM_SHAPE((int64_t)numbers->count), OM_F32, numbers);
+}
+
+#define VECTOR(ctx, ...) vector_of(ctx, NUMBERS(__VA_ARGS__))
 
 typedef om_value *unary_fn(om_context *ctx, om_value *x);
 
