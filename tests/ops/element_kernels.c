@@ -59,83 +59,48 @@ static void check_element(const char *isa, const om_op *op, const double *x, flo
     }
 }
 
-/* Runs a block, whose operands do not overlap, at every instruction set. */
-static void check_block(const om_op *op, const om_rows *in, om_rows out, int64_t rows,
-                        int64_t columns) {
+/* Runs a row at every instruction set. With a negative shared, into memory of its own; otherwise
+ * over a copy of that input. */
+static void check_row(const om_op *op, const float *const *in, int64_t count, int shared) {
+    size_t bytes = (size_t)count * sizeof(float);
+    float *out = malloc(bytes); /* No longer, so that a sanitizer sees any overrun. */
+    assert_non_null(out);
     for (int k = 0; kernels_under_test(k); k++) {
-        const om_cpu_kernels *kernels = kernels_under_test(k);
-        for (int64_t i = 0; i < (rows - 1) * out.stride + columns; i++) {
-            out.data[i] = 12345;
+        const float *operands[OM_MAX_ELEMENT_INPUTS] = {0};
+        for (int j = 0; j < op->required_inputs; j++) {
+            operands[j] = j == shared ? memcpy(out, in[j], bytes) : in[j];
         }
-        kernels->elements.of[op->element](in, out, rows, columns);
-        for (int64_t i = 0; i < (rows - 1) * out.stride + columns; i++) {
-            if (i % out.stride >= columns) {
-                assert_true(out.data[i] == 12345);
-                continue;
-            }
+        kernels_under_test(k)->elements.of[op->element](operands, out, count);
+        for (int64_t i = 0; i < count; i++) {
             double x[OM_MAX_ELEMENT_INPUTS] = {0};
             for (int j = 0; j < op->required_inputs; j++) {
-                x[j] = in[j].data[i / out.stride * in[j].stride + i % out.stride];
+                x[j] = in[j][i];
             }
-            check_element(kernels->isa, op, x, out.data[i]);
+            check_element(kernels_under_test(k)->isa, op, x, out[i]);
         }
     }
+    free(out);
 }
 
-/* Not a float longer than it must be, so that a sanitizer sees any overrun. */
-static om_rows random_rows(dice *d, int64_t rows, int64_t columns, int64_t stride) {
-    int64_t count = (rows - 1) * stride + columns;
-    om_rows block = {malloc((size_t)count * sizeof(float)), stride};
-    assert_non_null(block.data);
-    for (int64_t i = 0; i < count; i++) {
-        block.data[i] = roll(d, 0, 7) ? om_random_uniform(d->seed, d->rolls++, -3, 3) : 0;
-    }
-    return block;
-}
-
-static void check_in_place(const om_op *op, om_rows *in, int input, int64_t rows, int64_t columns) {
-    om_rows given = in[input];
-    size_t bytes = (size_t)((rows - 1) * given.stride + columns) * sizeof(float);
-    om_rows apart = random_rows(&(dice){0}, rows, columns, given.stride);
-    om_rows shared = random_rows(&(dice){0}, rows, columns, given.stride);
-    for (int k = 0; kernels_under_test(k); k++) {
-        om_element_fn *run = kernels_under_test(k)->elements.of[op->element];
-        memcpy(apart.data, given.data, bytes);
-        memcpy(shared.data, given.data, bytes);
-        run(in, apart, rows, columns);
-        in[input] = shared;
-        run(in, shared, rows, columns);
-        in[input] = given;
-        assert_memory_equal(apart.data, shared.data, bytes);
-    }
-    free(apart.data);
-    free(shared.data);
-}
-
-static void random_blocks(void **state) {
+static void random_rows(void **state) {
     (void)state;
     for (int element = OM_ELEMENT_COPY; element < OM_ELEMENTS; element++) {
         const om_op *op = op_of(element);
         for (uint64_t seed = 0; seed < 40; seed++) {
             dice d = {.seed = seed};
-            int64_t rows = roll(&d, 1, 4);
-            int64_t columns = seed % 4 ? roll(&d, 1, 150) : 16 * roll(&d, 1, 8);
-            const int64_t strides[] = {columns, columns + roll(&d, 1, 9), 0};
-            int kinds = seed % 5 ? 3 : 1;
-            om_rows in[OM_MAX_ELEMENT_INPUTS] = {0};
+            int64_t count = roll(&d, 1, 150);
+            float *in[OM_MAX_ELEMENT_INPUTS] = {0};
             for (int j = 0; j < op->required_inputs; j++) {
-                in[j] = random_rows(&d, rows, columns, strides[roll(&d, 0, kinds - 1)]);
+                in[j] = malloc((size_t)count * sizeof(float));
+                assert_non_null(in[j]);
+                for (int64_t i = 0; i < count; i++) {
+                    in[j][i] = roll(&d, 0, 7) ? om_random_uniform(d.seed, d.rolls++, -3, 3) : 0;
+                }
             }
-            om_rows out = random_rows(&d, rows, columns, strides[roll(&d, 0, kinds / 2)]);
-            check_block(op, in, out, rows, columns);
-            int input = roll(&d, 0, op->required_inputs - 1);
-            if (in[input].stride) {
-                check_in_place(op, in, input, rows, columns);
-            }
+            check_row(op, (const float *const *)in, count, roll(&d, -1, op->required_inputs - 1));
             for (int j = 0; j < op->required_inputs; j++) {
-                free(in[j].data);
+                free(in[j]);
             }
-            free(out.data);
         }
     }
 }
@@ -149,10 +114,9 @@ static void special_operands(void **state) {
         operands[1][i] = specials[i / KINDS];
         operands[2][i] = operands[3][i] = 1;
     }
-    const om_rows in[] = {{operands[0], 0}, {operands[1], 0}, {operands[2], 0}, {operands[3], 0}};
-    float out[PAIRS];
+    const float *in[] = {operands[0], operands[1], operands[2], operands[3]};
     for (int element = OM_ELEMENT_COPY; element < OM_ELEMENTS; element++) {
-        check_block(op_of(element), in, (om_rows){out, PAIRS}, 1, PAIRS);
+        check_row(op_of(element), in, PAIRS, -1);
     }
 }
 
@@ -160,20 +124,19 @@ static void special_operands(void **state) {
 static void functions_of_all_floats(void **state) {
     (void)state;
     static float x[SWEEP];
-    static float out[SWEEP];
     for (uint64_t i = 0; i < SWEEP; i += 2) {
         uint32_t bits = (uint32_t)om_random_bits(1, i);
         memcpy(&x[i], &bits, sizeof bits);
         x[i + 1] = ldexpf(om_random_uniform(2, i, -1, 1), (int)(i / 2 % 8));
     }
     for (int element = OM_ELEMENT_SQRT; element < OM_ELEMENTS; element++) {
-        check_block(op_of(element), &(om_rows){x, 0}, (om_rows){out, SWEEP}, 1, SWEEP);
+        check_row(op_of(element), (const float *[OM_MAX_ELEMENT_INPUTS]){x}, SWEEP, -1);
     }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(random_blocks),
+        cmocka_unit_test(random_rows),
         cmocka_unit_test(special_operands),
         cmocka_unit_test(functions_of_all_floats),
     };

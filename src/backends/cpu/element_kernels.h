@@ -4,14 +4,8 @@
 
 #include "ops/elementwise.h"
 
-/* Rows of adjacent floats. A stride of 0 repeats one row. */
-typedef struct om_rows {
-    float *data;
-    int64_t stride;
-} om_rows;
-
-/* One op on a block of rows by columns, both at least 1. out may be one of the inputs. */
-typedef void om_element_fn(const om_rows *in, om_rows out, int64_t rows, int64_t columns);
+/* One op on count elements. out may be one of the inputs. */
+typedef void om_element_fn(const float *const *in, float *out, int64_t count);
 
 typedef struct om_element_kernels {
     om_element_fn *of[OM_ELEMENTS];

@@ -6,8 +6,8 @@
 #define OM_BACKENDS_CPU_KERNELS_H
 
 #include "backends/cpu/element_kernels.h"
+#include "backends/cpu/loop_kernels.h"
 #include "backends/cpu/pool_kernels.h"
-#include "backends/cpu/reduce_kernels.h"
 #include "backends/cpu/winograd_form.h"
 #include "core/memory.h"
 
@@ -169,7 +169,7 @@ typedef struct om_cpu_kernels {
     void (*softmax_row)(const float *x, int64_t length, float *out);
 
     om_element_kernels elements;
-    om_reduce_kernels reductions;
+    om_loop_kernels loops;
     om_pool_kernels pooling;
 
     /* Does rounds * OM_TILE_ROWS * panel multiply-adds in registers, and returns their sum. */

@@ -34,11 +34,10 @@ static void run(const om_step *step, const om_operands *operands) {
 }
 
 static om_status prepare_loop(const om_cpu_settings *settings, om_step *step) {
-    om_loop_plan *plan = om_alloc(1, sizeof *plan);
+    om_loop_plan *plan = om_loop_plan_make(step->node, settings->kernels, step->threads, false);
     if (!plan) {
         return OM_ERROR_MEMORY;
     }
-    om_loop_plan_init(plan, step->node, settings->kernels, step->threads, false);
     step->state = plan;
     step->run = run;
     step->threads = (int)om_min(step->threads, plan->tasks);

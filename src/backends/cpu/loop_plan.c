@@ -4,6 +4,11 @@
 
 enum { MOST_STREAMS = OM_MAX_NODE_INPUTS + OM_MAX_NODE_OUTPUTS };
 
+static const om_value *value_of(const om_node *node, int stream) {
+    int inputs = ((const om_loop *)node->attrs)->input_count;
+    return stream < inputs ? node->in[stream] : node->outs[stream - inputs];
+}
+
 static int64_t stride_along(const om_value *value, const om_shape *whole, int axis) {
     int64_t strides[OM_MAX_RANK];
     om_layout_strides(&value->shape, value->layout, strides);
@@ -15,13 +20,10 @@ static int64_t stride_along(const om_value *value, const om_shape *whole, int ax
 static void merge_axes(om_loop_plan *plan, const om_node *node, bool by_pixels) {
     static const int channels_last[] = {OM_N, OM_H, OM_W, OM_C};
     const om_loop *loop = plan->loop;
-    const om_value *values[MOST_STREAMS];
+
     int64_t strides[MOST_STREAMS][OM_MAX_RANK] = {{0}};
     int64_t dims[OM_MAX_RANK] = {1, 1};
-    int count = loop->input_count + loop->result_count;
-    for (int s = 0; s < count; s++) {
-        values[s] = s < loop->input_count ? node->in[s] : node->outs[s - loop->input_count];
-    }
+    int count = plan->stream_count;
     int rank = 0;
     bool nhwc = loop->layout == OM_NHWC && loop->shape.rank == 4;
     for (int i = loop->shape.rank - 1; i >= 0; i--) {
@@ -31,7 +33,7 @@ static void merge_axes(om_loop_plan *plan, const om_node *node, bool by_pixels) 
         }
         bool merges = rank > (by_pixels ? 1 : 0);
         for (int s = 0; s < count; s++) {
-            strides[s][rank] = stride_along(values[s], &loop->shape, axis);
+            strides[s][rank] = stride_along(value_of(node, s), &loop->shape, axis);
             merges = merges && strides[s][rank] == strides[s][rank - 1] * dims[rank - 1];
         }
         if (merges) {
@@ -44,84 +46,60 @@ static void merge_axes(om_loop_plan *plan, const om_node *node, bool by_pixels) 
     for (int i = 0; i < plan->rank; i++) {
         plan->dims[plan->rank - 1 - i] = dims[i];
         for (int s = 0; s < count; s++) {
-            om_loop_stream *stream =
-                s < loop->input_count ? &plan->inputs[s] : &plan->results[s - loop->input_count];
-            stream->strides[plan->rank - 1 - i] = i < rank ? strides[s][i] : 0;
+            plan->streams[s].strides[plan->rank - 1 - i] = i < rank ? strides[s][i] : 0;
         }
     }
 }
 
-static bool has_adjacent_columns(const om_loop_plan *plan, const om_loop_stream *stream) {
-    return stream->strides[plan->rank - 1] == 1 || plan->dims[plan->rank - 1] == 1;
-}
-
-/* An instruction's slot is free again after its last reader. */
-static void assign_slots(om_loop_plan *plan) {
+static void write_program(om_loop_plan *plan, const om_node *node) {
     const om_loop *loop = plan->loop;
-    int last_reader[OM_MAX_TERMS] = {0};
-    bool in_memory[OM_MAX_TERMS] = {0};
-    for (int i = 0; i < loop->instruction_count; i++) {
-        for (int j = 0; j < loop->instructions[i].arity; j++) {
-            last_reader[loop->instructions[i].terms[j]] = i;
-        }
+    om_columns columns[OM_FIRST_CHUNK] = {0};
+    for (int s = 0; s < plan->stream_count; s++) {
+        om_loop_stream *stream = &plan->streams[s];
+        bool is_input = s < loop->input_count;
+        int64_t across = stream->strides[plan->rank - 1];
+        bool same = is_input && across == 0 && stream->strides[plan->rank - 2] == 0;
+        stream->operand = is_input ? s : OM_FIRST_RESULT + s - loop->input_count;
+        stream->columns = across == 1 || plan->dims[plan->rank - 1] == 1 ? OM_ADJACENT
+                          : same                                         ? OM_SAME_THROUGHOUT
+                                                                         : OM_APART;
+        stream->is_full = stream->columns == OM_ADJACENT &&
+                          om_shape_count(&value_of(node, s)->shape) == om_shape_count(&loop->shape);
+        columns[stream->operand] = stream->columns;
     }
-    for (int i = 0; i < loop->result_count; i++) {
-        const om_loop_result *result = &loop->results[i];
-        plan->results_of[result->term] |= (uint16_t)(1U << i);
-        in_memory[result->term] |=
-            !result->reduction && has_adjacent_columns(plan, &plan->results[i]);
-    }
-    int busy_until[OM_MAX_TERMS];
-    for (int i = 0; i < loop->input_count; i++) {
-        bool staged = !has_adjacent_columns(plan, &plan->inputs[i]);
-        busy_until[plan->slot_count] = OM_MAX_INSTRUCTIONS;
-        plan->slots[i] = (int8_t)(staged ? plan->slot_count++ : OM_NO_SLOT);
-    }
-    for (int i = 0; i < loop->instruction_count; i++) {
-        int term = OM_MAX_NODE_INPUTS + i;
-        int slot = 0;
-        while (slot < plan->slot_count && busy_until[slot] > i) {
-            slot++;
-        }
-        plan->slots[term] = (int8_t)(in_memory[term] ? OM_NO_SLOT : slot);
-        if (!in_memory[term]) {
-            busy_until[slot] = last_reader[term];
-            plan->slot_count = (int)om_max(plan->slot_count, slot + 1);
-        }
-    }
+    om_loop_compile(loop, columns, &plan->program);
 }
 
-/* A variance takes two rows, the first of which serves a mean or a sum of the same term too.
- * Returns any reduction's stream, or NULL. */
-static const om_loop_stream *assign_totals(om_loop_plan *plan, const om_node *node) {
-    const om_loop *loop = plan->loop;
+/* Returns any reduction's stream, or NULL. */
+static const om_loop_stream *assign_scratch(om_loop_plan *plan, const om_node *node) {
     const om_loop_stream *reduced = NULL;
-    int moments_of[OM_MAX_TERMS] = {0}; /* From 1. */
-    for (int i = 0; i < loop->result_count; i++) {
-        if (loop->results[i].reduction == OM_REDUCTION_VARIANCE) {
-            plan->results[i].total = (int)plan->total_rows;
-            moments_of[loop->results[i].term] = (int)plan->total_rows + 1;
-            plan->total_rows += 2;
-        }
-    }
-    for (int i = 0; i < loop->result_count; i++) {
-        om_loop_result result = loop->results[i];
-        if (!result.reduction) {
-            continue;
-        }
-        reduced = &plan->results[i];
-        plan->total_length = om_shape_count(&node->outs[i]->shape);
-        if (result.reduction == OM_REDUCTION_VARIANCE) {
-            continue;
-        }
-        if (result.reduction != OM_REDUCTION_MAX && moments_of[result.term]) {
-            plan->results[i].total = moments_of[result.term] - 1;
-            plan->results_of[result.term] &= (uint16_t) ~(1U << i);
-        } else {
-            plan->results[i].total = (int)plan->total_rows++;
+    plan->thread_floats = (int64_t)plan->program.chunk_count * OM_CHUNK_FLOATS;
+    for (int s = 0; s < plan->stream_count; s++) {
+        om_loop_stream *stream = &plan->streams[s];
+        int result = s - plan->loop->input_count;
+        stream->scratch = plan->thread_floats;
+        if (stream->columns == OM_SAME_THROUGHOUT) {
+            plan->thread_floats += OM_CHUNK_FLOATS;
+        } else if (result >= 0 && plan->loop->results[result].reduction &&
+                   plan->program.served_by[result] == result) {
+            reduced = stream;
+            stream->reduction = plan->loop->results[result].reduction;
+            stream->total_row = (int)plan->total_rows;
+            bool moments = stream->reduction == OM_REDUCTION_VARIANCE;
+            plan->thread_floats += (int64_t)(moments ? 3 : 1) * OM_BLOCK_COLUMNS;
+            plan->total_rows += moments ? 2 : 1;
+            plan->total_length = om_shape_count(&value_of(node, s)->shape);
         }
     }
     return reduced;
+}
+
+/* Narrow blocks keep what is repeated for each row in the first-level cache. */
+static void size_blocks(om_loop_plan *plan, const om_loop_stream *reduced) {
+    enum { SUMMED_IN_FLOATS = 64 };
+    int64_t rows = plan->dims[plan->rank - 2];
+    plan->block_rows = !reduced ? rows : reduced->strides[plan->rank - 2] ? 1 : SUMMED_IN_FLOATS;
+    plan->block_columns = reduced || rows > 1 ? OM_BLOCK_COLUMNS : plan->dims[plan->rank - 1];
 }
 
 /* The outermost axis that gives the most tasks. Separate totals must stay small beside the input.
@@ -133,7 +111,7 @@ static void split(om_loop_plan *plan, const om_loop_stream *reduced, int threads
         threads > 1 ? om_min(count / TASK_FLOATS, (int64_t)threads * TASKS_PER_THREAD) : 1;
     plan->tasks = plan->parts = plan->split_unit = 1;
     for (int axis = 0; axis < plan->rank; axis++) {
-        int64_t unit = axis == plan->rank - 1 ? OM_BLOCK_COLUMNS : 1;
+        int64_t unit = axis == plan->rank - 1 ? OM_CHUNK_FLOATS : 1;
         int64_t tasks = om_min(wanted, plan->dims[axis] / unit);
         bool apart = reduced && reduced->strides[axis] == 0;
         if (apart) {
@@ -148,10 +126,20 @@ static void split(om_loop_plan *plan, const om_loop_stream *reduced, int threads
     }
 }
 
-void om_loop_plan_init(om_loop_plan *plan, const om_node *node, const om_cpu_kernels *kernels,
-                       int threads, bool by_pixels) {
-    *plan = (om_loop_plan){.loop = node->attrs, .kernels = kernels};
-    merge_axes(plan, node, by_pixels);
-    assign_slots(plan);
-    split(plan, assign_totals(plan, node), threads);
+om_loop_plan *om_loop_plan_make(const om_node *node, const om_cpu_kernels *kernels, int threads,
+                                bool by_pixels) {
+    const om_loop *loop = node->attrs;
+    int count = loop->input_count + loop->result_count;
+    om_loop_plan *plan = om_alloc(1, sizeof *plan + (size_t)count * sizeof(om_loop_stream));
+    if (plan) {
+        plan->loop = loop;
+        plan->kernels = kernels;
+        plan->stream_count = count;
+        merge_axes(plan, node, by_pixels);
+        write_program(plan, node);
+        const om_loop_stream *reduced = assign_scratch(plan, node);
+        size_blocks(plan, reduced);
+        split(plan, reduced, threads);
+    }
+    return plan;
 }

@@ -19,9 +19,9 @@ typedef struct om_loop_region {
 /* Readies one part of the totals. */
 void om_loop_clear(const om_loop_call *call, int64_t part);
 
-/* slots has om_loop_thread_bytes of room. */
+/* scratch has om_loop_thread_bytes of room. */
 void om_loop_run(const om_loop_call *call, const om_loop_region *region, int64_t part,
-                 float *slots);
+                 float *scratch);
 
 /* Adds up the parts, in order, and writes the reductions' results. */
 void om_loop_conclude(const om_loop_call *call);

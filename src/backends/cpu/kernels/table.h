@@ -5,9 +5,9 @@
 #include "backends/cpu/kernels/depthwise.h"
 #include "backends/cpu/kernels/elements.h"
 #include "backends/cpu/kernels/gemm.h"
+#include "backends/cpu/kernels/machine.h"
 #include "backends/cpu/kernels/outer.h"
 #include "backends/cpu/kernels/pool.h"
-#include "backends/cpu/kernels/reduce.h"
 #include "backends/cpu/kernels/rows.h"
 #include "backends/cpu/kernels/softmax.h"
 #include "backends/cpu/kernels/window.h"
@@ -26,7 +26,8 @@
         .depthwise_sums = depthwise_sums, .depthwise = depthwise, .max_pool = max_pool,            \
         .avg_pool = avg_pool, .copy_rows = copy_rows, .scale_row = scale_row,                      \
         .combine_rows = combine_rows, .softmax_row = softmax_row, .multiply_adds = multiply_adds,  \
-        .elements = ELEMENT_KERNELS, .reductions = REDUCE_KERNELS, .pooling = POOL_KERNELS,        \
+        .elements = ELEMENT_KERNELS, .loops = {run_machine, fold_partials},                        \
+        .pooling = POOL_KERNELS,                                                                   \
     }
 
 #endif
