@@ -53,7 +53,6 @@ static om_status record(om_context *ctx, om_node *node) {
     if (!node->out) {
         return OM_ERROR_MEMORY;
     }
-    node->out->scope = ctx->scope;
     if (!om_context_is_tracing(ctx)) {
         /* A node may outlast its scope. It asks for no contents that are still to be computed, so
          * that those can stay inside a fused loop. */

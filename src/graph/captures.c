@@ -34,24 +34,21 @@ void om_captures_free(om_captures *captures) {
     captures->items = NULL;
 }
 
-static om_capture *add(om_context *ctx, om_tensor *tensor) {
-    om_captures *captures = &ctx->captures;
+om_capture *om_captures_add(om_captures *captures, om_tensor *tensor, om_value *value) {
     om_capture *items = om_with_room(captures->items, captures->count, sizeof *items);
     if (!items) {
         return NULL;
     }
     captures->items = items;
-    om_value *value = om_graph_add_constant(&ctx->graph, tensor);
-    if (!value) {
-        return NULL;
-    }
-    value->scope = ctx->scope;
     items[captures->count] =
         (om_capture){om_tensor_retain(tensor), tensor->id, om_value_retain(value, false), NULL};
     return &items[captures->count++];
 }
 
 static om_capture *capture_tensor(om_context *ctx, om_tensor *tensor, const char *subject) {
+    if (om_context_usable(ctx) && om_captures_find(&ctx->assignments, tensor)) {
+        om_context_catch_up(ctx);
+    }
     if (!om_context_usable(ctx)) {
         return NULL;
     }
@@ -64,7 +61,9 @@ static om_capture *capture_tensor(om_context *ctx, om_tensor *tensor, const char
         om_captures_remove(&ctx->captures, capture);
         capture = NULL;
     }
-    if (!capture && !(capture = add(ctx, tensor))) {
+    om_value *value = capture ? NULL : om_graph_add_constant(&ctx->graph, tensor);
+    capture = value ? om_captures_add(&ctx->captures, tensor, value) : capture;
+    if (!capture) {
         om_context_fail(ctx, OM_ERROR_MEMORY, subject);
     }
     return capture;

@@ -19,6 +19,9 @@ typedef struct om_captures {
 /* NULL if tensor is not among them. */
 om_capture *om_captures_find(const om_captures *captures, const om_tensor *tensor);
 
+/* NULL when memory runs out. */
+om_capture *om_captures_add(om_captures *captures, om_tensor *tensor, om_value *value);
+
 void om_captures_remove(om_captures *captures, om_capture *capture);
 
 /* Removes those whose values have lost their contents. */

@@ -14,6 +14,7 @@ void om_context_close_tapes(om_context *ctx, int scope) {
 void om_context_clear(om_context *ctx) {
     om_context_close_tapes(ctx, 0);
     om_captures_free(&ctx->captures);
+    om_captures_free(&ctx->assignments);
     om_graph_free(&ctx->graph);
 }
 
@@ -53,8 +54,9 @@ om_status om_context_check_value(const om_context *ctx, const om_value *value) {
 }
 
 void om_context_catch_up(om_context *ctx) {
-    if (ctx->flush && ctx->graph.node_count) {
-        const char *subject = ctx->graph.nodes[ctx->graph.node_count - 1]->op->name;
+    if (ctx->flush && (ctx->graph.node_count || ctx->assignments.count)) {
+        int count = ctx->graph.node_count;
+        const char *subject = count ? ctx->graph.nodes[count - 1]->op->name : "assign";
         om_context_accept(ctx, ctx->flush(ctx), subject);
     }
 }
@@ -72,39 +74,34 @@ const char *om_context_error(const om_context *ctx) {
 
 void om_scope_open(om_context *ctx) {
     if (ctx) {
-        ctx->scope++;
+        ctx->graph.scope++;
     }
 }
 
 void om_scope_close(om_context *ctx) {
-    if (ctx && ctx->scope > 0) {
-        om_context_close_tapes(ctx, ctx->scope);
+    if (ctx && ctx->graph.scope > 0) {
+        om_context_close_tapes(ctx, ctx->graph.scope);
         if (!om_context_is_tracing(ctx)) { /* A graph needs all its values. */
-            om_graph_drop_scope(&ctx->graph, ctx->scope);
+            om_graph_drop_scope(&ctx->graph, ctx->graph.scope);
             om_captures_forget_unheld(&ctx->captures);
         }
-        ctx->scope--;
+        ctx->graph.scope--;
     } else if (om_context_usable(ctx)) {
         om_context_fail(ctx, OM_FAIL(OM_ERROR_ARGUMENT, "no scope is open"), "om_scope_close");
     }
 }
 
 om_value *om_keep(om_context *ctx, om_value *value) {
-    if (om_context_usable(ctx) && value && value->graph == &ctx->graph && ctx->scope > 0 &&
-        value->scope == ctx->scope) {
+    if (om_context_usable(ctx) && value && value->graph == &ctx->graph && ctx->graph.scope > 0 &&
+        value->scope == ctx->graph.scope) {
         value->scope--;
     }
     return value;
 }
 
 om_value *om_context_adopt(om_context *ctx, om_value *value) {
-    if (value->index < 0) {
-        if (!om_context_accept(ctx, om_graph_adopt(&ctx->graph, value), "keeping a value")) {
-            return NULL;
-        }
-        value->scope = ctx->scope;
-    }
-    return value;
+    om_status status = value->index < 0 ? om_graph_adopt(&ctx->graph, value) : OM_OK;
+    return om_context_accept(ctx, status, "keeping a value") ? value : NULL;
 }
 
 void om_composite_open(om_context *ctx) {
@@ -126,18 +123,17 @@ om_value *om_composite_close(om_context *ctx, om_value *result) {
 }
 
 om_value *om_scalar(om_context *ctx, om_dtype dtype, double number) {
-    om_value *value = NULL;
-    if (om_context_usable(ctx) &&
-        om_context_accept(
-            ctx,
-            om_dtype_is_known(dtype)
-                ? om_graph_add_zeros(&ctx->graph, &(om_shape){0}, dtype, &value)
-                : OM_FAIL(OM_ERROR_UNSUPPORTED, "unknown element type %d", (int)dtype),
-            "scalar") &&
-        value) {
-        om_set_number(value->tensor->data, dtype, 0, number);
-        value->scope = ctx->scope;
+    if (!om_context_usable(ctx)) {
+        return NULL;
     }
+    om_value *value = NULL;
+    om_status status = om_dtype_is_known(dtype)
+                           ? om_graph_add_zeros(&ctx->graph, &(om_shape){0}, dtype, &value)
+                           : OM_FAIL(OM_ERROR_UNSUPPORTED, "unknown element type %d", (int)dtype);
+    if (status != OM_OK) {
+        return om_context_fail(ctx, status, "scalar");
+    }
+    om_set_number(value->tensor->data, dtype, 0, number);
     return value;
 }
 

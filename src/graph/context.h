@@ -6,7 +6,7 @@
 #include "graph/captures.h"
 #include "graph/tape.h"
 
-/* Computes the held results of ctx->graph's nodes, and removes the nodes. */
+/* Computes the held results of ctx->graph's nodes, makes the assignments, and removes both. */
 typedef om_status om_flush_fn(om_context *ctx);
 
 /* Both kinds of context record ops as nodes. An eager one then runs them at once, or at the end of
@@ -15,8 +15,9 @@ struct om_context {
     om_flush_fn *flush; /* NULL while tracing. */
     om_graph graph;
     om_captures captures;
+    om_captures assignments; /* An eager context's, still to be made, with the values to store. */
     om_tape *tapes[OM_MAX_TAPES];
-    int scope, composites, sweep;
+    int composites, sweep;
     char layer[OM_NAME_BYTES];
     om_status status;
     char message[OM_MESSAGE_BYTES];

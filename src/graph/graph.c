@@ -32,6 +32,7 @@ om_status om_graph_adopt(om_graph *graph, om_value *value) {
     }
     graph->values = values;
     value->graph = graph;
+    value->scope = value->made_in = graph->scope;
     value->index = graph->value_count;
     values[graph->value_count++] = om_value_retain(value, true);
     return OM_OK;
@@ -206,10 +207,14 @@ void om_graph_forget_stand_ins(om_graph *graph) {
 }
 
 void om_graph_drop_scope(om_graph *graph, int scope) {
-    int kept = 0;
-    for (int i = 0; i < graph->value_count; i++) {
+    int kept = graph->value_count;
+    while (kept > 0 && graph->values[kept - 1]->made_in >= scope) {
+        kept--;
+    }
+    for (int i = kept; i < graph->value_count; i++) {
         om_value *value = graph->values[i];
         if (value->scope < scope) {
+            value->made_in = scope - 1;
             value->index = kept;
             graph->values[kept++] = value;
         } else {

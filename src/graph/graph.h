@@ -17,9 +17,9 @@ struct om_value {
     om_tensor *variable; /* Set while tracing for what this tensor holds as each run starts. */
     om_node *producer;   /* NULL for constants, variables and the graph's inputs. */
     const om_graph *graph;
-    int index; /* In graph->values; -1 once its scope has closed. */
-    int uses;  /* By nodes and as an output, as of the latest om_graph_prune. */
-    int scope;
+    int index;          /* In graph->values; -1 once its scope has closed. */
+    int uses;           /* By nodes and as an output, as of the latest om_graph_prune. */
+    int scope, made_in; /* Depths. om_keep lowers the first at once, and closing the second. */
     om_value *stand_in; /* For a pass that maps values to others. NULL in between. */
 
     /* A tape needs some values' contents and others' shapes alone. holds counts the references
@@ -69,6 +69,7 @@ struct om_graph {
     om_node **nodes;
     om_output *outputs; /* The caller's come first. */
     int value_count, node_count, input_count, output_count;
+    int scope;      /* The depth that new values get. */
     bool recompute; /* See om_tape_options. */
 };
 

@@ -98,7 +98,7 @@ static om_status open_tape(om_context *ctx, int count, om_value *const *inputs,
     if (!*tape) {
         return OM_ERROR_MEMORY;
     }
-    **tape = (om_tape){.input_count = count, .slot = slot, .scope = ctx->scope};
+    **tape = (om_tape){.input_count = count, .slot = slot, .scope = ctx->graph.scope};
     ctx->graph.recompute = ctx->graph.recompute || options.recompute;
     for (int i = 0; i < count; i++) {
         OM_TRY(watch(ctx, *tape, i, inputs[i]));

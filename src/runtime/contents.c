@@ -26,31 +26,6 @@ om_status om_read(om_context *ctx, om_value *value, om_layout layout, om_tensor 
     return status;
 }
 
-/* The value that stands for tensor goes on with a copy of its present contents. */
-static om_status detach(om_eager *eager, om_tensor *tensor) {
-    om_capture *capture = om_captures_find(&eager->context.captures, tensor);
-    if (capture && capture->initial->holds) {
-        om_tensor *copy = NULL;
-        OM_TRY(om_tensor_recycled(&eager->recycler, &tensor->shape, tensor->dtype, tensor->layout,
-                                  &copy));
-        memcpy(copy->data, tensor->data, om_tensor_bytes(tensor));
-        om_tensor_release(capture->initial->tensor);
-        capture->initial->tensor = copy;
-    }
-    if (capture) {
-        om_captures_remove(&eager->context.captures, capture);
-    }
-    return OM_OK;
-}
-
-static om_status assign_now(om_eager *eager, om_tensor *tensor, const om_value *value) {
-    OM_TRY(om_tensor_make_writable(tensor));
-    OM_TRY(detach(eager, tensor));
-    OM_TRY(om_eager_copy(eager, value->tensor, tensor));
-    om_tensor_renew(tensor);
-    return OM_OK;
-}
-
 static om_status check_assignment(const om_context *ctx, const om_tensor *tensor,
                                   const om_value *value) {
     if (!tensor) {
@@ -72,8 +47,15 @@ void om_assign(om_context *ctx, om_tensor *tensor, om_value *value) {
         }
         return;
     }
-    om_context_catch_up(ctx);
-    if (om_context_usable(ctx)) {
-        om_context_accept(ctx, assign_now(om_eager_of(ctx), tensor, value), "assign");
+    if (om_captures_find(&ctx->assignments, tensor)) {
+        om_context_catch_up(ctx);
+    }
+    if (!om_captures_add(&ctx->assignments, tensor, value)) {
+        om_context_fail(ctx, OM_ERROR_MEMORY, "assign");
+        return;
+    }
+    om_value_retain(value, true);
+    if (!ctx->composites) {
+        om_context_catch_up(ctx);
     }
 }

@@ -108,16 +108,53 @@ static void remove_nodes(om_graph *pending) {
     }
 }
 
+/* The value that stands for tensor goes on with a copy of its present contents. */
+static om_status detach(om_eager *eager, om_tensor *tensor) {
+    om_capture *capture = om_captures_find(&eager->context.captures, tensor);
+    if (capture && capture->initial->holds) {
+        om_tensor *copy = NULL;
+        OM_TRY(om_tensor_recycled(&eager->recycler, &tensor->shape, tensor->dtype, tensor->layout,
+                                  &copy));
+        memcpy(copy->data, tensor->data, om_tensor_bytes(tensor));
+        om_tensor_release(capture->initial->tensor);
+        capture->initial->tensor = copy;
+    }
+    if (capture) {
+        om_captures_remove(&eager->context.captures, capture);
+    }
+    return OM_OK;
+}
+
+static om_status assign_now(om_eager *eager, om_tensor *tensor, const om_value *value) {
+    OM_TRY(om_tensor_make_writable(tensor));
+    OM_TRY(detach(eager, tensor));
+    OM_TRY(om_eager_copy(eager, value->tensor, tensor));
+    om_tensor_renew(tensor);
+    return OM_OK;
+}
+
+/* After a failure, it only removes them. */
+static om_status make_assignments(om_eager *eager, om_status status) {
+    om_captures *assignments = &eager->context.assignments;
+    while (assignments->count) {
+        om_capture *next = assignments->items;
+        status = status == OM_OK ? assign_now(eager, next->tensor, next->initial) : status;
+        om_value_release(next->initial, true);
+        om_captures_remove(assignments, next);
+    }
+    return status;
+}
+
 static om_status flush(om_context *ctx) {
-    om_status status = OM_OK;
-    if (ctx->status == OM_OK) {
+    om_status status = ctx->status;
+    if (status == OM_OK) {
         size_t count = (size_t)ctx->graph.node_count;
         om_tensor **tensors = om_alloc(count * (1 + OM_MAX_OP_INPUTS), sizeof(om_tensor *));
         status = tensors ? compute(om_eager_of(ctx), tensors + count, tensors) : OM_ERROR_MEMORY;
         om_free(tensors);
     }
     remove_nodes(&ctx->graph);
-    return status;
+    return make_assignments(om_eager_of(ctx), status);
 }
 
 om_status om_context_create(const om_device_options *options, om_context **ctx) {
@@ -140,7 +177,8 @@ om_status om_context_create(const om_device_options *options, om_context **ctx) 
 void om_context_destroy(om_context *ctx) {
     if (ctx && !om_context_is_tracing(ctx)) {
         om_eager *eager = om_eager_of(ctx);
-        remove_nodes(&ctx->graph);
+        ctx->status = OM_ERROR_CANCELLED; /* So that what is pending is dropped. */
+        flush(ctx);
         om_context_clear(ctx);
         om_recycler_empty(&eager->recycler);
         om_buffer_free(eager->workspace, eager->workspace_bytes);
