@@ -28,7 +28,7 @@ static om_status check_call(const om_context *ctx, const om_module *module, cons
 om_value *om_forward_with(om_context *ctx, const om_module *module, om_value *x, om_mode mode,
                           om_forward_fn *forward, void *user) {
     if (!om_context_usable(ctx) ||
-        !om_context_accept(ctx, check_call(ctx, module, x, mode), "om_forward")) {
+        !om_context_accept(ctx, check_call(ctx, module, x, mode), "om_forward") || !module) {
         return NULL;
     }
     char outer[OM_NAME_BYTES];

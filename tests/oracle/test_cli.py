@@ -314,7 +314,8 @@ def test_profile_modes_do_the_work_of_their_definitions(ommat, model):
     stem, *others = convolution_flops("infer")
     # Each layer adds two gradients, but the images need none.
     assert sum(convolution_flops("train")) == pytest.approx(2 * stem + 3 * sum(others), rel=1e-3)
-    assert sum(convolution_flops("hvp")) > 2 * sum(convolution_flops("train"))
+    # Each of those gains a tangent for each moving operand, and the filter's gradient is unused.
+    assert sum(convolution_flops("hvp")) == pytest.approx(3 * stem + 8 * sum(others), rel=1e-3)
 
 
 @pytest.mark.parametrize("command", ["bench", "profile"])
