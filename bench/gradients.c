@@ -4,11 +4,10 @@
  *     bench_gradients [BATCH [LAYER [ALGORITHM]]] */
 #include "layers.h"
 
-#include "core/arithmetic.h"
+#include "backends/cpu/conv_plan.h"
 #include "core/clock.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { FORWARD, INPUT_GRAD, FILTER_GRAD, PASSES };
 enum { ROUNDS = 3, FLUSH_FLOATS = 12 << 20 };
@@ -17,7 +16,7 @@ typedef struct subject {
     const layer *layer;
     int pass;
     om_tensor *x, *w, *y;
-    char kernel[OM_NAME_BYTES];
+    const char *algorithm;
     double ms;
 } subject;
 
@@ -33,13 +32,6 @@ static void trace(om_context *ctx, om_value *const *in, om_value **out, void *us
     }
 }
 
-static void note_step(const om_step_profile *step, void *user) {
-    subject *s = user;
-    (void)snprintf(s->kernel, sizeof s->kernel, "%s", step->kernel + strlen("f32_"));
-    *strrchr(s->kernel, '_') = 0;
-    *strrchr(s->kernel, '_') = 0;
-}
-
 static void time_pass(subject *s, const om_cpu_settings *settings, om_tensor *flush) {
     om_tensor *operands[PASSES][3] = {{s->x, s->w, s->y}, {s->y, s->w, s->x}, {s->x, s->y, s->w}};
     om_tensor **in = operands[s->pass];
@@ -47,7 +39,12 @@ static void time_pass(subject *s, const om_cpu_settings *settings, om_tensor *fl
     om_function *function = NULL;
     check(om_function_create(trace, s, 2, 1, NULL, &function));
     function->device.settings = settings;
-    check(om_function_profile(function, in, note_step, s));
+    om_lease lease;
+    check(om_function_lease(function, in, &out, &lease));
+    const om_conv_plan *plan = lease.plan->steps[0].state; /* Every plan starts with one. */
+    s->algorithm = plan->algorithm->name;
+    om_plan_cache_return(&function->plans, &lease);
+    check(om_function_run(function, in, &out));
     s->ms = INFINITY;
     for (int round = 0; round < ROUNDS; round++) {
         for (size_t i = 0; i < FLUSH_FLOATS; i += OM_LINE_FLOATS) {
@@ -72,7 +69,7 @@ static void time_layer(const layer *l, int64_t batch, const om_cpu_settings *set
     printf("%-10s x%d", l->name, l->count);
     for (s.pass = 0; s.pass < PASSES; s.pass++) {
         time_pass(&s, settings, flush);
-        printf(" | %-16s %6.3f %4.0f", s.kernel, s.ms / (double)batch, 1e-6 * flops / s.ms);
+        printf(" | %-16s %6.3f %4.0f", s.algorithm, s.ms / (double)batch, 1e-6 * flops / s.ms);
         bool needed = s.pass != INPUT_GRAD || l != layers;
         totals[s.pass] += needed ? l->count * s.ms / (double)batch : 0;
     }
@@ -91,7 +88,7 @@ int main(int argc, char **argv) {
     double totals[PASSES] = {0};
     printf("Algorithm, ms an image and GFLOP/s: forward | input gradient | filter gradient\n");
     for (size_t i = 0; i < OM_COUNT(layers); i++) {
-        if (argc <= 2 || strstr(layers[i].name, argv[2])) {
+        if (argc <= 2 || is_named(&layers[i], argv[2])) {
             time_layer(&layers[i], batch, &settings, flush, totals);
         }
     }

@@ -119,7 +119,7 @@ int main(int argc, char **argv) {
     const om_cpu_settings *settings = NULL;
     check(om_cpu_select(&settings));
     for (size_t i = 0; i < OM_COUNT(layers); i++) {
-        if (argc <= 2 || strstr(layers[i].name, argv[2])) {
+        if (argc <= 2 || is_named(&layers[i], argv[2])) {
             time_layer(&layers[i], batch, settings->kernels);
         }
     }

@@ -39,6 +39,11 @@ static inline om_conv2d_options options_of(const layer *l) {
     return *OM_CONV2D(.stride = {l->stride, l->stride}, .padding = {pad, pad, pad, pad});
 }
 
+/* Whether wanted is a part of the layer's name, or a list that has it. */
+static inline bool is_named(const layer *l, const char *wanted) {
+    return strstr(l->name, wanted) || strstr(wanted, l->name);
+}
+
 static inline void check(om_status status) {
     if (status != OM_OK) {
         fprintf(stderr, "%s\n", om_last_error());

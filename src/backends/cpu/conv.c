@@ -28,10 +28,11 @@ static void run(const om_step *step, const om_operands *operands) {
                    .bias = operands->in[OM_CONV_BIAS],
                    .residual = operands->in[OM_CONV_RESIDUAL],
                    .relu = step->node->activation == OM_ACTIVATION_RELU},
+        .node = step->node,
         .operands = operands,
     };
 
-    if (!step->weights) { /* They are an input, and may differ from run to run. */
+    if (plan->packs_each_run && !plan->tasks_pack) {
         om_pack_weights(plan, step->node, operands->in, operands->scratch,
                         (char *)operands->scratch + aligned_weight_bytes(plan));
     }

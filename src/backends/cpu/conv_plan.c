@@ -34,12 +34,12 @@ om_conv_source om_conv_source_of(const om_shape *shape, const om_window *window)
 
 /* A network's weights do not stay in cache from one run to the next, so each layer also waits for
  * memory. Prefetching hides most of the shorter of the two times. */
-static double total_cycles(const om_conv_plan *plan, bool packs_each_run) {
+static double total_cycles(const om_conv_plan *plan) {
     const double bytes_per_cycle = 5;
     const double threads_that_fill_the_bus = 4;
     const double unhidden = 0.25;
     /* Packing takes about a cycle a byte. */
-    double packing = packs_each_run ? (double)om_conv_weight_bytes(plan) / plan->threads : 0;
+    double packing = plan->packs_each_run ? (double)om_conv_weight_bytes(plan) / plan->threads : 0;
     double streaming = (double)om_conv_weight_bytes(plan) /
                        (bytes_per_cycle * fmin(plan->threads, threads_that_fill_the_bus));
     return packing + fmax(plan->cycles, streaming) + unhidden * fmin(plan->cycles, streaming);
@@ -86,6 +86,7 @@ om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings
     const om_conv_attrs *attrs = node->attrs;
     om_conv_plan sizes =
         om_conv_sizes(attrs, &node->in[OM_CONV_INPUT]->shape, &node->out->shape, settings, threads);
+    sizes.packs_each_run = packs_each_run;
     if (node->op == &om_op_conv2d_input_grad) {
         sizes.transposed = true;
         sizes.spread_y = transpose_axis(&sizes.input.y);
@@ -104,8 +105,7 @@ om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings
         if (om_conv_is_forced(&plan, settings)) {
             return plan;
         }
-        if (!best.algorithm ||
-            total_cycles(&plan, packs_each_run) < total_cycles(&best, packs_each_run)) {
+        if (!best.algorithm || total_cycles(&plan) < total_cycles(&best)) {
             best = plan;
         }
     }

@@ -25,6 +25,7 @@ typedef struct om_conv_call {
     const float *input, *side_input, *weights;
     om_target target;
 
+    const om_node *node;
     const om_operands *operands;
 } om_conv_call;
 
@@ -46,12 +47,14 @@ struct om_conv_plan {
     int64_t spread_y, spread_x;
     const om_cpu_kernels *kernels;
     int threads;
+    bool packs_each_run; /* The weights are not constants. */
     const om_conv_algorithm *algorithm;
 
     /* The packed weights are a row of matrices of one shape: one a group, or one a Winograd slot.
      */
     om_product product;
     int64_t matrices;
+    bool tasks_pack; /* Each packs what it needs as it goes, and the matrices are never stored. */
     bool taps_are_columns; /* In their stored order. Otherwise they are part of the depth. */
     /* Turns a panel [taps and channels, panel] into that strip of every matrix. NULL unless the
      * algorithm transforms the filter. */
@@ -95,7 +98,9 @@ static inline int64_t om_conv_matrix_floats(const om_conv_plan *plan) {
 }
 
 static inline size_t om_conv_weight_bytes(const om_conv_plan *plan) {
-    return (size_t)(plan->matrices * om_conv_matrix_floats(plan)) * sizeof(float);
+    return plan->tasks_pack
+               ? 0
+               : (size_t)(plan->matrices * om_conv_matrix_floats(plan)) * sizeof(float);
 }
 
 /* The strips of one matrix that a block multiplies by. */
