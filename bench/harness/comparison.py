@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from . import contender, machine
+from . import inference, machine
 from .engines import OMMAT
 from .interference import Interference
 from .options import Options
@@ -41,7 +41,7 @@ def compare(setup: Setup, options: Options, cell: Cell) -> Comparison:
     interference = Interference(cell.cpus)
     with ExitStack() as stack:
         field = {
-            each: contender.enter(stack, setup, each, settings[each], cell) for each in engines
+            each: inference.enter(stack, setup, each, settings[each], cell) for each in engines
         }
         times = alternate(field, rounds)
 

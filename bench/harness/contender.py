@@ -1,21 +1,20 @@
-"""One engine, at one setting, ready to take turns in one cell."""
+"""The workers that share one batch, ready to take turns."""
 
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 
-from .plan import BenchError, Cell, Engine, Job, Setting, Setup, Split, process_count
+from .plan import Memory
 from .process import Worker
 
-TOLERANCE = 1e-3
 TURN_SECONDS = 0.15
 SETTLING_RUNS = 2  # TorchScript profiles its first run and optimizes during its second.
 
 
 class Contender:
-    def __init__(self, title: str, batch: int, workers: list[Worker]) -> None:
-        self.error = 0.0  # The largest difference from PyTorch's logits so far.
-        self._title = title
+    def __init__(self, batch: int, workers: list[Worker]) -> None:
+        self.error = 0.0  # The largest difference from PyTorch's results so far.
+        self.memory: Memory | None = None
         self._batch = batch
         self._workers = workers
         with self._awake():
@@ -42,35 +41,6 @@ class Contender:
         for worker in self._workers:
             worker.request(runs)
         turns = [worker.answer() for worker in self._workers]
-        for turn in turns:
-            if not turn.error <= TOLERANCE:  # NaN fails too.
-                raise BenchError(
-                    f"{self._title}: logits differ from PyTorch's by {turn.error:.2g}, "
-                    f"past the limit of {TOLERANCE:g}"
-                )
-            self.error = max(self.error, turn.error)
+        self.error = max(self.error, *(turn.check.error for turn in turns))
+        self.memory = turns[0].check.memory
         return max(turn.end for turn in turns) - min(turn.start for turn in turns)
-
-
-def jobs(setup: Setup, engine: Engine, setting: Setting, cell: Cell) -> Iterator[Job]:
-    count = process_count(cell, setting.split)
-    images, threads = cell.batch // count, cell.threads // count
-    for i in range(count):
-        yield Job(
-            setup,
-            engine,
-            setting.mode,
-            cpus=cell.cpus[i * threads : (i + 1) * threads],
-            images=range(i * images, (i + 1) * images),
-            images_per_call=images if setting.split is Split.WHOLE else 1,
-        )
-
-
-def enter(
-    stack: ExitStack, setup: Setup, engine: Engine, setting: Setting, cell: Cell
-) -> Contender:
-    """Starts a contender and checks its output. Its processes end when stack closes."""
-    workers = [
-        stack.enter_context(closing(Worker(job))) for job in jobs(setup, engine, setting, cell)
-    ]
-    return Contender(f"{engine.title} ({setting}; {cell})", cell.batch, workers)

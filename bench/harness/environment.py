@@ -23,6 +23,9 @@ GENEROUS_MALLOC = {
     )
 }
 
+# Every block but the smallest goes back to the system when freed: slow, but the least memory.
+FRUGAL_MALLOC = {"GLIBC_TUNABLES": f"glibc.malloc.mmap_threshold={1 << 16}"}
+
 ISA_LIMITS = {
     "avx2": {
         "OMMAT_ISA": "avx2",
@@ -40,10 +43,12 @@ def establish(isa: str | None) -> None:
         os.environ.update(ISA_LIMITS[isa])
 
 
-def for_engine(engine: Engine, threads: int) -> dict[str, str]:
-    variables = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}  # NumPy starts no pool of its own.
-    if engine is not OMMAT:
-        variables |= GENEROUS_MALLOC
-    if engine.uses_openmp:
+def for_worker(threads: int, malloc: dict[str, str], uses_openmp: bool) -> dict[str, str]:
+    variables = {**os.environ, **malloc, "OPENBLAS_NUM_THREADS": "1"}  # NumPy starts no pool.
+    if uses_openmp:
         variables |= {"OMP_NUM_THREADS": str(threads), "OMP_PROC_BIND": "close"}
     return variables
+
+
+def for_engine(engine: Engine, threads: int) -> dict[str, str]:
+    return for_worker(threads, {} if engine is OMMAT else GENEROUS_MALLOC, engine.uses_openmp)

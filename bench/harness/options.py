@@ -7,29 +7,42 @@ from pathlib import Path
 
 from .engines import PEERS
 from .environment import ISA_LIMITS
-from .plan import MAX_BATCH, Engine
+from .plan import MAX_BATCH, SIDE, Engine
+from .training.entrants import ENTRANTS
+from .training.plan import Entrant
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
+BATCHES = {"infer": [1, 16], "train": [32], "hvp": [8]}
+INFERENCE_MODEL = "microsoft/resnet-50"
+TRAINING_MODEL = "timm/resnet50.a1_in1k"
 
-EPILOG = """\
+EPILOG = f"""\
+contenders:
+  train  {" ".join(each.name for each in ENTRANTS["train"])}
+  hvp    {" ".join(each.name for each in ENTRANTS["hvp"])}
+
 environment:
   OMMAT_BUILD_DIR    the build to measure (default: build/)
-  OMMAT_BENCH_CACHE  exported models and chosen settings (default: ~/.cache/ommat/bench)
+  OMMAT_BENCH_CACHE  exported and compiled models, and settings (default: ~/.cache/ommat/bench)
   OMMAT_BENCH_VENV   an existing virtual environment that holds the peers
 
-example:
+examples:
   bench/run --batch 1 --threads 1 --peers onnxruntime openvino --no-startup
+  bench/run --mode train --contenders ommat torch-eager
 """
 
 
 @dataclass(frozen=True)
 class Options:
+    mode: str
     model: str
+    size: int
     photos: list[Path]
     batches: list[int]
     threads: list[int | None]  # None means all.
     cpus: tuple[int, ...]  # Empty means the default.
     peers: list[Engine]
+    entrants: list[Entrant]
     rounds: int | None
     isa: str | None
     retune: bool
@@ -67,38 +80,43 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("--model", default="microsoft/resnet-50", help="hub id or folder (default: %(default)s)")
+    add("--mode", choices=BATCHES, default="infer", help="(default: %(default)s)")
+    add("--model", help=f"hub id or folder (default: {INFERENCE_MODEL}; else {TRAINING_MODEL})")
     add("--photos", type=_photos, default=[], metavar="DIR", help="inputs (default: seeded noise)")
     add(
         "--batch",
         nargs="+",
         type=lambda text: _number(text, 1, MAX_BATCH),
-        default=[1, 16],
         metavar="N",
-        help="batch sizes (default: 1 16)",
+        help="batch sizes (default: 1 16; train: 32; hvp: 8)",
     )
     add(
         "--threads",
         nargs="+",
         type=lambda text: None if text == "all" else _number(text, 1, 256),
-        default=[1, None],
         metavar="N",
-        help="thread counts (default: 1 all)",
+        help="thread counts (default: 1 all; train and hvp: all)",
     )
     add("--cpus", nargs="+", type=_cpu, default=[], metavar="N", help="(default: one per core)")
     add(
         "--peers",
         nargs="+",
         choices=PEERS,
-        default=list(PEERS),
         metavar="NAME",
-        help="(default: %(choices)s)",
+        help="for infer (default: %(choices)s)",
+    )
+    add("--contenders", nargs="+", metavar="NAME", help="for train and hvp (default: all, below)")
+    add(
+        "--size",
+        type=lambda text: _number(text, 33, 1024),
+        metavar="N",
+        help=f"the images' side, for train and hvp (default: {SIDE})",
     )
     add(
         "--rounds",
         type=lambda text: _number(text, 2, 10000),
         metavar="N",
-        help="per cell (default: 24 at batch 1, otherwise 10)",
+        help="per cell (default: 24 at batch 1, otherwise 10; train and hvp: 5)",
     )
     add("--isa", choices=ISA_LIMITS, help="hold the contenders to this instruction set")
     add("--retune", action="store_true", help="try the peers' settings again")
@@ -107,15 +125,31 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _entrants(parser: argparse.ArgumentParser, mode: str, names: list[str] | None) -> list[Entrant]:
+    known = ENTRANTS.get(mode, [])
+    for name in set(names or ()) - {each.name for each in known}:
+        parser.error(f"--mode {mode} has no contender {name!r}")
+    return [each for each in known if not names or each.name in names]
+
+
 def parse() -> Options:
-    given = _parser().parse_args()
+    parser = _parser()
+    given = parser.parse_args()
+    infers = given.mode == "infer"
+    for flag in ("size", "contenders") if infers else ("peers", "retune", "no_startup"):
+        if getattr(given, flag):
+            parser.error(f"--{flag.replace('_', '-')} does not go with --mode {given.mode}")
+    peers = given.peers or (PEERS if infers else ["torch"])
     return Options(
-        model=given.model,
+        mode=given.mode,
+        model=given.model or (INFERENCE_MODEL if infers else TRAINING_MODEL),
+        size=given.size or SIDE,
         photos=given.photos,
-        batches=given.batch,
-        threads=given.threads,
+        batches=given.batch or BATCHES[given.mode],
+        threads=given.threads or ([1, None] if infers else [None]),
         cpus=tuple(dict.fromkeys(given.cpus)),
-        peers=[PEERS[name] for name in dict.fromkeys(given.peers)],
+        peers=[PEERS[name] for name in dict.fromkeys(peers)],
+        entrants=_entrants(parser, given.mode, given.contenders),
         rounds=given.rounds,
         isa=given.isa,
         retune=given.retune,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 SIDE = 224
 MAX_BATCH = 64
@@ -89,12 +89,35 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Memory:
+    """Resident megabytes."""
+
+    peak: float
+    imports: float  # What Python and its modules held before the model was loaded.
+
+
+@dataclass(frozen=True)
+class Check:
+    error: float  # How far the results are from PyTorch's.
+    memory: Memory | None = None
+
+
+class Work(Protocol):
+    """What a worker does."""
+
+    def run(self) -> None: ...
+
+    def check(self) -> Check:
+        """Follows the runs of a turn. Raises BenchError if their results are wrong."""
+
+
+@dataclass(frozen=True)
 class Turn:
     """A worker's answer. The clock is the monotonic one, which all processes share."""
 
     start: float
     end: float
-    error: float  # The largest difference from PyTorch's logits.
+    check: Check
 
 
 @dataclass(frozen=True)

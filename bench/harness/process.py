@@ -4,12 +4,12 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from multiprocessing import Pipe
+from multiprocessing import Pipe, get_context
 
-from . import environment
-from .plan import BenchError, Job, Turn
+from .plan import BenchError, Turn, Work
 
 
 @contextmanager
@@ -23,21 +23,33 @@ def pinned(cpus: tuple[int, ...]) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
+def run_apart(function: Callable[[], None]) -> None:
+    """In a process of its own, so that PyTorch's threads and memory go when it is done."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        pool.submit(function).result()
+
+
 class Worker:
     """The driver's end of worker.py."""
 
-    def __init__(self, job: Job) -> None:
-        self._title = job.engine.title
+    def __init__(
+        self,
+        title: str,
+        cpus: tuple[int, ...],
+        variables: dict[str, str],
+        start: Callable[[], Work],
+    ) -> None:
+        self._title = title
         self._channel, theirs = Pipe()
-        with theirs, pinned(job.cpus):
+        with theirs, pinned(cpus):
             self._process = subprocess.Popen(
                 [sys.executable, "-m", f"{__package__}.worker", str(theirs.fileno())],
-                env=environment.for_engine(job.engine, len(job.cpus)),
+                env=variables,
                 pass_fds=[theirs.fileno()],
                 stdout=sys.stderr,
                 start_new_session=True,  # Or else the shell's job control would wake it.
             )
-        self._channel.send(job)
+        self._channel.send(start)
 
     def request(self, runs: int) -> None:
         try:

@@ -1,13 +1,11 @@
-"""The result of a run, as Markdown or JSON."""
+"""The result of timing inference."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from .comparison import Comparison, Entry
 from .engines import OMMAT
-from .interference import NOTABLE_SHARE
+from .markdown import Conditions, footnotes, quartiles, table, warnings
 from .plan import SIDE
-from .rounds import Spread
 from .startup import Startup
 
 STARTUP_TARGET = 10
@@ -15,27 +13,9 @@ MEMORY_TARGET = 2.5
 
 
 @dataclass(frozen=True)
-class Report:
-    model: str
-    inputs: str
-    processor: str
-    cpus: tuple[int, ...]
-    isa: str
-    versions: dict[str, str]
+class Report(Conditions):
     cells: list[Comparison]
     startup: Startup | None
-
-
-def as_json(report: Report) -> str:
-    return json.dumps(asdict(report))
-
-
-def _table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
-
-
-def _quartiles(value: Spread) -> str:
-    return f"{value.low:.2f} to {value.high:.2f}"
 
 
 def _title(entry: Entry) -> str:
@@ -53,7 +33,7 @@ def _times_row(cell: Comparison) -> list[str]:
     if cell.fastest_peer is None:
         return [*row, "none", ""]
     fastest = cell.contenders[cell.fastest_peer]
-    return [*row, f"**{fastest.ratio.median:.2f}x** {fastest.title}", _quartiles(fastest.ratio)]
+    return [*row, f"**{fastest.ratio.median:.2f}x** {fastest.title}", quartiles(fastest.ratio)]
 
 
 def _startup_table(startup: Startup) -> str:
@@ -61,7 +41,7 @@ def _startup_table(startup: Startup) -> str:
         "Process start to first label",
         f"{startup.first_label_ms.median:.0f} ms",
         f"**{startup.inferences.median:.2f}** one-thread inferences "
-        f"({_quartiles(startup.inferences)})",
+        f"({quartiles(startup.inferences)})",
         f"at most {STARTUP_TARGET}",
     ]
     memory = [
@@ -70,7 +50,7 @@ def _startup_table(startup: Startup) -> str:
         f"**{startup.weight_files:.2f}** weight files",
         f"at most {MEMORY_TARGET}",
     ]
-    return _table(["`ommat classify`", "Measured", "As a multiple", "Target"], [time, memory])
+    return table(["`ommat classify`", "Measured", "As a multiple", "Target"], [time, memory])
 
 
 def _errors(cells: list[Comparison]) -> str:
@@ -86,28 +66,24 @@ def as_markdown(report: Report) -> str:
     parts = [
         f"{report.model}, fp32, {SIDE}x{SIDE}, on {report.inputs}. Median ms per image. "
         "A ratio is the peer's time over ommat's: above 1, ommat is faster.",
-        _table(
+        table(
             ["Batch", "Threads", OMMAT.title, *titles, "Against the fastest peer", "Quartiles"],
             [_times_row(cell) for cell in report.cells],
         ),
     ]
     if any(peer.past_isa for peer in peers):
         parts.append(f"† Cannot be held to {report.isa}, so it never counts as the fastest peer.")
-    if (share := max(cell.interference for cell in report.cells)) > NOTABLE_SHARE:
-        parts.append(f"**Unreliable:** other programs took up to {share:.0%} of the CPUs' time.")
+    parts += warnings(max(cell.interference for cell in report.cells))
     if report.startup:
         parts.append(_startup_table(report.startup))
     settings = [
         [str(cell.batch), str(cell.threads), *(peer.setting for peer in _peers(cell))]
         for cell in report.cells
     ]
-    versions = ", ".join(f"{name} {number}" for name, number in report.versions.items())
-    cpus = " ".join(str(cpu) for cpu in report.cpus)
     parts += [
         "Each peer's fastest setting:",
-        _table(["Batch", "Threads", *titles], settings),
-        f"- Machine: {report.processor}; CPUs {cpus}; {report.isa}.\n"
-        f"- Versions: {versions}.\n"
+        table(["Batch", "Threads", *titles], settings),
+        f"{footnotes(report)}\n"
         f"- Largest difference from eager PyTorch's logits: {_errors(report.cells)}.",
     ]
     return "\n\n".join(parts)

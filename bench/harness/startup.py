@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache, contender, environment
+from . import cache, environment, inference
 from .engines import OMMAT
 from .plan import BenchError, Cell, Setup
 from .process import pinned
@@ -69,11 +69,11 @@ def measure(setup: Setup, photos: list[Path], cpus: tuple[int, ...]) -> Startup:
     cell = Cell(batch=1, cpus=cpus[-1:])
     starts, steady, peak = [], [], 0
     with ExitStack() as stack:
-        inference = contender.enter(stack, setup, OMMAT, OMMAT.settings(cell)[0], cell)
+        steady_run = inference.enter(stack, setup, OMMAT, OMMAT.settings(cell)[0], cell)
         for _ in range(ROUNDS):
             elapsed, resident = _classify(setup, photo, cpus)
             starts.append(elapsed)
-            steady.append(inference.turn(warm_up=True))
+            steady.append(steady_run.turn(warm_up=True))
             peak = max(peak, resident)
     weights = setup.weights.stat().st_size
     return Startup(spread(starts), ratio(starts, steady), peak / 1e6, peak / weights)

@@ -4,7 +4,7 @@ import statistics
 from contextlib import ExitStack
 from importlib.metadata import version
 
-from . import cache, contender, machine
+from . import cache, inference, machine
 from .interference import NOTABLE_SHARE, Interference
 from .plan import Cell, Engine, Setting, Setup
 from .progress import say
@@ -26,7 +26,7 @@ def race(setup: Setup, engine: Engine, cell: Cell, settings: list[Setting]) -> S
     say(f"{cell}: trying {len(settings)} settings of {engine.title}")
     factor = BATCH_1_ROUNDS_FACTOR if cell.batch == 1 else 1
     with ExitStack() as stack:
-        field = {each: contender.enter(stack, setup, engine, each, cell) for each in settings}
+        field = {each: inference.enter(stack, setup, engine, each, cell) for each in settings}
         times: dict[Setting, list[float]] = {each: [] for each in settings}
         scores: dict[Setting, float] = {}
         for rounds, margin in STAGES:

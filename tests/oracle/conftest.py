@@ -3,13 +3,20 @@
 import os
 import subprocess
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import pytest
 
-from binding import Library
+from binding.library import Library
+from binding.program import Compiled, Eager
+from binding.structs import NCHW, NHWC
 
 ROOT = Path(__file__).resolve().parents[2]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--side", type=int, default=96, help="of test_training.py's ResNet-50 inputs")
 
 
 @pytest.fixture(scope="session")
@@ -37,7 +44,17 @@ def ommat(build_dir):
 
 @pytest.fixture(scope="session")
 def lib(build_dir):
-    return Library(build_dir / "libommat.so")
+    return Library(build_dir)
+
+
+@pytest.fixture(
+    params=list(product((Eager, Compiled), ("cpu", "reference"), (NCHW, NHWC))),
+    ids=lambda way: f"{way[0].__name__}-{way[1]}-{('NCHW', 'NHWC')[way[2]]}",
+)
+def ops(request, lib):
+    from ops import Ops
+
+    return Ops(lib, *request.param)
 
 
 @pytest.fixture(scope="session")

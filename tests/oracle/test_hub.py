@@ -19,6 +19,8 @@ import pytest
 from PIL import Image
 
 import small_model
+from binding.library import Error
+from binding.model import Model
 
 ID = "owner/name"
 WEIGHTS, CONFIG, PREPROCESSOR = "model.safetensors", "config.json", "preprocessor_config.json"
@@ -443,11 +445,11 @@ def test_concurrent_loads_share_one_download(hub, succeeds):
 
 def load_with_progress(lib, report):
     callback = Progress(lambda name, done, total, _: report(name.decode(), done, total))
-    return lib.Model(ID, progress=ctypes.cast(callback, ctypes.c_void_p))
+    return Model(lib, ID, progress=ctypes.cast(callback, ctypes.c_void_p))
 
 
 def test_progress_and_cancelling(hub, lib, cache):
-    with pytest.raises(lib.Error) as caught:
+    with pytest.raises(Error) as caught:
         load_with_progress(lib, lambda name, done, total: name != WEIGHTS or done == 0)
     assert caught.value.status == CANCELLED
     assert not list(cache.rglob(f"blobs/{hub.weights_hash}*"))
@@ -470,7 +472,7 @@ def test_a_held_lock_is_waited_for(hub, lib, cache):
 
     with lock.open("w") as held:
         fcntl.flock(held, fcntl.LOCK_EX)
-        with pytest.raises(lib.Error, match="cancelled"):
+        with pytest.raises(Error, match="cancelled"):
             load_with_progress(lib, report)
     assert not hub.storage.requests
 

@@ -15,6 +15,9 @@ from safetensors.torch import load_file, save_file
 from timm.data import ImageNetInfo
 from timm.models._hub import save_for_hf
 
+from binding.library import Error
+from binding.model import Model
+
 DEPTHS = {
     18: ("basic", [2, 2, 2, 2]),
     34: ("basic", [3, 4, 6, 3]),
@@ -89,8 +92,8 @@ def assert_same_logits(model, network, channels=3):
 
 
 def refusal(lib, path):
-    with pytest.raises(lib.Error) as caught:
-        lib.Model(path)
+    with pytest.raises(Error) as caught:
+        Model(lib, path)
     return str(caught.value)
 
 
@@ -101,7 +104,7 @@ def test_torchvision_file(lib, tmp_path, name):
     network = lifelike(torchvision.models.get_model(name))
     path = tmp_path / "weights.safetensors"
     save_file(network.state_dict(), path)
-    model = lib.Model(path)
+    model = Model(lib, path)
     path.unlink()
     assert model.info.architecture.decode() in (name, name.rpartition("_")[0])
     assert_same_logits(model, network)
@@ -111,7 +114,7 @@ def test_torchvision_file(lib, tmp_path, name):
 def test_timm_folder(lib, tmp_path, depth):
     network = timm_resnet(f"resnet{depth}")
     save_timm(network, tmp_path)
-    assert_same_logits(lib.Model(tmp_path), network)
+    assert_same_logits(Model(lib, tmp_path), network)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +132,7 @@ def test_transformers_folder(lib, tmp_path, depth, v1, first_stage):
     )
     network.save_pretrained(tmp_path)
     for path in (tmp_path, tmp_path / "model.safetensors"):
-        model = lib.Model(path)
+        model = Model(lib, path)
         assert model.info.architecture.decode() == f"resnet{depth}"
         assert_same_logits(model, network)
 
@@ -139,7 +142,7 @@ def test_grey_models(lib, tmp_path, picture):
     first.save_pretrained(tmp_path / "transformers")
     save_timm(second, tmp_path / "timm")
     for folder, network in (("transformers", first), ("timm", second)):
-        model = lib.Model(tmp_path / folder)
+        model = Model(lib, tmp_path / folder)
         assert_same_logits(model, network, channels=1)
         assert model.preprocess(picture).shape == (1, 1, 224, 224)
 
@@ -148,7 +151,7 @@ def test_grey_models(lib, tmp_path, picture):
 def test_other_precisions(lib, tmp_path, dtype):
     network = transformers_resnet(50).to(dtype)
     network.save_pretrained(tmp_path)
-    assert_same_logits(lib.Model(tmp_path), network.float())
+    assert_same_logits(Model(lib, tmp_path), network.float())
 
 
 @pytest.mark.parametrize("shift", [1, 2, 3])
@@ -160,7 +163,7 @@ def test_unaligned_data(lib, tmp_path, shift):
     (length,) = struct.unpack_from("<Q", stored)
     header, data = stored[8 : 8 + length], stored[8 + length :]
     path.write_bytes(struct.pack("<Q", length + shift) + header + b" " * shift + data)
-    assert_same_logits(lib.Model(path), network)
+    assert_same_logits(Model(lib, path), network)
 
 
 @pytest.mark.parametrize("prefix", ["module.", "_orig_mod.", "_orig_mod.module."])
@@ -169,7 +172,7 @@ def test_bare_file_of_a_wrapped_model(lib, tmp_path, make, prefix):
     network = make()
     path = tmp_path / "wrapped.safetensors"
     save_file({prefix + name: value for name, value in network.state_dict().items()}, path)
-    assert_same_logits(lib.Model(path), network)
+    assert_same_logits(Model(lib, path), network)
 
 
 @pytest.mark.parametrize(
@@ -188,7 +191,7 @@ def test_timm_preprocessing(lib, tmp_path, picture, settings):
     stored = json.loads((tmp_path / "config.json").read_text())["pretrained_cfg"]
     transform = timm.data.create_transform(**timm.data.resolve_data_config(pretrained_cfg=stored))
     expected = transform(Image.open(picture))[None].numpy()
-    np.testing.assert_allclose(lib.Model(tmp_path).preprocess(picture), expected, atol=ONE_LEVEL)
+    np.testing.assert_allclose(Model(lib, tmp_path).preprocess(picture), expected, atol=ONE_LEVEL)
 
 
 @pytest.mark.parametrize(
@@ -207,12 +210,12 @@ def test_transformers_preprocessing(lib, tmp_path, picture, settings):
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(settings))
     processor = transformers.ConvNextImageProcessorPil.from_pretrained(tmp_path)
     expected = processor(Image.open(picture), return_tensors="np")["pixel_values"]
-    np.testing.assert_allclose(lib.Model(tmp_path).preprocess(picture), expected, atol=ONE_LEVEL)
+    np.testing.assert_allclose(Model(lib, tmp_path).preprocess(picture), expected, atol=ONE_LEVEL)
 
 
 def test_bare_file_has_torchvisions_preprocessing_and_imagenets_labels(lib, tmp_path, picture):
     save_file(timm_resnet(num_classes=1000).state_dict(), tmp_path / "bare.safetensors")
-    model = lib.Model(tmp_path)
+    model = Model(lib, tmp_path)
     transform = torchvision.models.ResNet50_Weights.IMAGENET1K_V1.transforms()
     expected = transform(Image.open(picture))[None].numpy()
     np.testing.assert_allclose(model.preprocess(picture), expected, atol=ONE_LEVEL)
@@ -225,9 +228,9 @@ def test_wordnet_ids_only_for_imagenets_own_order(lib, tmp_path):
     names = list(torchvision.models.ResNet50_Weights.IMAGENET1K_V1.meta["categories"])
     network = timm_resnet(num_classes=1000)
     save_timm(network, tmp_path, label_names=names)
-    assert lib.Model(tmp_path).wordnet_id(1) == "n01443537"
+    assert Model(lib, tmp_path).wordnet_id(1) == "n01443537"
     save_timm(network, tmp_path, label_names=[names[1], names[0], *names[2:]])
-    assert lib.Model(tmp_path).wordnet_id(1) is None
+    assert Model(lib, tmp_path).wordnet_id(1) is None
 
 
 @pytest.mark.parametrize(
@@ -241,7 +244,7 @@ def test_wordnet_ids_only_for_imagenets_own_order(lib, tmp_path):
 )
 def test_timm_labels(lib, tmp_path, config, expected):
     save_timm(timm_resnet(num_classes=3), tmp_path, **config)
-    model = lib.Model(tmp_path)
+    model = Model(lib, tmp_path)
     assert [model.label(i) for i in range(3)] == expected
 
 

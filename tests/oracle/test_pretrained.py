@@ -9,6 +9,8 @@ import torch
 import transformers
 from PIL import Image
 
+from binding.model import Model
+
 
 class Transformers:
     model_id = "microsoft/resnet-50"
@@ -61,14 +63,14 @@ def assert_logits_agree(oracle, model, batch):
     [("cpu", (1, 3, 224, 224)), ("cpu", (3, 3, 97, 161)), ("reference", (1, 3, 64, 49))],
 )
 def test_logits_on_noise(lib, hub_model, oracle, device, shape):
-    model = lib.Model(hub_model(oracle.model_id), device=device)
+    model = Model(lib, hub_model(oracle.model_id), device=device)
     batch = torch.randn(shape, generator=torch.Generator().manual_seed(0))
     assert_logits_agree(oracle, model, batch)
 
 
 @pytest.mark.parametrize("count", [1, 16])
 def test_logits_on_photos(lib, hub_model, oracle, photos, count):
-    model = lib.Model(hub_model(oracle.model_id))
+    model = Model(lib, hub_model(oracle.model_id))
     assert_logits_agree(oracle, model, oracle_input(oracle, photos[::12][:count]))
 
 

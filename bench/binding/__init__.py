@@ -1,0 +1,1 @@
+"""Just enough of libommat.so, through ctypes, for the benchmark and the oracle tests."""

@@ -1,0 +1,68 @@
+"""Starts one engine, at one setting, as a contender in one cell."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import Any
+
+from . import environment
+from .contender import Contender
+from .plan import BenchError, Cell, Check, Engine, Job, Setting, Setup, Split, process_count
+from .process import Worker
+
+TOLERANCE = 1e-3
+
+
+class Inference:
+    """A worker's Work."""
+
+    def __init__(self, job: Job) -> None:
+        import numpy as np
+
+        share = slice(job.images.start, job.images.stop)
+        images = np.load(job.setup.inputs, mmap_mode="r")[share].copy()
+        self._expected = np.load(job.setup.logits)[share]
+        self._calls = np.split(images, len(images) // job.images_per_call)
+        self._network = job.engine.load(job)
+        self._outputs: list[Any] = []
+
+    def run(self) -> None:
+        self._outputs = [self._network(call) for call in self._calls]
+
+    def check(self) -> Check:
+        import numpy as np
+
+        logits = np.concatenate(self._outputs).reshape(self._expected.shape)
+        error = float(np.abs(logits - self._expected).max())
+        if not error <= TOLERANCE:  # NaN fails too.
+            raise BenchError(
+                f"logits differ from PyTorch's by {error:.2g}, past the limit of {TOLERANCE:g}"
+            )
+        return Check(error)
+
+
+def jobs(setup: Setup, engine: Engine, setting: Setting, cell: Cell) -> Iterator[Job]:
+    count = process_count(cell, setting.split)
+    images, threads = cell.batch // count, cell.threads // count
+    for i in range(count):
+        yield Job(
+            setup,
+            engine,
+            setting.mode,
+            cpus=cell.cpus[i * threads : (i + 1) * threads],
+            images=range(i * images, (i + 1) * images),
+            images_per_call=images if setting.split is Split.WHOLE else 1,
+        )
+
+
+def enter(
+    stack: ExitStack, setup: Setup, engine: Engine, setting: Setting, cell: Cell
+) -> Contender:
+    """Starts a contender and checks its output. Its processes end when stack closes."""
+    title = f"{engine.title} ({setting}; {cell})"
+    workers = []
+    for job in jobs(setup, engine, setting, cell):
+        variables = environment.for_engine(engine, len(job.cpus))
+        worker = Worker(title, job.cpus, variables, partial(Inference, job))
+        workers.append(stack.enter_context(closing(worker)))
+    return Contender(cell.batch, workers)

@@ -1,0 +1,1 @@
+"""Times a training step, or a Hessian-vector product, against PyTorch's."""

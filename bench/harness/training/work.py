@@ -1,0 +1,82 @@
+"""A worker's Work: steps on one batch, the first of them compared with PyTorch's."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
+
+from ..plan import BenchError, Check, Memory
+from .plan import Arrays, Entrant, Problem, Step
+
+# Relative L2 distances. Rounding flips a few ReLUs, which moves the derivatives of two correct
+# float32 programs a few percent apart; the forward pass does not feel it.
+TOLERANCES = {"the loss": 1e-3, "the running statistics": 1e-3, "the derivatives": 0.1}
+
+
+def load(entrant: Entrant) -> Callable[[Problem], Step]:
+    module = import_module(f".{entrant.module}", __package__)
+    return partial(getattr(module, entrant.function), **entrant.keywords)
+
+
+def _megabytes(field: str) -> float:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
+
+
+def _reset_peak() -> None:
+    Path("/proc/self/clear_refs").write_text("5")
+
+
+def _distances(problem: Problem, loss: float, results: Arrays) -> dict[str, float]:
+    """What a step changes is measured against the size of the change."""
+    squares: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    with np.load(problem.expected) as file, safe_open(problem.setup.weights, "numpy") as weights:
+        for name in set(file) - {"loss"}:
+            expected = file[name]
+            origin = weights.get_tensor(name) if problem.mode == "train" else 0
+            quantity = "the running statistics" if "running_" in name else "the derivatives"
+            squares[quantity].append(
+                (np.square(results[name] - expected).sum(), np.square(expected - origin).sum())
+            )
+        distances = {"the loss": abs(loss / float(file["loss"]) - 1)}
+    for quantity, pairs in squares.items():
+        errors, sizes = zip(*pairs, strict=True)
+        distances[quantity] = math.sqrt(math.fsum(errors) / math.fsum(sizes))
+    return distances
+
+
+class Training:
+    def __init__(self, problem: Problem, entrant: Entrant) -> None:
+        start = load(entrant)
+        self._imports = _megabytes("VmRSS")
+        self._problem, self._step = problem, start(problem)
+        with np.load(problem.batch) as batch:
+            self._images, self._labels = batch["images"], batch["labels"]
+        self._loss = math.nan
+        self._error: float | None = None
+
+    def run(self) -> None:
+        self._loss = self._step.run(self._images, self._labels)
+
+    def check(self) -> Check:
+        if not math.isfinite(self._loss):
+            raise BenchError(f"the loss is {self._loss}")
+        if self._error is None:
+            self._error = self._compare()
+            _reset_peak()  # Neither compiling nor comparing is part of a step.
+        return Check(self._error, Memory(_megabytes("VmHWM"), self._imports))
+
+    def _compare(self) -> float:
+        distances = _distances(self._problem, self._loss, self._step.results())
+        for quantity, distance in distances.items():
+            if not distance <= TOLERANCES[quantity]:  # NaN fails too.
+                raise BenchError(
+                    f"differs from PyTorch in {quantity} by {distance:.2g}, "
+                    f"past the limit of {TOLERANCES[quantity]:g}"
+                )
+        return max(distances.values())
