@@ -1,7 +1,7 @@
 """The C API's enumerations and structs."""
 
 import ctypes as c
-from typing import Any
+from typing import Any, ClassVar
 
 NCHW, NHWC = range(2)
 EVALUATE, TRAIN, PROBE = range(3)
@@ -11,7 +11,7 @@ HVP_FORMS = ("forward over reverse", "reverse over reverse", "reverse over forwa
 class Options(c.Structure):
     """A subclass lists the fields that follow the size."""
 
-    _fields_: Any = (("size", c.c_size_t),)
+    _fields_: ClassVar[Any] = (("size", c.c_size_t),)
 
     def __init__(self, **fields: Any) -> None:
         # ctypes would take a misspelt field for a new attribute.
