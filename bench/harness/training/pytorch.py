@@ -1,4 +1,4 @@
-"""PyTorch's steps, on timm's model in channels_last."""
+"""PyTorch's steps, on timm's model."""
 
 import warnings
 from collections.abc import Callable
@@ -11,21 +11,19 @@ from torch.nn.functional import cross_entropy
 
 from .plan import MOMENTUM, RATE, WEIGHT_DECAY, Arrays, Problem, Step
 
-LAYOUT = torch.channels_last
-
 Tensors = dict[str, Any]
 
 
-def _network(problem: Problem) -> Any:
+def _network(problem: Problem, layout: Any) -> Any:
     warnings.simplefilter("ignore", FutureWarning)  # PyTorch warns of its own use of torch.jit.
     torch.set_flush_denormal(True)  # Before any thread starts, so that all inherit it.
     torch.set_num_threads(problem.threads)
     network = timm.create_model(f"local-dir:{problem.setup.model_dir}", pretrained=True)
-    return network.train().to(memory_format=LAYOUT)
+    return network.train().to(memory_format=layout)
 
 
-def _batch(images: Any, labels: Any) -> tuple[Any, Any]:
-    return torch.from_numpy(images).contiguous(memory_format=LAYOUT), torch.from_numpy(labels)
+def _batch(images: Any, labels: Any, layout: Any) -> tuple[Any, Any]:
+    return torch.from_numpy(images).contiguous(memory_format=layout), torch.from_numpy(labels)
 
 
 def _arrays(tensors: Tensors) -> Arrays:
@@ -37,14 +35,15 @@ def _compile_if(compiled: bool, function: Any) -> Any:
 
 
 def train(problem: Problem, compiled: bool) -> Step:
-    network = _network(problem)
+    layout = torch.channels_last
+    network = _network(problem, layout)
     optimizer = torch.optim.SGD(
         network.parameters(), RATE, MOMENTUM, weight_decay=WEIGHT_DECAY, fused=True
     )
     forward = _compile_if(compiled, lambda images, labels: cross_entropy(network(images), labels))
 
     def run(images: Any, labels: Any) -> float:
-        loss = forward(*_batch(images, labels))
+        loss = forward(*_batch(images, labels, layout))
         loss.backward()
         optimizer.step()
         optimizer.zero_grad(set_to_none=True)
@@ -54,7 +53,9 @@ def train(problem: Problem, compiled: bool) -> Step:
 
 
 def _hvp(problem: Problem, compiled: bool, form: Callable[..., tuple[Any, Tensors]]) -> Step:
-    network = torch.func.replace_all_batch_norm_modules_(_network(problem))
+    # Eager second derivatives are a fifth slower in channels_last. The compiler works in it.
+    layout = torch.channels_last if compiled else torch.contiguous_format
+    network = torch.func.replace_all_batch_norm_modules_(_network(problem, layout))
     weights = {name: weight.detach() for name, weight in network.named_parameters()}
     with np.load(problem.vectors) as file:
         vectors = {
@@ -73,7 +74,7 @@ def _hvp(problem: Problem, compiled: bool, form: Callable[..., tuple[Any, Tensor
 
     def run(images: Any, labels: Any) -> float:
         products.clear()
-        loss, found = chosen(*_batch(images, labels))
+        loss, found = chosen(*_batch(images, labels, layout))
         products.update(found)
         return loss.item()
 
@@ -96,5 +97,16 @@ def reverse_over_reverse(problem: Problem, compiled: bool) -> Step:
         gradients = torch.autograd.grad(value, inputs, create_graph=True)
         products = torch.autograd.grad(gradients, inputs, list(vectors.values()))
         return value, dict(zip(weights, products, strict=True))
+
+    return _hvp(problem, compiled, form)
+
+
+def reverse_over_forward(problem: Problem, compiled: bool) -> Step:
+    def form(loss: Any, weights: Tensors, vectors: Tensors) -> tuple[Any, Tensors]:
+        def slope_and_value(at: Tensors) -> tuple[Any, Any]:
+            return torch.func.jvp(loss, (at,), (vectors,))[::-1]
+
+        products, value = torch.func.grad(slope_and_value, has_aux=True)(weights)
+        return value, products
 
     return _hvp(problem, compiled, form)
