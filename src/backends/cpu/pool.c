@@ -76,10 +76,19 @@ static void unpool_line(const unpool_job *job, int64_t n, int64_t y, int64_t top
     const float *image = images + n * in->height * in->width * in->channels;
     om_tap_range down = om_taps_within(&in->y, y, 0, in->height);
     om_tap_range owned = om_taps_within(&in->y, y, top, bottom);
+    /* The lines that the next windows add are fetched meanwhile, a share with each window. */
+    int64_t next = om_min(bottom, down.origin + job->reach + 1);
+    int64_t ahead = (n * in->height + next) * in->width * in->channels;
+    int64_t ahead_end = ahead + om_min(in->y.stride, bottom - next) * in->width * in->channels;
+    int64_t share = om_ceil_div(ahead_end - ahead, om_max(1, pooled[OM_W]));
     for (int64_t x = 0; owned.end > owned.first && x < pooled[OM_W]; x++) {
         om_taps taps = om_taps_of(in, image, down, om_taps_within(&in->x, x, 0, in->width));
         if (taps.columns == 0) {
             continue;
+        }
+        for (int64_t end = om_min(ahead_end, ahead + share); ahead < end; ahead += OM_LINE_FLOATS) {
+            __builtin_prefetch(images + ahead);
+            __builtin_prefetch(operands->out + ahead);
         }
         const float *seed =
             operands->in[OM_POOL_SEED] + ((n * pooled[OM_H] + y) * pooled[OM_W] + x) * in->channels;

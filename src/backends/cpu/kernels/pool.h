@@ -14,7 +14,7 @@ enum { POOL_CHAINS = 2, POOL_CHAIN_FLOATS = POOL_CHAINS * LANES };
 INLINE void contest(vec *largest, vec value, tap_numbers *kept, tap_numbers offered) {
     // NOLINTNEXTLINE(misc-redundant-expression): finds NaN.
     tap_numbers wins = (tap_numbers)((value > *largest) | (value != value));
-    *largest = (vec)((wins & (tap_numbers)value) | (~wins & (tap_numbers)*largest));
+    *largest = vec_max(*largest, value);
     *kept = (wins & offered) | (~wins & *kept);
 }
 
