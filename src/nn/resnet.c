@@ -9,14 +9,8 @@
 
 OM_ENDS_WITH(om_resnet_options, reserved);
 
-/* The stem's convolution, norm, ReLU and pooling come before the stages. */
-enum { FIRST_STAGE = 4, MAX_WIDTH = 4096 };
-
-static om_value *relu(om_context *ctx, const om_module *layer, om_value *x, om_mode mode,
-                      void *user) {
-    (void)layer, (void)mode, (void)user;
-    return om_relu(ctx, x);
-}
+enum { MAX_WIDTH = 4096 };
+enum { FIRST_STAGE = 1 }; /* Among the children, after the stem. */
 
 static om_value *max_pool(om_context *ctx, const om_module *layer, om_value *x, om_mode mode,
                           void *options) {
@@ -36,25 +30,38 @@ static om_value *flatten(om_context *ctx, const om_module *layer, om_value *x, o
     return om_reshape(ctx, x, 2, om_value_dims(x));
 }
 
+/* layers are a convolution and its norm. An eager context makes one pass of what follows the
+ * convolution. */
+static om_value *conv_norm_relu(om_context *ctx, om_module *const *layers, om_value *x,
+                                om_value *shortcut, const om_module *projection, om_mode mode) {
+    om_value *y = om_forward(ctx, layers[0], x, mode);
+    om_composite_open(ctx);
+    y = om_forward(ctx, layers[1], y, mode);
+    if (shortcut) {
+        y = om_add(ctx, y, projection ? om_forward(ctx, projection, shortcut, mode) : shortcut);
+    }
+    return om_composite_close(ctx, om_relu(ctx, y));
+}
+
+static om_value *stem(om_context *ctx, const om_module *self, om_value *x, om_mode mode,
+                      void *user) {
+    (void)user;
+    x = conv_norm_relu(ctx, self->children, x, NULL, NULL, mode);
+    return om_forward(ctx, self->children[2], x, mode);
+}
+
 /* A block's children are pairs of a convolution and its norm, and then the shortcut's projection,
- * if it has one. An eager context makes one pass of what follows each convolution. */
+ * if it has one. */
 static om_value *residual(om_context *ctx, const om_module *block, om_value *x, om_mode mode,
                           void *user) {
     (void)user;
     om_module *const *layers = block->children;
-    int last = block->child_count / 2 * 2 - 2;
-    bool projects = block->child_count % 2;
+    int left = block->child_count;
     om_value *y = x;
-    for (int i = 0; i <= last; i += 2) {
-        y = om_forward(ctx, layers[i], y, mode);
-        om_composite_open(ctx);
-        y = om_forward(ctx, layers[i + 1], y, mode);
-        if (i == last) {
-            y = om_add(ctx, y, projects ? om_forward(ctx, layers[i + 2], x, mode) : x);
-        }
-        y = om_composite_close(ctx, om_relu(ctx, y));
+    for (; left > 3; left -= 2, layers += 2) {
+        y = conv_norm_relu(ctx, layers, y, NULL, NULL, mode);
     }
-    return y;
+    return conv_norm_relu(ctx, layers, y, x, left == 3 ? layers[2] : NULL, mode);
 }
 
 /* Unless user is NULL, it receives the blocks' outputs. */
@@ -164,12 +171,13 @@ static void add_stage(om_module *net, const om_resnet_config *config, int stage)
 }
 
 static void add_layers(om_module *net, const om_resnet_config *config) {
+    om_module *first = om_nn_module(net, "", stem, NULL);
     add_conv_norm(
-        net, (conv_norm){"conv1", "bn1", config->input_channels, config->stem_channels, 7, 2, 1});
-    om_nn_module(net, "relu", relu, NULL);
-    om_module_with_settings(net, "maxpool", max_pool,
+        first, (conv_norm){"conv1", "bn1", config->input_channels, config->stem_channels, 7, 2, 1});
+    om_module_with_settings(first, "maxpool", max_pool,
                             OM_POOL2D(.window = {3, 3}, .stride = {2, 2}, .padding = {1, 1, 1, 1}),
                             sizeof(om_pool2d_options));
+    om_module_seal(first);
     for (int stage = 0; stage < OM_RESNET_STAGES; stage++) {
         add_stage(net, config, stage);
     }

@@ -197,8 +197,9 @@ static void only_training_changes_state(void **state) {
     const om_tensor *mean = om_module_tensor(root, "bn.running_mean");
     const om_tensor *generator = om_module_tensor(root, "drop.generator");
     om_context *ctx = new_context("reference");
+    float numbers[] = {1, 5};
     om_tensor *batch = NULL;
-    assert_ok(om_tensor_create(2, (int64_t[]){2, 1}, OM_TENSOR(.data = (float[]){1, 5}), &batch));
+    assert_ok(om_tensor_create(2, (int64_t[]){2, 1}, OM_TENSOR(.data = numbers), &batch));
     om_value *x = om_constant(ctx, batch);
 
     const double first[] = {[OM_EVALUATE] = 1, [OM_PROBE] = -1};
