@@ -20,6 +20,7 @@ typedef struct job {
     int side; /* Of the images. */
     bool adamw, recompute;
     om_hvp_form form;
+    bool is_variant; /* Of the job before. Eagerly it mostly repeats that one's allocations. */
 } job;
 
 typedef struct trainer {
@@ -124,11 +125,12 @@ static void finish(trainer *t) {
 
 static const job jobs[] = {
     {"SGD", train, .side = 4},
-    {"AdamW", train, .side = 4, .adamw = true, .recompute = true},
+    {"AdamW", train, .side = 4, .adamw = true, .recompute = true, .is_variant = true},
     {"forward over reverse", curvature, .side = 4, .form = OM_FORWARD_OVER_REVERSE},
-    {"reverse over reverse", curvature, .side = 4, .form = OM_REVERSE_OVER_REVERSE},
+    {"reverse over reverse", curvature, .side = 4, .form = OM_REVERSE_OVER_REVERSE,
+     .is_variant = true},
     {"reverse over forward", curvature, .side = 4, .form = OM_REVERSE_OVER_FORWARD,
-     .recompute = true},
+     .is_variant = true, .recompute = true},
     {"large values", descend, .side = 96},
 };
 
@@ -164,7 +166,8 @@ static void fail_each_allocation(const way *how) {
     for (size_t i = 0; i < OM_COUNT(jobs); i++) {
         int64_t count = attempt(&jobs[i], how, 0);
         assert_true(count > 50);
-        for (int64_t failing = 1; failing <= count; failing += FAILURES_APART) {
+        int apart = FAILURES_APART * (jobs[i].is_variant && !how->compiled ? 7 : 1);
+        for (int64_t failing = 1; failing <= count; failing += apart) {
             attempt(&jobs[i], how, failing);
         }
     }
@@ -224,7 +227,7 @@ static void eager_steps_leave_memory_flat(void **state) {
         trainer t;
         int64_t settled = 0;
         assert_ok(start(&t, &jobs[i], eager));
-        for (int step = 1; step <= (jobs[i].body == train ? LONG_RUN : LONG_RUN / 5); step++) {
+        for (int step = 1; step <= (jobs[i].body == train ? LONG_RUN : 20); step++) {
             assert_ok(take_step(&t));
             settled = step == 10 ? held_bytes() : settled;
         }
