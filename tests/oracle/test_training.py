@@ -31,7 +31,9 @@ from binding.program import Compiled, Eager
 from binding.structs import HVP_FORMS, DeviceOptions
 
 FACTOR = 4
-IMAGES, BATCHES, HVP_BATCHES = 4, 8, 3
+IMAGES = 4
+BATCHES = 16  # With 8, luck alone has moved the loss's ratio from 1.6 to 3.8.
+GRADIENT_BATCHES, HVP_BATCHES = 6, 3  # The first few, since derivatives in float64 are slow.
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 WAYS = {"eager": (Eager, False), "compiled": (Compiled, False), "recomputing": (Compiled, True)}
 
@@ -95,8 +97,8 @@ class Oracle:
         self.network, self.batches = network, batches(side)
         self.vectors = {name: torch.randn_like(w) for name, w in network.named_parameters()}
 
-    def _forward(self, images, labels, dtype):
-        network = copy.deepcopy(self.network).to(dtype)
+    def _forward(self, index, dtype):
+        network, (images, labels) = copy.deepcopy(self.network).to(dtype), self.batches[index]
         loss = cross_entropy(network(images.to(dtype)), labels)
         return network, list(network.parameters()), loss
 
@@ -104,14 +106,15 @@ class Oracle:
         # To halve the memory. That rounding is thousands of times below the errors in question.
         return {name: d.float() for name, d in zip(self.vectors, derivatives, strict=True)}
 
-    def _train(self, *arguments):
-        network, weights, loss = self._forward(*arguments)
-        gradients = self._named(torch.autograd.grad(loss, weights))
-        results = {"loss": {"": loss.detach()}, "gradients": gradients}
-        return results | statistics(network.state_dict())
+    def _train(self, index, dtype):
+        network, weights, loss = self._forward(index, dtype)
+        results = {"loss": {"": loss.detach()}} | statistics(network.state_dict())
+        if index < GRADIENT_BATCHES:
+            results["gradients"] = self._named(torch.autograd.grad(loss, weights))
+        return results
 
-    def _multiply(self, *arguments):
-        _, weights, loss = self._forward(*arguments)
+    def _multiply(self, index, dtype):
+        _, weights, loss = self._forward(index, dtype)
         gradients = torch.autograd.grad(loss, weights, create_graph=True)
         vectors = [vector.to(loss.dtype) for vector in self.vectors.values()]
         return {"products": self._named(torch.autograd.grad(gradients, weights, vectors))}
@@ -119,9 +122,9 @@ class Oracle:
     def _measure(self, compute, count):
         """Each batch's arrays with its true results, and the errors of float32."""
         cases, errors = [], Errors()
-        for images, labels in self.batches[:count]:
-            truth = compute(images, labels, torch.float64)
-            errors.add(compute(images, labels, torch.float32), truth)
+        for index, (images, labels) in enumerate(self.batches[:count]):
+            truth = compute(index, torch.float64)
+            errors.add(compute(index, torch.float32), truth)
             cases.append(((images.numpy(), labels.numpy()), truth))
         return cases, errors
 
