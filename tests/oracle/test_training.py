@@ -3,7 +3,7 @@ PyTorch's float64 results as its own float32 results are, within a factor of 4.
 
 An error is a relative L2 distance over a whole quantity, such as all the gradients. On one batch it
 is largely luck: a loss is a single number, and a gradient's error comes from the few ReLUs and
-maxima that rounding flips. PyTorch's own two layouts often differ sixfold. So the root mean square
+maxima that rounding flips. PyTorch's own two layouts can differ sixfold. So the root mean square
 over several batches is what is compared.
 
 A small tensor that is plain wrong would hardly move that error. So the worst tensor's is held to

@@ -27,7 +27,6 @@ ENTRANTS = {
         _ommat("ommat-rf", "reverse over forward", "hvp", form=2),
         _torch("torch-fr", "forward over reverse", "forward_over_reverse"),
         _torch("torch-rr", "reverse over reverse", "reverse_over_reverse"),
-        _torch("torch-rf", "reverse over forward", "reverse_over_forward"),
         _torch(
             "torch-compile",
             "forward over reverse, `torch.compile`",

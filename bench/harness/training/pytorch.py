@@ -99,14 +99,3 @@ def reverse_over_reverse(problem: Problem, compiled: bool) -> Step:
         return value, dict(zip(weights, products, strict=True))
 
     return _hvp(problem, compiled, form)
-
-
-def reverse_over_forward(problem: Problem, compiled: bool) -> Step:
-    def form(loss: Any, weights: Tensors, vectors: Tensors) -> tuple[Any, Tensors]:
-        def slope_and_value(at: Tensors) -> tuple[Any, Any]:
-            return torch.func.jvp(loss, (at,), (vectors,))[::-1]
-
-        products, value = torch.func.grad(slope_and_value, has_aux=True)(weights)
-        return value, products
-
-    return _hvp(problem, compiled, form)
