@@ -24,6 +24,7 @@ typedef struct om_operands {
     void *scratch;
     char *thread_scratch;
     size_t thread_stride;
+    const struct om_operands *prologue, *epilogue; /* Of the steps of those names. */
 } om_operands;
 
 static inline void *om_thread_scratch(const om_operands *operands, int thread) {
@@ -41,6 +42,10 @@ struct om_step {
     void *state;         /* From om_alloc; freed with the step. */
     om_weights *weights; /* Released with the step. */
     size_t scratch_bytes, thread_scratch_bytes;
+    /* The steps just before and after, if this one runs them along with itself. They are then
+     * joined. */
+    const om_step *prologue, *epilogue;
+    bool joined;
 
     char kernel[OM_NAME_BYTES];
 };
@@ -59,6 +64,10 @@ struct om_backend {
 
     /* Completes a step whose node, cache and threads are set. The node's output is not empty. */
     om_status (*prepare)(const om_device *device, om_step *step);
+
+    /* Lets a heavy step take on the prepared loops beside it, either of which may be NULL. NULL if
+     * it never does. */
+    om_status (*join)(om_step *step, om_step *before, om_step *after);
 };
 
 #endif

@@ -24,14 +24,18 @@ void om_context_name_layer(om_context *ctx, const char *name) {
     }
 }
 
+static void stick(om_context *ctx, om_status status) {
+    ctx->status = status;
+    (void)snprintf(ctx->message, sizeof ctx->message, "%s", om_last_error());
+}
+
 om_value *om_context_fail(om_context *ctx, om_status status, const char *subject) {
     if (om_context_usable(ctx)) {
         om_prefix_error(subject);
         if (ctx->layer[0]) {
             om_prefix_error(ctx->layer);
         }
-        ctx->status = status;
-        (void)snprintf(ctx->message, sizeof ctx->message, "%s", om_last_error());
+        stick(ctx, status);
     }
     return NULL;
 }
@@ -55,9 +59,10 @@ om_status om_context_check_value(const om_context *ctx, const om_value *value) {
 
 void om_context_catch_up(om_context *ctx) {
     if (ctx->flush && (ctx->graph.node_count || ctx->assignments.count)) {
-        int count = ctx->graph.node_count;
-        const char *subject = count ? ctx->graph.nodes[count - 1]->op->name : "assign";
-        om_context_accept(ctx, ctx->flush(ctx), subject);
+        om_status status = ctx->flush(ctx);
+        if (status != OM_OK && ctx->status == OM_OK) {
+            stick(ctx, status); /* Compiling names the node at fault. */
+        }
     }
 }
 

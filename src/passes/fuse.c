@@ -59,11 +59,18 @@ static om_status fuse_side_product(om_graph *graph, const om_backend *backend, o
     return backend->supports_fused(&fused) ? om_node_replace(add, &fused) : OM_OK;
 }
 
-/* The later of two convolutions takes the sum, so that neither is put off. */
+/* Such a gradient reaches few of its result's pixels, and over a residual leaves the rest alone. */
+static bool is_sparse(const om_node *node) {
+    const om_conv_attrs *attrs = node && node->op == &om_op_conv2d_input_grad ? node->attrs : NULL;
+    return attrs && om_window_is_pointwise(&attrs->window) && attrs->window.axes[0].stride > 1;
+}
+
+/* Otherwise the later of two convolutions takes the sum, so that neither is put off. */
 static om_status fuse_residual(const om_backend *backend, om_node *add) {
     int later = add->in[1]->index > add->in[0]->index;
+    int preferred = is_sparse(sole_producer(add, !later)) ? !later : later;
     for (int turn = 0; turn < 2; turn++) {
-        int input = later ^ turn;
+        int input = preferred ^ turn;
         const om_node *conv = sole_producer(add, input);
         if (om_takes_residual(conv) && !conv->in[OM_CONV_RESIDUAL]) {
             om_node fused = *conv;

@@ -28,6 +28,9 @@ om_status om_schedule(om_graph *graph);
  * copied there at the end. */
 om_status om_place_updates(om_graph *graph);
 
+/* Offers each heavy step the loops beside it. */
+om_status om_join_steps(const om_graph *graph, const om_device *device, om_step *steps);
+
 /* Places the values between steps, which are the graph's nodes in order, in one arena. offsets has
  * an entry for each of the graph's values; those of inputs, outputs and constants mean nothing. */
 om_status om_plan_memory(const om_graph *graph, const om_step *steps, size_t *offsets,

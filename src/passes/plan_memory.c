@@ -17,6 +17,28 @@ typedef struct lifetime {
     block *home; /* NULL outside the arena. */
 } lifetime;
 
+/* Steps that are joined run at the same time. */
+typedef struct span {
+    int first, last;
+} span;
+
+static span span_of(const om_step *steps, int position) {
+    if (steps[position].joined) {
+        bool follows = position > 0 && steps[position - 1].epilogue == &steps[position];
+        position += follows ? -1 : 1;
+    }
+    return (span){position - (steps[position].prologue != NULL),
+                  position + (steps[position].epilogue != NULL)};
+}
+
+static bool reads(const om_node *node, const om_value *value) {
+    bool found = false;
+    for (int input = 0; input < OM_MAX_NODE_INPUTS; input++) {
+        found = found || node->in[input] == value;
+    }
+    return found;
+}
+
 static bool may_overwrite(const om_step *step, const om_value *out, int input) {
     const om_node *node = step->node;
     return node->op == &om_op_loop ? om_loop_may_overwrite(node, out, input)
@@ -24,8 +46,9 @@ static bool may_overwrite(const om_step *step, const om_value *out, int input) {
 }
 
 /* The block of an input that this step reads for the last time, which out then takes. */
-static block *take_over(const om_step *step, int position, const om_value *out,
+static block *take_over(const om_step *steps, int position, const om_value *out,
                         lifetime *lifetimes) {
+    const om_step *step = &steps[position];
     const om_node *node = step->node;
     for (int input = 0; input < OM_MAX_NODE_INPUTS; input++) {
         const om_value *value = node->in[input];
@@ -33,6 +56,9 @@ static block *take_over(const om_step *step, int position, const om_value *out,
         bool safe = life && life->home && life->last_step == position;
         for (int other = 0; safe && other < OM_MAX_NODE_INPUTS; other++) {
             safe = node->in[other] != value || may_overwrite(step, out, other);
+        }
+        for (int other = span_of(steps, position).first; safe && other < position; other++) {
+            safe = !reads(steps[other].node, value);
         }
         if (safe) {
             life->last_step = -1; /* No second output may take it. */
@@ -66,13 +92,13 @@ static int assign_blocks(const om_graph *graph, const om_step *steps, lifetime *
             if (life->is_output) {
                 continue;
             }
-            life->home = take_over(&steps[i], i, outs[j], lifetimes);
+            life->home = take_over(steps, i, outs[j], lifetimes);
             if (!life->home) {
                 life->home = &blocks[count++];
                 *life->home = (block){.bytes = om_align(om_value_bytes(outs[j]), OM_CACHE_LINE),
-                                      .first_step = i};
+                                      .first_step = span_of(steps, i).first};
             }
-            life->home->last_step = (int)om_max(i, life->last_step);
+            life->home->last_step = span_of(steps, (int)om_max(i, life->last_step)).last;
         }
     }
     return count;

@@ -97,6 +97,7 @@ om_status om_plan_compile(om_graph *graph, const om_device *device, om_weight_ca
     OM_TRY(device->backend->runs_loops ? om_schedule(&plan->graph) : OM_OK);
     OM_TRY(om_place_updates(&plan->graph));
     OM_TRY(prepare_steps(plan, device, cache));
+    OM_TRY(om_join_steps(&plan->graph, device, plan->steps));
     OM_TRY(assign_addresses(plan));
     size_workspace(plan);
     return OM_OK;
@@ -155,6 +156,22 @@ static void locate_operands(const run *now, const om_step *step, om_operands *op
     }
 }
 
+static void run_step(const run *now, const om_step *step) {
+    om_operands own;
+    om_operands prologue;
+    om_operands epilogue;
+    locate_operands(now, step, &own);
+    if (step->prologue) {
+        locate_operands(now, step->prologue, &prologue);
+        own.prologue = &prologue;
+    }
+    if (step->epilogue) {
+        locate_operands(now, step->epilogue, &epilogue);
+        own.epilogue = &epilogue;
+    }
+    step->run(step, &own);
+}
+
 void om_plan_run(const om_plan *plan, om_tensor *const *inputs, om_tensor *const *outputs,
                  void *workspace, double *clock_ms) {
     const om_graph *graph = &plan->graph;
@@ -164,10 +181,8 @@ void om_plan_run(const om_plan *plan, om_tensor *const *inputs, om_tensor *const
         if (clock_ms) {
             clock_ms[i] = om_now_ms();
         }
-        if (step->run) { /* An empty output has nothing to run. */
-            om_operands operands;
-            locate_operands(&now, step, &operands);
-            step->run(step, &operands);
+        if (step->run && !step->joined) { /* An empty output has nothing to run. */
+            run_step(&now, step);
         }
     }
     if (clock_ms) {

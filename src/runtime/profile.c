@@ -8,19 +8,24 @@
 
 #include <stdio.h>
 
+static const om_loop *loop_of(const om_step *step) {
+    return step && step->node->op == &om_op_loop ? step->node->attrs : NULL;
+}
+
 static void report_step(const om_step *step, double start_ms, double ms, om_profile_fn *report,
                         void *user) {
     const om_node *node = step->node;
-    bool conv = om_is_conv(node);
-    char op[2 * OM_NAME_BYTES];
-    (void)snprintf(op, sizeof op, "%s%s%s%s",
-                   node->op == &om_op_loop ? ((const om_loop *)node->attrs)->summary
-                                           : om_op_name(node),
-                   conv && node->in[OM_CONV_SIDE_INPUT] ? "+shortcut" : "",
+    const om_loop *before = loop_of(step->prologue);
+    const om_loop *after = loop_of(step->epilogue);
+    char op[4 * OM_NAME_BYTES];
+    (void)snprintf(op, sizeof op, "%s%s%s%s%s%s%s%s", before ? before->summary : "",
+                   before ? "+" : "", loop_of(step) ? loop_of(step)->summary : om_op_name(node),
+                   om_is_conv(node) && node->in[OM_CONV_SIDE_INPUT] ? "+shortcut" : "",
                    om_takes_residual(node) && node->in[OM_CONV_RESIDUAL] ? "+add" : "",
-                   node->activation == OM_ACTIVATION_RELU ? "+relu" : "");
-    om_shape_text shape = om_shape_format(
-        node->op == &om_op_loop ? &((const om_loop *)node->attrs)->shape : &node->out->shape);
+                   node->activation == OM_ACTIVATION_RELU ? "+relu" : "", after ? "+" : "",
+                   after ? after->summary : "");
+    om_shape_text shape =
+        om_shape_format(loop_of(step) ? &loop_of(step)->shape : &node->out->shape);
     om_step_profile profile = {.layer = node->name,
                                .op = op,
                                .kernel = step->kernel,
@@ -44,8 +49,10 @@ om_status om_function_profile(om_function *function, om_tensor *const *inputs,
     om_status status =
         clock_ms && outputs ? om_lease_run(&lease, inputs, outputs, clock_ms) : OM_ERROR_MEMORY;
     for (int i = 0; status == OM_OK && i < count; i++) {
-        report_step(&lease.plan->steps[i], clock_ms[i] - clock_ms[0], clock_ms[i + 1] - clock_ms[i],
-                    report, user);
+        if (!lease.plan->steps[i].joined) {
+            report_step(&lease.plan->steps[i], clock_ms[i] - clock_ms[0],
+                        clock_ms[i + 1] - clock_ms[i], report, user);
+        }
     }
     for (int i = 0; outputs && i < function->output_count; i++) {
         om_tensor_release(outputs[i]);

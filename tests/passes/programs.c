@@ -228,6 +228,58 @@ static void programs_large_enough_for_threads(void **state) {
     check_programs(20000, 20, 6, 150000);
 }
 
+/* A residual block in training, with enough pixels for loops to join its convolutions. */
+static void block_gradient(om_context *ctx, om_value *const *inputs, om_value **outputs,
+                           void *user) {
+    (void)user;
+    om_tape *tape = om_tape_open(ctx, 1, inputs, NULL);
+    om_value *x = inputs[0];
+    for (int block = 0; block < 2; block++) {
+        om_value *y = x;
+        for (int layer = 1; layer <= 2; layer++) {
+            y = om_conv2d(ctx, y, inputs[layer], NULL, NULL);
+            y = om_batch_norm_train(ctx, y, NULL, NULL, NULL, NULL, NULL);
+            y = om_erf(ctx, layer == 2 ? om_add(ctx, y, x) : y);
+        }
+        x = y;
+    }
+    om_vjp(ctx, tape, 1, &x, inputs + 3, outputs);
+}
+
+static void count_joined(const om_step_profile *step, void *counts) {
+    const char *conv = strstr(step->op, "conv2d");
+    ((int *)counts)[0] += conv && conv != step->op;
+    ((int *)counts)[1] += conv && (strstr(conv, "+variance") || strstr(conv, "+sum"));
+}
+
+static void loops_joined_to_convolutions(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < 6; seed++) {
+        dice d = {seed, 0};
+        int64_t wide = seed % 2 ? 32 : roll(&d, 9, 40);
+        int64_t narrow = roll(&d, 2, 16);
+        om_shape shape = OM_SHAPE(3, wide, 27, 20 + (int64_t)seed);
+        comparison test = {.trace = block_gradient,
+                           .input_count = 4,
+                           .tolerance = 1e-5,
+                           .algorithm = seed % 2 ? "strassen" : "direct"};
+        test.inputs[0] = random_tensor(&d, shape, OM_NHWC, -1, 1);
+        test.inputs[1] = random_tensor(&d, OM_SHAPE(narrow, wide, 1, 1), OM_NCHW, -1, 1);
+        test.inputs[2] = random_tensor(&d, OM_SHAPE(wide, narrow, 1, 1), OM_NCHW, -1, 1);
+        test.inputs[3] = random_tensor(&d, shape, OM_NHWC, -1, 1);
+        compare_with_reference(&test, &d);
+
+        int counts[2] = {0};
+        om_function *function =
+            cpu_function(&test, &(om_cpu_settings){kernels_under_test(0), "direct"}, 2);
+        assert_ok(om_function_profile(function, test.inputs, count_joined, counts));
+        assert_int_equal(counts[0], 7); /* All but the first convolution have a prologue, */
+        assert_int_equal(counts[1], 7); /* and all but the last gradient a reduction after. */
+        om_function_destroy(function);
+        release_all(test.inputs, 4);
+    }
+}
+
 static void long_chain(om_context *ctx, om_value *const *inputs, om_value **outputs, void *user) {
     om_tape *tape = om_tape_open(ctx, 1, inputs, OM_TAPE(.recompute = 1));
     om_value *x = inputs[0];
@@ -256,6 +308,7 @@ int main(void) {
         cmocka_unit_test(short_programs),
         cmocka_unit_test(programs_too_long_for_one_loop),
         cmocka_unit_test(programs_large_enough_for_threads),
+        cmocka_unit_test(loops_joined_to_convolutions),
         cmocka_unit_test(a_very_long_chain_needs_no_deep_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,7 +16,7 @@ static size_t aligned_weight_bytes(const om_conv_plan *plan) {
     return om_align(om_conv_weight_bytes(plan), OM_CACHE_LINE);
 }
 
-static void run(const om_step *step, const om_operands *operands) {
+om_conv_call om_conv_begin(const om_step *step, const om_operands *operands) {
     const om_conv_plan *plan = step->state;
     om_conv_call call = {
         .plan = plan,
@@ -39,7 +39,12 @@ static void run(const om_step *step, const om_operands *operands) {
     for (int thread = 0; thread < step->threads; thread++) {
         om_scratch_of(&call, thread)->held_rows = -1;
     }
-    om_parallel(step->threads, plan->tasks, plan->run_task, &call);
+    return call;
+}
+
+static void run(const om_step *step, const om_operands *operands) {
+    om_conv_call call = om_conv_begin(step, operands);
+    om_parallel(step->threads, call.plan->tasks, call.plan->run_task, &call);
 }
 
 /* Everything that the packed bytes depend on. Each plan computes its scales anew, so they count by

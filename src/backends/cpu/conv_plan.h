@@ -27,7 +27,11 @@ typedef struct om_conv_call {
 
     const om_node *node;
     const om_operands *operands;
+    om_lookahead *lookahead; /* In place of a task's own, or NULL. */
 } om_conv_call;
+
+/* Readies a step's weights and scratch for its tasks. */
+om_conv_call om_conv_begin(const om_step *step, const om_operands *operands);
 
 typedef struct om_conv_algorithm {
     const char *name;
@@ -61,6 +65,8 @@ struct om_conv_plan {
     void (*pack_strip)(const om_conv_plan *plan, const float *stored, float *strip);
 
     om_blocks blocks;
+    /* A row block's tasks write just its pixels; and they read the same pixels of the input. */
+    bool writes_rows, reads_rows;
     int64_t tasks;
     void (*run_task)(void *call, int64_t task, int thread);
     size_t thread_bytes;

@@ -1,5 +1,6 @@
 #include "backends/cpu/cpu.h"
 
+#include "backends/cpu/joined.h"
 #include "backends/cpu/steps.h"
 #include "core/arithmetic.h"
 #include "core/error.h"
@@ -66,4 +67,5 @@ const om_backend om_cpu_backend = {
     .open = open_device,
     .supports_fused = supports_fused,
     .prepare = prepare,
+    .join = om_cpu_join,
 };

@@ -85,7 +85,8 @@ static void run_task(void *job, int64_t task, int thread) {
                      group * product->columns + block.first_strip * product->strip_columns);
     om_lookahead lookahead = look_ahead(call, task, &block);
     om_product_run(product, &rows, &weights, &target,
-                   rows.sums + om_product_sum_floats(product, plan->blocks.block_rows), &lookahead);
+                   rows.sums + om_product_sum_floats(product, plan->blocks.block_rows),
+                   call->lookahead ? call->lookahead : &lookahead);
 }
 
 /* Blocks are small enough to stay in the second-level cache, unless the weights do not fit there
@@ -121,6 +122,8 @@ bool om_plan_direct(om_conv_plan *plan) {
 
     plan->tasks = plan->groups * blocks->row_blocks * blocks->strip_blocks;
     plan->run_task = run_task;
+    plan->writes_rows = plan->groups == 1;
+    plan->reads_rows = reads_in_place(plan);
     plan->thread_bytes = om_thread_bytes(
         gathered_floats(plan) + om_product_sum_floats(product, blocks->block_rows) +
         om_product_scratch_floats(product, blocks->block_rows, blocks->block_strips));

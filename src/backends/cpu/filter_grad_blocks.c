@@ -177,7 +177,8 @@ void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8
         started |= UINT64_C(1) << slots[i];
         call.next = om_lookahead_over(call.a + at->position_stride,
                                       i + 1 < plan->positions ? at->position_stride : 0,
-                                      tiles * (call.depth / OM_OUTER_FETCH_DEPTH));
+                                      tiles * (call.depth / OM_OUTER_FETCH_DEPTH))
+                        .walk;
         plan->conv.kernels->outer_products(&call);
     }
 }

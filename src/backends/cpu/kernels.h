@@ -40,8 +40,15 @@ static inline om_target om_target_at(const om_target *target, int64_t row, int64
  * OM_FETCH_DEPTH of a tile's depth. It may pass the memory's end, which is harmless in a prefetch
  * but not in pointer arithmetic. */
 enum { OM_FETCH_DEPTH = 8 };
-typedef struct om_lookahead {
+typedef struct om_walk {
     uintptr_t address, step;
+} om_walk;
+
+/* If there is another, it takes over after the panel in which this one passes its end. */
+typedef struct om_lookahead {
+    om_walk walk;
+    uintptr_t end;
+    const struct om_lookahead *then;
 } om_lookahead;
 
 /* For each of a row of panels: target = (a [rows, depth] * b [depth, panel] + partial) * scale. */
@@ -96,7 +103,7 @@ typedef struct om_outer_products {
     float *sums;
     int64_t sum_stride;
     bool adds; /* To what sums holds. */
-    om_lookahead next;
+    om_walk next;
     om_fetch_list *list;
 } om_outer_products;
 

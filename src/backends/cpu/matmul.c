@@ -79,7 +79,7 @@ static void multiply_group(const matmul_plan *plan, const om_activations *rows, 
     om_product_weights weights = {
         .first_strip = panels, .strips = product.strips, .columns = columns, .upcoming = panels};
     om_product_run(&product, rows, &weights, target, panels + plan->block_depth * GROUP_COLUMNS,
-                   &(om_lookahead){(uintptr_t)panels, 0});
+                   &(om_lookahead){.walk.address = (uintptr_t)panels});
 }
 
 static void run_task(void *argument, int64_t task, int thread) {

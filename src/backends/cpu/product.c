@@ -195,7 +195,7 @@ int64_t om_product_fetches(const om_product *product, int64_t rows) {
 
 om_lookahead om_lookahead_over(const float *first, int64_t count, int64_t fetches) {
     int64_t step = om_ceil_div(count * (int64_t)sizeof(float), om_max(1, fetches));
-    return (om_lookahead){(uintptr_t)first, (uintptr_t)om_min(step, OM_CACHE_LINE)};
+    return (om_lookahead){.walk = {(uintptr_t)first, (uintptr_t)om_min(step, OM_CACHE_LINE)}};
 }
 
 double om_product_strip_cycles(const om_product *product, int64_t rows) {

@@ -16,10 +16,10 @@ typedef struct tile {
         UNROLL for (int64_t v = 0; (v) < TILE_VECTORS; (v)++)
 
 typedef struct walks {
-    om_lookahead weights, other;
+    om_walk weights, other;
 } walks;
 
-INLINE void fetch(om_lookahead *walk) {
+INLINE void fetch(om_walk *walk) {
     __builtin_prefetch((const void *)walk->address, 0, 2); // NOLINT(performance-no-int-to-ptr)
     walk->address += walk->step;
     OPAQUE(walk->address);
@@ -205,18 +205,22 @@ static void gemm(const om_gemm *given) {
     int64_t in_taller = args.rows % tiles * (low + 1);
     int64_t step = om_ceil_div(sizeof(float) * DEPTH_UNROLL * PANEL, tiles * WEIGHT_FETCHES);
     walks ahead = {.weights.step = (uintptr_t)om_min(step, sizeof(float) * OM_LINE_FLOATS),
-                   .other = *args.lookahead};
+                   .other = args.lookahead->walk};
     for (int64_t left = args.panels - 1; left >= 0; left--) {
         ahead.weights.address = (uintptr_t)(left ? args.b + args.b_step : args.next_b);
         if (in_taller) {
             tiles_of[low + 1](&args, 0, in_taller, &ahead);
         }
         tiles_of[low](&args, in_taller, args.rows, &ahead);
+        if (args.lookahead->then && ahead.other.address >= args.lookahead->end) {
+            *args.lookahead = *args.lookahead->then;
+            ahead.other = args.lookahead->walk;
+        }
         if (left) {
             next_panel(&args);
         }
     }
-    *args.lookahead = ahead.other;
+    args.lookahead->walk = ahead.other;
 }
 
 static float multiply_adds(int64_t rounds, float factor) {

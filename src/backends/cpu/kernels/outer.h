@@ -5,7 +5,7 @@
 #include "backends/cpu/kernels/gemm.h"
 
 typedef struct outer_walks {
-    om_lookahead next;
+    om_walk next;
     om_fetch_list list;
 } outer_walks;
 
