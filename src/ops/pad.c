@@ -1,6 +1,6 @@
 /* Borders. A constant one is an op of its own; the others are resamplings. */
 #include "core/options.h"
-#include "graph/context.h"
+#include "ops/composite.h"
 #include "ops/movement.h"
 #include "ops/resample.h"
 
@@ -76,7 +76,7 @@ static om_status read_options(const om_context *ctx, const om_value *x, const om
     om_pad_options options;
     OM_TRY(om_options_read(&options, sizeof options, given));
     OM_TRY(om_options_check_reserved(options.reserved));
-    OM_TRY(om_context_check_value(ctx, x));
+    OM_TRY(om_check_float(ctx, x));
     *border = options.border;
     if (*border != OM_BORDER_CONSTANT && *border != OM_BORDER_REFLECT &&
         *border != OM_BORDER_REPLICATE) {

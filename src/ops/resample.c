@@ -2,7 +2,7 @@
 
 #include "core/arithmetic.h"
 #include "core/options.h"
-#include "graph/context.h"
+#include "ops/composite.h"
 
 #include <ommat/ops.h>
 
@@ -63,10 +63,6 @@ const om_op om_op_unresample = {RESAMPLING("unresample")};
 
 static om_status check_resampling(const om_value *x, const om_shape *shape) {
     OM_TRY(om_shape_check(shape));
-    if (!om_dtype_is_float(x->dtype)) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "the input %s %s is not floating-point",
-                       om_dtype_name(x->dtype), om_shape_format(&x->shape).text);
-    }
     for (int axis = 0; axis < shape->rank; axis++) {
         if (x->shape.dims[axis] == 0 && shape->dims[axis] > 0) {
             return OM_FAIL(OM_ERROR_ARGUMENT, "the input %s has nothing to fill axis %d of %s with",
@@ -91,7 +87,7 @@ static om_status resize_method(const om_context *ctx, const om_value *x,
                                const om_resize2d_options *given, om_resampling *method) {
     om_resize2d_options options;
     OM_TRY(om_options_read(&options, sizeof options, given));
-    OM_TRY(om_context_check_value(ctx, x));
+    OM_TRY(om_check_float(ctx, x));
     if (x->shape.rank != 4) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the input %s must have 4 dimensions",
                        om_shape_format(&x->shape).text);

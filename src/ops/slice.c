@@ -146,10 +146,12 @@ static om_value *join(om_context *ctx, int64_t count, om_value *const *values, i
 
 om_value *om_concat(om_context *ctx, int count, om_value *const *values, int axis) {
     int64_t resolved = 0;
-    if (!om_context_usable(ctx) ||
-        !om_context_accept(ctx, check_parts(ctx, count, values, axis, &resolved),
-                           om_op_concat.name)) {
+    if (!om_context_usable(ctx)) {
         return NULL;
+    }
+    om_status status = check_parts(ctx, count, values, axis, &resolved);
+    if (status != OM_OK) {
+        return om_context_fail(ctx, status, om_op_concat.name);
     }
     om_composite_open(ctx);
     return om_composite_close(ctx, join(ctx, count, values, resolved));

@@ -3,17 +3,16 @@
 #define OM_BACKENDS_CPU_KERNELS_POOL_H
 
 #include "backends/cpu/kernels/blend.h"
+#include "backends/cpu/kernels/functions.h"
 #include "backends/cpu/kernels/window.h"
-
-typedef int32_t tap_numbers __attribute__((vector_size(sizeof(vec))));
 
 /* Two vectors fill a cache line or more, and leave registers for what each one carries. */
 enum { POOL_CHAINS = 2, POOL_CHAIN_FLOATS = POOL_CHAINS * LANES };
 
 /* Where value takes over as the maximum, largest becomes it and kept becomes offered. */
-INLINE void contest(vec *largest, vec value, tap_numbers *kept, tap_numbers offered) {
+INLINE void contest(vec *largest, vec value, vec_int *kept, vec_int offered) {
     // NOLINTNEXTLINE(misc-redundant-expression): finds NaN.
-    tap_numbers wins = (tap_numbers)((value > *largest) | (value != value));
+    vec_int wins = (vec_int)((value > *largest) | (value != value));
     *largest = vec_max(*largest, value);
     *kept = (wins & offered) | (~wins & *kept);
 }
@@ -22,17 +21,17 @@ INLINE void contest(vec *largest, vec value, tap_numbers *kept, tap_numbers offe
 INLINE void pick_vectors(const om_taps *image, const float *seed, float *out, int64_t channel,
                          int vectors, int64_t count) {
     vec largest[POOL_CHAINS];
-    tap_numbers picked[POOL_CHAINS];
+    vec_int picked[POOL_CHAINS];
     UNROLL for (int64_t v = 0; v < vectors; v++) {
         largest[v] = vec_splat(-INFINITY);
-        picked[v] = (tap_numbers)load_up_to(seed + channel + v * LANES, count);
+        picked[v] = (vec_int)load_up_to(seed + channel + v * LANES, count);
     }
     for (int64_t r = 0; r < image->rows; r++) {
         for (int64_t s = 0; s < image->columns; s++) {
             UNROLL for (int64_t v = 0; v < vectors; v++) {
                 const float *tap = tap_at(image, r, s, channel + v * LANES);
                 contest(&largest[v], load_up_to(tap, count), &picked[v],
-                        (tap_numbers)load_up_to(seed + (tap - image->first), count));
+                        (vec_int)load_up_to(seed + (tap - image->first), count));
             }
         }
     }
@@ -45,13 +44,13 @@ INLINE void scatter_vectors(const om_taps *image, const float *seed, int64_t fir
                             int64_t end_row, float *out, int64_t channel, int vectors,
                             int64_t count) {
     vec largest[POOL_CHAINS];
-    tap_numbers winner[POOL_CHAINS];
-    tap_numbers gain[POOL_CHAINS];
-    tap_numbers number = {0};
+    vec_int winner[POOL_CHAINS];
+    vec_int gain[POOL_CHAINS];
+    vec_int number = {0};
     UNROLL for (int64_t v = 0; v < vectors; v++) {
         largest[v] = vec_splat(-INFINITY);
         winner[v] = number;
-        gain[v] = (tap_numbers)load_up_to(seed + channel + v * LANES, count);
+        gain[v] = (vec_int)load_up_to(seed + channel + v * LANES, count);
     }
     for (int64_t r = 0; r < image->rows; r++) {
         for (int64_t s = 0; s < image->columns; s++, number += 1) {
@@ -61,12 +60,12 @@ INLINE void scatter_vectors(const om_taps *image, const float *seed, int64_t fir
             }
         }
     }
-    number = (tap_numbers){0} + (int32_t)(first_row * image->columns);
+    number = (vec_int){0} + (int32_t)(first_row * image->columns);
     for (int64_t r = 0; r < end_row - first_row; r++) {
         for (int64_t s = 0; s < image->columns; s++, number += 1) {
             UNROLL for (int64_t v = 0; v < vectors; v++) {
                 float *at = out + (tap_at(image, r, s, channel + v * LANES) - image->first);
-                vec added = (vec)((tap_numbers)(winner[v] == number) & gain[v]);
+                vec added = (vec)((vec_int)(winner[v] == number) & gain[v]);
                 store_up_to(at, load_up_to(at, count) + added, count);
             }
         }
