@@ -5,8 +5,8 @@
 #include "derivatives/programs.h"
 #include "support/tensors.h"
 
-/* Every failure repeats the work before it, which an emulator cannot afford for all. */
-#ifdef TEST_UNDER_EMULATOR
+/* Every failure repeats the work before it, which is too slow for all in these builds. */
+#if defined(TEST_UNDER_EMULATOR) || defined(__SANITIZE_THREAD__)
 enum { FAILURES_APART = 23, LONG_RUN = 100 };
 #else
 enum { FAILURES_APART = 1, LONG_RUN = 1000 };

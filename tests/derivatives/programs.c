@@ -74,9 +74,17 @@ void assert_gives(om_trace_fn *body, void *user, double x, int count, const doub
     }
 }
 
+static void drop_outputs(om_context *ctx, om_value *const *inputs, om_value **outputs, void *user) {
+    (void)outputs;
+    const program *inner = user;
+    om_value *dropped[MOST_RESULTS] = {0};
+    inner->body(ctx, inputs, dropped, inner->user);
+}
+
 void assert_refused(om_trace_fn *body, void *user, om_status status, const char *words) {
+    program inner = {.body = body, .user = user};
     for (const way *how = ways; how < ways + WAYS; how++) {
-        program p = {body, user, .input_count = 1};
+        program p = {drop_outputs, &inner, .input_count = 1};
         assert_fails(run_on_number(&p, how, 1, NULL), status, words);
     }
 }
