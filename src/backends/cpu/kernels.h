@@ -160,8 +160,6 @@ typedef struct om_cpu_kernels {
     void (*depthwise_sums)(const om_taps *taps, const om_depthwise_weights *weights,
                            const om_target *target);
 
-    void (*depthwise)(const om_taps *taps, const om_depthwise_weights *weights,
-                      const om_target *target);
     void (*max_pool)(const om_taps *taps, float *out);
     void (*avg_pool)(const om_taps *taps, float divisor, float *out);
 

@@ -23,11 +23,10 @@
         .winograd_gradient = {gradient_2, gradient_4, gradient_2_strided, gradient_4_strided},     \
         .winograd_filter = winograd_filter, .winograd_taps = winograd_taps,                        \
         .outer_products = outer_products, .pack_bands = pack_bands,                                \
-        .depthwise_sums = depthwise_sums, .depthwise = depthwise, .max_pool = max_pool,            \
-        .avg_pool = avg_pool, .copy_rows = copy_rows, .scale_row = scale_row,                      \
-        .combine_rows = combine_rows, .softmax_row = softmax_row, .multiply_adds = multiply_adds,  \
-        .elements = ELEMENT_KERNELS, .loops = {run_machine, fold_partials},                        \
-        .pooling = POOL_KERNELS,                                                                   \
+        .depthwise_sums = depthwise_sums, .max_pool = max_pool, .avg_pool = avg_pool,              \
+        .copy_rows = copy_rows, .scale_row = scale_row, .combine_rows = combine_rows,              \
+        .softmax_row = softmax_row, .multiply_adds = multiply_adds, .elements = ELEMENT_KERNELS,   \
+        .loops = {run_machine, fold_partials}, .pooling = POOL_KERNELS,                            \
     }
 
 #endif

@@ -1,4 +1,4 @@
-/* One output pixel of a depthwise convolution or a pooling. Vectors run along channels. */
+/* One output pixel of a pooling. Vectors run along channels. */
 #ifndef OM_BACKENDS_CPU_KERNELS_WINDOW_H
 #define OM_BACKENDS_CPU_KERNELS_WINDOW_H
 
@@ -13,31 +13,7 @@ INLINE const float *tap_at(const om_taps *taps, int64_t row, int64_t column, int
     return taps->first + row * taps->row_stride + column * taps->column_stride + channel;
 }
 
-/* In these three, vectors is a constant, and count, the floats in each, is LANES unless it is 1. */
-INLINE void depthwise_vectors(const om_taps *taps, const om_depthwise_weights *weights,
-                              const om_target *target, int64_t channel, int vectors,
-                              int64_t count) {
-    vec sums[CHAINS];
-    const float *filters[CHAINS];
-    UNROLL for (int64_t v = 0; v < vectors; v++) {
-        int64_t c = channel + v * LANES;
-        sums[v] = vec_splat(0);
-        filters[v] = weights->first + c / PANEL * weights->panel_stride + c % PANEL;
-    }
-    for (int64_t r = 0; r < taps->rows; r++) {
-        for (int64_t s = 0; s < taps->columns; s++) {
-            UNROLL for (int64_t v = 0; v < vectors; v++) {
-                sums[v] =
-                    vec_fma(load_up_to(tap_at(taps, r, s, channel + v * LANES), count),
-                            vec_load(filters[v] + r * weights->row_stride + s * PANEL), sums[v]);
-            }
-        }
-    }
-    UNROLL for (int64_t v = 0; v < vectors; v++) {
-        finish(target, 0, channel + v * LANES, sums[v], count);
-    }
-}
-
+/* In these two, vectors is a constant, and count, the floats in each, is LANES unless it is 1. */
 INLINE void max_vectors(const om_taps *taps, float *out, int64_t channel, int vectors,
                         int64_t count) {
     vec largest[CHAINS];
@@ -78,17 +54,6 @@ INLINE void mean_vectors(const om_taps *taps, float divisor, float *out, int64_t
     }
     UNROLL for (int64_t v = 0; v < vectors; v++) {
         store_up_to(out + channel + v * LANES, total[v] * vec_splat(1 / divisor), count);
-    }
-}
-
-static void depthwise(const om_taps *taps, const om_depthwise_weights *weights,
-                      const om_target *target) {
-    int64_t channel = 0;
-    for (; channel + CHAIN_FLOATS <= taps->channels; channel += CHAIN_FLOATS) {
-        depthwise_vectors(taps, weights, target, channel, CHAINS, LANES);
-    }
-    for (; channel < taps->channels; channel += LANES) {
-        depthwise_vectors(taps, weights, target, channel, 1, taps->channels - channel);
     }
 }
 
