@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "ops/conv.h"
+#include "ops/discrete.h"
 #include "ops/movement.h"
 
 #include <stdio.h>
@@ -36,8 +37,8 @@ static bool supports_fused(const om_node *node) {
 
 /* Copying and converting take any type. */
 static bool computes_in_f64(const om_node *node) {
-    bool converts = node->op == &om_op_relayout || node->op == &om_op_reshape ||
-                    strcmp(node->op->name, "cast") == 0;
+    bool converts =
+        node->op == &om_op_relayout || node->op == &om_op_reshape || node->op == &om_op_cast;
     return !converts && node->out->dtype == OM_F64;
 }
 
