@@ -16,6 +16,16 @@ om_status om_check_alike(const om_value *a, const om_value *b) {
     return a->dtype == b->dtype ? OM_OK : mismatch(a, b, "type");
 }
 
+om_status om_first_input_shape(const om_node *node, om_shape *shape) {
+    *shape = node->in[0]->shape;
+    return OM_OK;
+}
+
+om_status om_first_input_dtype(const om_node *node, om_dtype *dtype) {
+    *dtype = node->in[0]->dtype;
+    return OM_OK;
+}
+
 static om_status shared_float_type(const om_node *node, om_dtype *dtype) {
     const om_value *first = node->in[0];
     for (int input = 1; input < OM_MAX_OP_INPUTS; input++) {

@@ -47,4 +47,8 @@ typedef struct om_op {
     unsigned reads[OM_MAX_OP_INPUTS];
 } om_op;
 
+/* For infer and infer_dtype. */
+om_status om_first_input_shape(const om_node *node, om_shape *shape);
+om_status om_first_input_dtype(const om_node *node, om_dtype *dtype);
+
 #endif

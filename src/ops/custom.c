@@ -13,11 +13,6 @@ static om_status infer(const om_node *node, om_shape *shape) {
     return om_shape_from((int)attrs->rank, attrs->dims, shape);
 }
 
-static om_status infer_dtype(const om_node *node, om_dtype *dtype) {
-    *dtype = node->in[0]->dtype;
-    return OM_OK;
-}
-
 static om_value *jvp(om_context *ctx, const om_node *node, int input, om_value *seed) {
     const om_custom_attrs *attrs = node->attrs;
     return attrs->jvp(ctx, node->in, node->out, input, seed, attrs->user);
@@ -32,7 +27,7 @@ static om_value *vjp(om_context *ctx, const om_node *node, int input, om_value *
 #define CUSTOM_OP(forward, reverse)                                                                \
     {                                                                                              \
         .name = "custom", .required_inputs = 1, .attrs_size = sizeof(om_custom_attrs),             \
-        .infer = infer, .infer_dtype = infer_dtype, .jvp = (forward), .vjp = (reverse),            \
+        .infer = infer, .infer_dtype = om_first_input_dtype, .jvp = (forward), .vjp = (reverse),   \
         .reads = {ALL, ALL, ALL, ALL, ALL, ALL, ALL, ALL},                                         \
     }
 

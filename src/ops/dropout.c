@@ -4,21 +4,11 @@
 
 #include <ommat/ops.h>
 
-static om_status like_first_shape(const om_node *node, om_shape *shape) {
-    *shape = node->in[0]->shape;
-    return OM_OK;
-}
-
-static om_status like_first_dtype(const om_node *node, om_dtype *dtype) {
-    *dtype = node->in[0]->dtype;
-    return OM_OK;
-}
-
 const om_op om_op_advance = {
     .name = "advance",
     .required_inputs = 1,
-    .infer = like_first_shape,
-    .infer_dtype = like_first_dtype,
+    .infer = om_first_input_shape,
+    .infer_dtype = om_first_input_dtype,
 };
 
 const om_op om_op_dropout = {
@@ -26,8 +16,8 @@ const om_op om_op_dropout = {
     .required_inputs = 2,
     .any_layout = OM_IN(0),
     .attrs_size = sizeof(double),
-    .infer = like_first_shape,
-    .infer_dtype = like_first_dtype,
+    .infer = om_first_input_shape,
+    .infer_dtype = om_first_input_dtype,
     .jvp = om_linear_jvp,
     .vjp = om_linear_jvp,
     .reads = {OM_IN(1)},

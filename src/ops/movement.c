@@ -5,11 +5,6 @@
 
 #include <ommat/ops.h>
 
-om_status om_first_input_dtype(const om_node *node, om_dtype *dtype) {
-    *dtype = node->in[0]->dtype;
-    return OM_OK;
-}
-
 om_status om_resolve_axis(const om_context *ctx, const om_value *x, int axis, int64_t *resolved) {
     OM_TRY(om_context_check_value(ctx, x));
     if (axis < -x->shape.rank || axis >= x->shape.rank) {

@@ -38,9 +38,6 @@ typedef struct om_pad_attrs {
 
 extern const om_op om_op_pad;
 
-/* For the ops that take every type. */
-om_status om_first_input_dtype(const om_node *node, om_dtype *dtype);
-
 /* Checks that x is one of ctx's and has this axis, which may count from the end. */
 om_status om_resolve_axis(const om_context *ctx, const om_value *x, int axis, int64_t *resolved);
 
