@@ -55,7 +55,7 @@ static bool serves(const om_conv_algorithm *algorithm, om_trace_fn *trace) {
     if (trace == trace_input_grad) {
         return usual_stride(algorithm) == 1 || needs_spread(algorithm);
     }
-    return !needs_spread(algorithm) && !algorithm->strassen && algorithm->plan != om_plan_stem;
+    return !needs_spread(algorithm) && algorithm->plan != om_plan_stem;
 }
 
 /* The input gradient's columns are the forward op's input channels. */
@@ -65,6 +65,15 @@ static void swap_channels(conv_case *c) {
     c->filter.dims[0] = c->input.dims[OM_C];
     c->filter.dims[1] = filters / groups;
     c->input.dims[OM_C] = filters;
+}
+
+/* With channels that halve into whole bands. */
+static void make_pointwise(conv_case *c) {
+    int64_t groups = om_max(1, c->options.groups);
+    c->filter = OM_SHAPE(om_round_up(c->filter.dims[0], 32 * groups),
+                         om_round_up(c->filter.dims[1], 32), 1, 1);
+    c->input.dims[OM_C] = groups * c->filter.dims[1];
+    memset(c->options.padding, 0, sizeof c->options.padding);
 }
 
 static void on_random_shapes(om_trace_fn *trace) {
@@ -80,6 +89,9 @@ static void on_random_shapes(om_trace_fn *trace) {
             }
             if (trace == trace_input_grad && algorithm->plan == om_plan_direct) {
                 c.options.stride[0] = c.options.stride[1] = 1;
+            }
+            if (trace == trace_filter_grad && algorithm->strassen) {
+                make_pointwise(&c);
             }
             for (int axis = 0; algorithm->form && needs_spread(algorithm) && axis < 2; axis++) {
                 c.options.padding[axis] |= c.options.padding_mode == OM_PAD_EXPLICIT;
@@ -106,7 +118,9 @@ static void across_blocks(om_trace_fn *trace, const int64_t *size) {
     for (int a = 0; om_conv_algorithm_at(a); a++) {
         const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
         bool depthwise = algorithm->plan == om_plan_depthwise;
-        if (!serves(algorithm, trace) || (algorithm->form && size[5] != 3)) {
+        bool halves = trace == trace_filter_grad && algorithm->strassen;
+        if (!serves(algorithm, trace) || (algorithm->form && size[5] != 3) ||
+            (halves && size[5] != 1)) {
             continue;
         }
         int32_t stride = usual_stride(algorithm);
@@ -139,12 +153,78 @@ static void filter_gradients_across_blocks(void **state) {
     (void)state;
     static const int64_t sizes[][6] = {
         {7, 27, 30, 3, 5, 3},
-        {6, 14, 14, 20, 35, 1},
+        {5, 13, 15, 32, 64, 1},
         {1, 2, 3, 150, 130, 3},
-        {2, 1, 3, 600, 300, 1},
+        {1, 1, 3, 608, 672, 1},
     };
     for (size_t i = 0; i < OM_COUNT(sizes); i++) {
         across_blocks(trace_filter_grad, sizes[i]);
+    }
+}
+
+enum { IMAGES = 7, SIDE = 11, PIXELS = SIDE * SIDE };
+
+/* Each channel has its own scale. Some are dead, and some come alive or grow in a later image. */
+static om_tensor *uneven_channels(dice *d, int64_t channels, double *norms) {
+    om_tensor *tensor = random_tensor(d, OM_SHAPE(IMAGES, channels, SIDE, SIDE), OM_NCHW, -1, 1);
+    for (int64_t c = 0; c < channels; c++) {
+        float scales[2];
+        for (int i = 0; i < 2; i++) {
+            scales[i] = roll(d, 0, 3) ? powf(10, (float)roll(d, -4, 4)) : 0;
+        }
+        int64_t change = roll(d, 0, 2 * IMAGES);
+        double squares = 0;
+        for (int64_t image = 0; image < IMAGES; image++) {
+            float *plane = floats(tensor) + (image * channels + c) * PIXELS;
+            for (int i = 0; i < PIXELS; i++) {
+                plane[i] *= scales[image >= change];
+                squares += (double)plane[i] * plane[i];
+            }
+        }
+        norms[c] = sqrt(squares);
+    }
+    return tensor;
+}
+
+/* So a dead channel's gradient is exactly zero, which matters to optimizers that normalize it. */
+static void a_filter_gradients_error_follows_its_own_channels(void **state) {
+    (void)state;
+    enum { IN = 32, OUT = 64 };
+    for (int a = 0; om_conv_algorithm_at(a); a++) {
+        const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
+        if (!serves(algorithm, trace_filter_grad) || usual_stride(algorithm) > 1) {
+            continue;
+        }
+        dice d = {.seed = 400000 + (uint64_t)a};
+        int64_t side = algorithm->form ? 3 : 1;
+        conv_case c = {.filter = OM_SHAPE(OUT, IN, side, side),
+                       .options = *OM_CONV2D(.padding_mode = OM_PAD_SAME)};
+        double norms[OUT + IN];
+        comparison test = {trace_filter_grad, &c, {0}, 2, 0, NULL};
+        test.inputs[0] = uneven_channels(&d, OUT, norms);
+        test.inputs[1] = uneven_channels(&d, IN, norms + OUT);
+        om_function *function = NULL;
+        om_tensor *expected = NULL;
+        assert_ok(
+            om_function_create(test.trace, &c, 2, 1, OM_DEVICE(.device = "reference"), &function));
+        assert_ok(om_function_run(function, test.inputs, &expected));
+        om_function_destroy(function);
+        for (int isa = 0; kernels_under_test(isa); isa++) {
+            om_cpu_settings settings = {kernels_under_test(isa), algorithm->name};
+            function = cpu_function(&test, &settings, roll(&d, 1, 2));
+            om_tensor *got = NULL;
+            assert_ok(om_function_run(function, test.inputs, &got));
+            for (int64_t i = 0; i < om_shape_count(&c.filter); i++) {
+                int64_t pair = i / (side * side);
+                double bound = 1e-5 * norms[pair / IN] * norms[OUT + pair % IN];
+                assert_true(fabs((double)floats(got)[i] - floats(expected)[i]) <= bound);
+            }
+            om_function_destroy(function);
+            om_tensor_release(got);
+        }
+        om_tensor_release(expected);
+        om_tensor_release(test.inputs[0]);
+        om_tensor_release(test.inputs[1]);
     }
 }
 
@@ -212,6 +292,7 @@ int main(void) {
         cmocka_unit_test(filter_gradients_on_random_shapes),
         cmocka_unit_test(input_gradients_across_blocks),
         cmocka_unit_test(filter_gradients_across_blocks),
+        cmocka_unit_test(a_filter_gradients_error_follows_its_own_channels),
         cmocka_unit_test(degenerate_shapes),
         cmocka_unit_test(the_dense_layers_gradients),
         cmocka_unit_test(mismatched_shapes_are_refused),

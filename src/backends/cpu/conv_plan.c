@@ -32,6 +32,17 @@ om_conv_source om_conv_source_of(const om_shape *shape, const om_window *window)
                                                 window->axes[1]};
 }
 
+/* A narrow layer of a large batch waits for its activations, which the short products of Strassen's
+ * algorithm hide less well. */
+static bool starves_strassen(const om_conv_plan *plan) {
+    const int64_t cached_floats = 1 << 22;
+    const om_product *product = &plan->product;
+    return plan->packs_each_run && product->strassen &&
+           om_min(product->depth, product->columns) < 128 &&
+           plan->images * plan->height * plan->width * (plan->input.channels + plan->channels) >
+               cached_floats;
+}
+
 /* A network's weights do not stay in cache from one run to the next, so each layer also waits for
  * memory. Prefetching hides most of the shorter of the two times. */
 static double total_cycles(const om_conv_plan *plan) {
@@ -42,7 +53,8 @@ static double total_cycles(const om_conv_plan *plan) {
     double packing = plan->packs_each_run ? (double)om_conv_weight_bytes(plan) / plan->threads : 0;
     double streaming = (double)om_conv_weight_bytes(plan) /
                        (bytes_per_cycle * fmin(plan->threads, threads_that_fill_the_bus));
-    return packing + fmax(plan->cycles, streaming) + unhidden * fmin(plan->cycles, streaming);
+    double cycles = plan->cycles * (starves_strassen(plan) ? 1.15 : 1);
+    return packing + fmax(cycles, streaming) + unhidden * fmin(cycles, streaming);
 }
 
 om_conv_plan om_conv_sizes(const om_conv_attrs *attrs, const om_shape *input,

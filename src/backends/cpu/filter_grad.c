@@ -18,18 +18,14 @@ static float *gradient_of_part(const job *work, int64_t part) {
                 : work->operands->out;
 }
 
-static void store_block(const om_filter_task *task, float *block) {
+void om_filter_store(const om_filter_task *task, int64_t filter, const float *taps) {
     const om_filter_plan *plan = task->plan;
-    int64_t taps = om_filter_taps(plan);
-    for (int64_t filter = 0; filter < task->filters; filter++) {
-        const float *sums = task->sums + filter * task->at.sum_stride;
-        float *to = block + filter * plan->channels * taps;
-        if (taps == 1) {
-            plan->conv.kernels->copy_rows(to, 0, sums, 0, 1, task->channels);
-        } else {
-            om_transpose_rows(to, taps, plan->taps_of ? plan->taps_of(task, sums) : sums,
-                              task->channels, task->channels, taps);
-        }
+    int64_t count = om_filter_taps(plan);
+    float *to = task->block + filter * plan->channels * count;
+    if (count == 1) {
+        plan->conv.kernels->copy_rows(to, 0, taps, 0, 1, task->channels);
+    } else {
+        om_transpose_rows(to, count, taps, task->channels, task->channels, count);
     }
 }
 
@@ -45,6 +41,7 @@ static void run_task(void *argument, int64_t index, int thread) {
 
     void *scratch = om_thread_scratch(work->operands, thread);
     om_filter_layout at = om_filter_layout_of(plan);
+    int64_t first_weight = (group * plan->filters + filter) * plan->channels + channel;
     om_filter_task task = {
         .plan = plan,
         .input = work->operands->in[OM_CONV_INPUT] + group * plan->channels + channel,
@@ -53,6 +50,7 @@ static void run_task(void *argument, int64_t index, int thread) {
         .filters = om_min(plan->block_filters, plan->filters - filter),
         .channels = om_min(plan->block_channels, plan->channels - channel),
         .end = plan->units * (part + 1) / plan->parts,
+        .block = gradient_of_part(work, part) + first_weight * om_filter_taps(plan),
         .at = at,
         .operands = (float *)scratch + at.operands,
         .sums = (float *)scratch + at.sums,
@@ -61,10 +59,8 @@ static void run_task(void *argument, int64_t index, int thread) {
     };
     for (int64_t first = plan->units * part / plan->parts; first < task.end; first += plan->chunk) {
         plan->add_chunk(&task, first, om_min(plan->chunk, task.end - first));
-        task.started = true;
     }
-    int64_t first_weight = (group * plan->filters + filter) * plan->channels + channel;
-    store_block(&task, gradient_of_part(work, part) + first_weight * om_filter_taps(plan));
+    plan->store(&task);
 }
 
 static void add_parts(void *argument, int64_t index, int thread) {
@@ -97,14 +93,13 @@ static void run_without_pixels(const om_step *step, const om_operands *operands)
 /* An algorithm is the transpose of the forward one of its name. */
 static bool complete(om_filter_plan *plan) {
     const om_conv_algorithm *algorithm = plan->conv.algorithm;
-    bool applies = algorithm->form                        ? om_filter_plan_winograd(plan)
-                   : algorithm->plan == om_plan_depthwise ? om_filter_plan_depthwise(plan)
-                   : algorithm->plan == om_plan_direct    ? om_filter_plan_direct(plan)
-                                                          : false;
-    if (applies) {
-        om_filter_plan_blocks(plan);
+    if (algorithm->plan == om_plan_direct) {
+        return algorithm->strassen ? om_filter_plan_strassen(plan) : om_filter_plan_direct(plan);
     }
-    return applies;
+    if (algorithm->plan == om_plan_depthwise) {
+        return om_filter_plan_depthwise(plan);
+    }
+    return algorithm->form && om_filter_plan_winograd(plan);
 }
 
 static om_filter_plan choose(const om_node *node, const om_cpu_settings *settings, int threads) {
@@ -115,10 +110,13 @@ static om_filter_plan choose(const om_node *node, const om_cpu_settings *setting
         om_filter_plan plan = {.conv = sizes,
                                .groups = sizes.groups,
                                .filters = sizes.channels / sizes.groups,
-                               .channels = sizes.input.channels / sizes.groups};
+                               .channels = sizes.input.channels / sizes.groups,
+                               .folds = 1,
+                               .columns_per_channel = 1};
         if (!complete(&plan)) {
             continue;
         }
+        om_filter_plan_blocks(&plan);
         if (om_conv_is_forced(&plan.conv, settings)) {
             return plan;
         }

@@ -16,18 +16,19 @@ typedef struct om_filter_plan {
     int64_t most_chunk;          /* Units. */
     int64_t positions, slots;    /* Products for each chunk, and the sums that they add to. */
     int64_t columns_per_channel; /* In each product. */
-    int64_t spare_per_channel;   /* Floats of om_filter_task.spare. */
-    int64_t pixels_per_unit;     /* Of the result's gradient, at most. */
-    double depth_per_unit;       /* In all the products together. */
-    double cycles_per_vector;    /* To pack one row of a product's operand. */
+    int64_t folds; /* Of a block's filters, and of its channels, into one of a product's. */
+    int64_t spare_per_filter, spare_per_channel; /* Floats of om_filter_task.spare. */
+    int64_t pixels_per_unit;                     /* Of the result's gradient, at most. */
+    double depth_per_unit;                       /* In all the products together. */
+    double cycles_per_vector;                    /* To pack one row of a product's operand. */
     void (*add_chunk)(om_filter_task *task, int64_t first, int64_t count);
-    /* Turns one filter's sums into [taps, channels]. NULL if that is what they are. */
-    const float *(*taps_of)(const om_filter_task *task, const float *sums);
+    void (*store)(om_filter_task *task); /* Writes its block of the gradient. */
 
     int64_t block_filters, block_channels, parts, chunk;
 } om_filter_plan;
 
 bool om_filter_plan_direct(om_filter_plan *plan);
+bool om_filter_plan_strassen(om_filter_plan *plan);
 bool om_filter_plan_winograd(om_filter_plan *plan);
 bool om_filter_plan_depthwise(om_filter_plan *plan);
 
@@ -50,7 +51,9 @@ struct om_filter_task {
     const float *input, *result_grad; /* At the block's first channel and first filter. */
     int64_t first_channel, filters, channels;
     int64_t end;  /* The unit after its last. */
+    float *block; /* In the gradient. */
     bool started; /* The sums hold an earlier chunk. */
+    bool stored;  /* The block does. */
     om_filter_layout at;
     float *operands, *sums, *spare;
     uintptr_t *lines;
@@ -59,9 +62,32 @@ struct om_filter_task {
 
 /* Has the next om_filter_multiply fetch what these outputs will read. */
 void om_filter_fetch(om_filter_task *task, const om_tile *outputs);
+void om_filter_fetch_pixels(om_filter_task *task, int64_t first, int64_t end);
 
 /* Adds each position's product, of this depth, to its slot's sums. */
 void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8_t *slots);
+
+/* Stores one filter of the block from [taps, channels]. */
+void om_filter_store(const om_filter_task *task, int64_t filter, const float *taps);
+
+/* The outputs from one on, to the end of its line or to the one before end. */
+static inline om_tile om_stretch_at(const om_conv_plan *conv, int64_t pixel, int64_t end) {
+    int64_t line = pixel / conv->width;
+    int64_t x = pixel % conv->width;
+    return (om_tile){line / conv->height, line % conv->height, x, 1,
+                     om_min(conv->width - x, end - pixel)};
+}
+
+static inline bool om_filter_is_pointwise(const om_conv_plan *conv) {
+    return om_window_is_pointwise(&(om_window){2, {conv->input.y, conv->input.x}});
+}
+
+/* The pixel that a tile's first output reads, if the window is pointwise. */
+static inline const float *om_pointwise_input(const om_filter_task *task, const om_tile *at) {
+    const om_conv_source *in = &task->plan->conv.input;
+    int64_t line = at->image * in->height + at->y * in->y.stride;
+    return task->input + (line * in->width + at->x * in->x.stride) * in->channels;
+}
 
 static inline int64_t om_filter_taps(const om_filter_plan *plan) {
     return plan->conv.input.y.size * plan->conv.input.x.size;

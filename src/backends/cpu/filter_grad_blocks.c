@@ -3,8 +3,11 @@
 
 #include <math.h>
 
+/* In floats: a thread's sums and its packed chunk, and all the parts that wait to be added. */
+enum { MOST_SUMS = 600000, MOST_OPERANDS = 1 << 21, MOST_PARTS = 1 << 20 };
+
 static int64_t padded_columns(const om_filter_plan *plan, int64_t channels) {
-    return om_round_up(channels * plan->columns_per_channel,
+    return om_round_up(channels * plan->columns_per_channel / plan->folds,
                        om_max(OM_BAND, plan->conv.kernels->panel));
 }
 
@@ -14,7 +17,7 @@ static int64_t fresh_taps(const om_window_axis *axis) {
 
 om_filter_layout om_filter_layout_of(const om_filter_plan *plan) {
     const om_conv_source *in = &plan->conv.input;
-    int64_t filters = om_round_up(plan->block_filters, OM_BAND);
+    int64_t filters = om_round_up(plan->block_filters / plan->folds, OM_BAND);
     int64_t columns = padded_columns(plan, plan->block_channels);
     /* A band's last row takes what short tiles skip. */
     om_filter_layout at = {.band_stride = om_scratch_stride((plan->chunk + 1) * OM_BAND),
@@ -24,14 +27,14 @@ om_filter_layout om_filter_layout_of(const om_filter_plan *plan) {
     at.position_stride = om_scratch_stride(om_band_offset(filters + columns, at.band_stride));
     int64_t input_lines =
         fresh_taps(&in->y) * fresh_taps(&in->x) * om_ceil_div(plan->block_channels, OM_LINE_FLOATS);
-    at.most_listed = plan->chunk * plan->pixels_per_unit * (filters / OM_LINE_FLOATS + input_lines);
+    at.most_listed = plan->chunk * plan->pixels_per_unit *
+                     (om_ceil_div(plan->block_filters, OM_LINE_FLOATS) + input_lines);
     at.operands = om_round_up((at.most_listed + 1) * (int64_t)(sizeof(uintptr_t) / sizeof(float)),
                               OM_LINE_FLOATS);
     at.sums = at.operands + plan->positions * at.position_stride;
     at.spare = at.sums + filters * at.sum_stride;
-    at.end =
-        at.spare + om_round_up(plan->spare_per_channel * (plan->block_channels + OM_BAND) + filters,
-                               OM_LINE_FLOATS);
+    at.end = at.spare + plan->spare_per_filter * plan->block_filters +
+             plan->spare_per_channel * om_round_up(plan->block_channels, OM_BAND);
     return at;
 }
 
@@ -39,9 +42,10 @@ static double estimate(const om_filter_plan *plan) {
     const double per_vector_summed = 1.5;
     const double per_vector_stored = 4;
     const double per_vector_of_part = 8;
+    const double straggling = 0.05; /* Of a task, for which the other threads wait. */
     const om_conv_plan *conv = &plan->conv;
     double lanes = conv->kernels->lanes;
-    double filters = (double)om_round_up(plan->block_filters, OM_TILE_ROWS - 2);
+    double filters = (double)om_round_up(plan->block_filters / plan->folds, OM_TILE_ROWS - 2);
     double columns = (double)padded_columns(plan, plan->block_channels);
     int64_t units = om_ceil_div(plan->units, plan->parts);
     double sums = filters * columns / lanes;
@@ -51,15 +55,17 @@ static double estimate(const om_filter_plan *plan) {
         (double)(om_ceil_div(units, plan->chunk) * plan->positions) * sums * per_vector_summed +
         (double)plan->slots * sums * per_vector_stored;
     double parts = (double)(plan->parts - 1) * (double)om_filter_floats(plan) / lanes;
-    return (double)om_ceil_div(conv->tasks, conv->threads) * per_task +
+    return ((double)om_ceil_div(conv->tasks, conv->threads) +
+            (conv->threads > 1 ? straggling : 0)) *
+               per_task +
            parts * per_vector_of_part / conv->threads;
 }
 
 static void cut(om_filter_plan *plan, int64_t parts) {
     int64_t units = om_ceil_div(plan->units, parts);
-    int64_t width = plan->block_filters + padded_columns(plan, plan->block_channels);
+    int64_t width = plan->block_filters / plan->folds + padded_columns(plan, plan->block_channels);
     int64_t most =
-        om_max(1, om_min((plan->most_chunk), (1 << 21) / om_max(1, plan->positions * width)));
+        om_max(1, om_min(plan->most_chunk, MOST_OPERANDS / om_max(1, plan->positions * width)));
     plan->parts = parts;
     plan->chunk = om_ceil_div(units, om_ceil_div(units, most));
     plan->conv.tasks = parts * plan->groups * om_ceil_div(plan->filters, plan->block_filters) *
@@ -73,11 +79,10 @@ static int64_t next_size(int64_t size, int64_t unit) {
 }
 
 static void try_parts(om_filter_plan plan, om_filter_plan *best) {
-    const int64_t most_part_floats = 1 << 21;
     const int64_t most_chunks = 512; /* Bounds the rounding error of a running sum. */
-    int64_t most = om_min(plan.units, 1 + most_part_floats / om_filter_floats(&plan));
+    int64_t most = om_min(plan.units, 1 + MOST_PARTS / om_filter_floats(&plan));
     int64_t least = om_ceil_div(plan.units, plan.most_chunk * most_chunks);
-    for (int64_t share = plan.conv.threads; share > 0; share /= 2) {
+    for (int64_t share = 4 * (int64_t)plan.conv.threads; share > 0; share /= 2) {
         cut(&plan, om_min(most, om_round_up(least, share)));
         if (plan.conv.cycles < best->conv.cycles) {
             *best = plan;
@@ -86,16 +91,16 @@ static void try_parts(om_filter_plan plan, om_filter_plan *best) {
 }
 
 void om_filter_plan_blocks(om_filter_plan *plan) {
-    int64_t most_sums = (plan->slots > 1 ? 600000 : 140000);
-    int64_t unit = om_max(OM_BAND, plan->conv.kernels->panel);
+    int64_t least = plan->folds * OM_BAND;
+    int64_t unit = plan->folds * om_max(OM_BAND, plan->conv.kernels->panel);
     om_filter_plan best = {.conv.cycles = INFINITY};
     om_filter_plan trial = *plan;
-    for (int64_t filters = plan->filters; filters; filters = next_size(filters, OM_BAND)) {
+    for (int64_t filters = plan->filters; filters; filters = next_size(filters, least)) {
         for (int64_t channels = plan->channels; channels; channels = next_size(channels, unit)) {
             trial.block_filters = filters;
             trial.block_channels = channels;
-            if (plan->slots * filters * padded_columns(plan, channels) <= most_sums ||
-                (filters <= OM_BAND && channels <= unit)) {
+            if (plan->slots * filters / plan->folds * padded_columns(plan, channels) <= MOST_SUMS ||
+                (filters <= least && channels <= unit)) {
                 try_parts(trial, &best);
             }
         }
@@ -147,13 +152,21 @@ void om_filter_fetch(om_filter_task *task, const om_tile *outputs) {
     }
 }
 
+void om_filter_fetch_pixels(om_filter_task *task, int64_t first, int64_t end) {
+    while (first < end) {
+        om_tile stretch = om_stretch_at(&task->plan->conv, first, end);
+        om_filter_fetch(task, &stretch);
+        first += stretch.width;
+    }
+}
+
 void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8_t *slots) {
     const om_filter_plan *plan = task->plan;
     const om_filter_layout *at = &task->at;
     om_fetch_list list = {.lines = task->lines};
     om_outer_products call = {.band_stride = at->band_stride,
-                              .rows = task->filters,
-                              .columns = task->channels * plan->columns_per_channel,
+                              .rows = task->filters / plan->folds,
+                              .columns = task->channels * plan->columns_per_channel / plan->folds,
                               .sum_stride = at->sum_stride,
                               .list = &list};
     int64_t tiles = OM_BAND_TILES * om_ceil_div(call.rows, OM_BAND) *
@@ -181,4 +194,5 @@ void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8
                         .walk;
         plan->conv.kernels->outer_products(&call);
     }
+    task->started = true;
 }

@@ -5,31 +5,21 @@
 
 #include <string.h>
 
-enum { MOST_PIXELS = 128, GATHERED_ROWS = 16 };
+enum { MOST_PIXELS = 192, GATHERED_ROWS = 16 };
 
-/* The outputs from one on, to the end of its line or to the one before end. */
-static om_tile stretch_at(const om_conv_plan *conv, int64_t pixel, int64_t end) {
-    int64_t line = pixel / conv->width;
-    int64_t x = pixel % conv->width;
-    return (om_tile){line / conv->height, line % conv->height, x, 1,
-                     om_min(conv->width - x, end - pixel)};
-}
-
-static bool is_pointwise(const om_conv_plan *conv) {
-    const om_conv_source *in = &conv->input;
-    return in->y.size * in->x.size == 1 &&
-           in->y.pad_before + in->y.pad_after + in->x.pad_before + in->x.pad_after == 0;
+static void store(om_filter_task *task) {
+    for (int64_t filter = 0; filter < task->filters; filter++) {
+        om_filter_store(task, filter, task->sums + filter * task->at.sum_stride);
+    }
 }
 
 static void pack_pixels(const om_filter_task *task, int64_t first, int64_t count, float *bands) {
     const om_conv_plan *conv = &task->plan->conv;
     const om_conv_source *in = &conv->input;
     for (int64_t done = 0; done < count;) {
-        om_tile at = stretch_at(conv, first + done, first + count);
-        int64_t pixel =
-            (at.image * in->height + at.y * in->y.stride) * in->width + at.x * in->x.stride;
+        om_tile at = om_stretch_at(conv, first + done, first + count);
         conv->kernels->pack_bands(bands + done * OM_BAND, task->at.band_stride,
-                                  task->input + pixel * in->channels, in->x.stride * in->channels,
+                                  om_pointwise_input(task, &at), in->x.stride * in->channels,
                                   at.width, task->channels);
         done += at.width;
     }
@@ -56,14 +46,9 @@ static void add_pixels(om_filter_task *task, int64_t first, int64_t count) {
     conv->kernels->pack_bands(task->operands, task->at.band_stride,
                               task->result_grad + first * conv->channels, conv->channels, count,
                               task->filters);
-    (is_pointwise(conv) ? pack_pixels : pack_windows)(task, first, count,
-                                                      task->operands + task->at.input_bands);
-    int64_t end = om_min(task->end, first + 2 * count);
-    for (int64_t pixel = first + count; pixel < end;) {
-        om_tile next = stretch_at(conv, pixel, end);
-        om_filter_fetch(task, &next);
-        pixel += next.width;
-    }
+    (om_filter_is_pointwise(conv) ? pack_pixels : pack_windows)(
+        task, first, count, task->operands + task->at.input_bands);
+    om_filter_fetch_pixels(task, first + count, om_min(task->end, first + 2 * count));
     om_filter_multiply(task, &(int32_t){(int32_t)count}, &(uint8_t){0});
 }
 
@@ -73,11 +58,13 @@ bool om_filter_plan_direct(om_filter_plan *plan) {
     plan->most_chunk = MOST_PIXELS;
     plan->positions = plan->slots = plan->pixels_per_unit = 1;
     plan->columns_per_channel = om_filter_taps(plan);
-    plan->spare_per_channel = is_pointwise(conv) ? 0 : GATHERED_ROWS * om_filter_taps(plan);
+    plan->spare_per_channel =
+        om_filter_is_pointwise(conv) ? 0 : GATHERED_ROWS * om_filter_taps(plan);
     plan->depth_per_unit = 1;
-    plan->cycles_per_vector = is_pointwise(conv) ? 3 : 5;
+    plan->cycles_per_vector = om_filter_is_pointwise(conv) ? 4 : 6;
     plan->add_chunk = add_pixels;
-    return !conv->algorithm->strassen;
+    plan->store = store;
+    return true;
 }
 
 /* Adds one tap's products along a line of outputs. */
@@ -114,6 +101,7 @@ static void add_lines(om_filter_task *task, int64_t first, int64_t count) {
     const om_conv_source *in = &conv->input;
     if (!task->started) {
         memset(task->sums, 0, (size_t)task->at.sum_stride * sizeof(float));
+        task->started = true;
     }
     for (int64_t line = first; line < first + count; line++) {
         om_tap_range down = om_taps_within(&in->y, line % conv->height, 0, in->height);
@@ -138,5 +126,6 @@ bool om_filter_plan_depthwise(om_filter_plan *plan) {
     plan->columns_per_channel = om_filter_taps(plan);
     plan->depth_per_unit = (double)conv->width / 2;
     plan->add_chunk = add_lines;
+    plan->store = store;
     return true;
 }

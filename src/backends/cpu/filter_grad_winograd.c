@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { TAPS = 9, MOST_TILES = 64 };
+enum { TAPS = 9, MOST_TILES = 48 };
 
 static void point_at_gradients(const om_filter_task *task, const om_tile *tile,
                                const float **pixels) {
@@ -64,11 +64,14 @@ static void add_tiles(om_filter_task *task, int64_t first, int64_t count) {
     om_filter_multiply(task, depths, slots);
 }
 
-static const float *taps_of(const om_filter_task *task, const float *sums) {
+static void store(om_filter_task *task) {
     const om_conv_plan *conv = &task->plan->conv;
-    conv->kernels->winograd_taps(conv->algorithm->form, sums, task->at.slot_stride, task->channels,
-                                 task->spare);
-    return task->spare;
+    for (int64_t filter = 0; filter < task->filters; filter++) {
+        conv->kernels->winograd_taps(conv->algorithm->form,
+                                     task->sums + filter * task->at.sum_stride,
+                                     task->at.slot_stride, task->channels, task->spare);
+        om_filter_store(task, filter, task->spare);
+    }
 }
 
 /* The positions along one axis that a tile needs, on average. */
@@ -91,12 +94,12 @@ bool om_filter_plan_winograd(om_filter_plan *plan) {
     plan->most_chunk = MOST_TILES;
     plan->positions = (int64_t)form->span * form->span;
     plan->slots = (int64_t)form->slots * form->slots;
-    plan->columns_per_channel = 1;
+    plan->spare_per_filter = 1;
     plan->spare_per_channel = TAPS;
     plan->pixels_per_unit = (int64_t)form->outputs * form->outputs;
     plan->depth_per_unit = mean_positions(conv, conv->height) * mean_positions(conv, conv->width);
     plan->cycles_per_vector = 5;
     plan->add_chunk = add_tiles;
-    plan->taps_of = taps_of;
+    plan->store = store;
     return om_form_fits(conv);
 }

@@ -107,6 +107,18 @@ typedef struct om_outer_products {
     om_fetch_list *list;
 } om_outer_products;
 
+/* One operand of each of Strassen's seven products, in bands, from pairs of rows. The rows' upper
+ * halves are multiplied by ratios first. half is a multiple of OM_BAND. */
+typedef struct om_strassen_bands {
+    const float *const *rows;
+    int64_t pairs, half;
+    bool right; /* The products' right operand, or else the transpose of their left one. */
+    const float *ratios;
+    float *peaks; /* [2 * half] Raised to each column's largest magnitude, or to NaN. */
+    float *to;
+    int64_t band_stride, product_stride;
+} om_strassen_bands;
+
 /* Transforms one tile: a square of pixels becomes a row of channels at out + offsets[i], for each
  * position i. Rows are padded to whole vectors. They are plain if band_stride is OM_BAND. */
 typedef void om_winograd_input_fn(const float *const *pixels, int64_t channels, float *out,
@@ -146,6 +158,9 @@ typedef struct om_cpu_kernels {
     /* From rows of count floats, one a tap, to one a slot. count is a multiple of the panel. */
     void (*winograd_filter)(const om_winograd_form *form, const float *taps, int64_t count,
                             float *slots, int64_t slot_stride);
+    /* The same for one row of slots, in single precision. */
+    void (*winograd_filter_row)(const om_winograd_form *form, int row, const float *taps,
+                                int64_t count, float *slots, int64_t slot_stride);
     /* The transposes of winograd_output, where the spread is 1, and of winograd_filter, whose
      * slots are padded to whole vectors. */
     om_winograd_input_fn *winograd_gradient[OM_WINOGRAD_FORMS];
@@ -153,6 +168,7 @@ typedef struct om_cpu_kernels {
                           int64_t count, float *taps);
 
     void (*outer_products)(const om_outer_products *args);
+    void (*strassen_bands)(const om_strassen_bands *args);
     /* Copies rows into bands, padding them to whole vectors. */
     void (*pack_bands)(float *to, int64_t band_stride, const float *from, int64_t from_stride,
                        int64_t rows, int64_t length);

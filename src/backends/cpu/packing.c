@@ -54,12 +54,23 @@ static int64_t row_of(const filter *from, int64_t tap) {
     return from->first_row + (from->flipped ? from->taps - 1 - tap : tap) * from->channels;
 }
 
+/* A transposed filter is read in short pieces far apart, which the hardware does not foresee. */
+static inline __attribute__((always_inline)) void
+fetch_channel(const filter *from, const float *first, int64_t channel, int64_t count) {
+    for (int64_t i = 0; channel < from->channels && i < count; i += OM_LINE_FLOATS) {
+        __builtin_prefetch(first + channel * from->channel_stride + i);
+    }
+}
+
 /* Writes count columns, whose first weight is at first, into a panel of this width. */
 static void copy_columns(const filter *from, const float *first, int64_t count, int64_t width,
                          float *panel) {
     if (from->taps > 1 && from->tap_stride == 1) {
         int64_t step = (row_of(from, 1) - row_of(from, 0)) * width;
         for (int64_t c = 0; c < from->channels; c++) {
+            if (from->column_stride == from->taps) {
+                fetch_channel(from, first, c + 4, count * from->taps);
+            }
             om_transpose_rows(panel + (row_of(from, 0) + c) * width, step,
                               first + c * from->channel_stride, from->column_stride, from->taps,
                               count);
@@ -76,6 +87,7 @@ static void copy_columns(const filter *from, const float *first, int64_t count, 
         for (int64_t c = 0; c < from->channels; c++) {
             const float *row = weights + c * from->channel_stride;
             if (from->column_stride == 1) {
+                fetch_channel(from, weights, c + 16, count);
                 memcpy(rows + c * width, (const char *)row, (size_t)count * sizeof(float));
             } else {
                 om_transpose_rows(rows + c * width, 0, row, from->column_stride, 1, count);
@@ -251,13 +263,24 @@ size_t om_packing_scratch_bytes(const om_conv_plan *plan) {
     return (size_t)(om_min(plan->threads, task_count(plan)) * scratch_floats(plan)) * sizeof(float);
 }
 
-void om_pack_weights(const om_conv_plan *plan, const om_node *node, const float *const *in,
-                     float *packed, void *scratch) {
+static packing packing_of(const om_conv_plan *plan, const om_node *node, const float *const *in) {
     filter own =
         filter_of(plan, node->in[OM_CONV_FILTER], in[OM_CONV_FILTER], in[OM_CONV_SCALE], 0);
     filter side = filter_of(plan, node->in[OM_CONV_SIDE_FILTER], in[OM_CONV_SIDE_FILTER],
                             in[OM_CONV_SIDE_SCALE], own.channels * own.taps);
-    packing work = {plan, {own, side}, packed, scratch};
+    return (packing){.plan = plan, .filters = {own, side}};
+}
+
+void om_pack_panel(const om_conv_call *call, int64_t column, float *panel) {
+    packing work = packing_of(call->plan, call->node, call->operands->in);
+    fill_panel(&work, 0, column, panel);
+}
+
+void om_pack_weights(const om_conv_plan *plan, const om_node *node, const float *const *in,
+                     float *packed, void *scratch) {
+    packing work = packing_of(plan, node, in);
+    work.packed = packed;
+    work.scratch = scratch;
     if (plan->product.strassen) {
         balance(&work);
     }

@@ -11,4 +11,7 @@ size_t om_packing_scratch_bytes(const om_conv_plan *plan);
 void om_pack_weights(const om_conv_plan *plan, const om_node *node, const float *const *in,
                      float *packed, void *scratch);
 
+/* For a task that packs: the filter as [taps, channels, panel], from this column on. */
+void om_pack_panel(const om_conv_call *call, int64_t column, float *panel);
+
 #endif

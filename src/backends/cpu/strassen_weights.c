@@ -5,8 +5,7 @@
 
 enum { WIDEST_PANEL = 64 };
 
-/* The power of two nearest to second / first, within limits that leave room in a float's range. */
-static float ratio_of(float first, float second) {
+float om_strassen_ratio(float first, float second) {
     const float most = 32;
     float exponent = rintf(log2f(second) - log2f(first));
     return isnan(exponent) ? 1 : ldexpf(1, (int)fmaxf(-most, fminf(exponent, most)));
@@ -16,7 +15,7 @@ void om_strassen_balance(const om_product *product, float *balance) {
     int64_t half = product->depth / 2;
     const float *magnitudes = balance + half;
     for (int64_t k = 0; k < half; k++) {
-        balance[k] = ratio_of(magnitudes[k], magnitudes[half + k]);
+        balance[k] = om_strassen_ratio(magnitudes[k], magnitudes[half + k]);
     }
 }
 
@@ -35,7 +34,7 @@ static void balance_columns(const om_product *product, const float *row_magnitud
         }
     }
     for (int64_t j = 0; j < width; j++) {
-        scale[j] = ratio_of(left[j], right[j]);
+        scale[j] = om_strassen_ratio(left[j], right[j]);
     }
 }
 

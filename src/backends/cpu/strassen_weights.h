@@ -8,6 +8,9 @@
 
 #include "backends/cpu/product.h"
 
+/* The power of two nearest to second / first, within limits that leave room in a float's range. */
+float om_strassen_ratio(float first, float second);
+
 /* A balance is a ratio for each pair of a matrix's rows, and then each row's magnitude. This fills
  * in the ratios. */
 void om_strassen_balance(const om_product *product, float *balance);

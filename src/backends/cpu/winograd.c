@@ -1,14 +1,16 @@
 /* 3x3 convolution by Winograd's algorithm: a block of tiles is transformed, multiplied by each slot
  * of the weights and transformed back, all in cache. */
+#include "backends/cpu/packing.h"
 #include "backends/cpu/winograd_tiles.h"
 #include "core/arithmetic.h"
 
 #include <string.h>
 
-enum { SLOTS = OM_MAX_SLOTS * OM_MAX_SLOTS };
+enum { TAPS = 9, SLOTS = OM_MAX_SLOTS * OM_MAX_SLOTS };
 
 /* Measured with a second-level cache of 512 KiB. */
 enum { BLOCK_COLUMNS = 128, LEAST_TILES = 24, USUAL_TILES = 25, MOST_TILES = 36 };
+enum { PACKED_COLUMNS = 32, PACKED_TILES = 64 }; /* Where tasks pack. */
 
 /* Each position that a tile needs has a row, in the transformed input and in the sums. A slot's
  * rows are adjacent, so that one product serves them. Row 0 stands in for skipped positions. */
@@ -55,8 +57,8 @@ static void take_rows(const om_winograd_form *form, const om_tile *t, slot_rows 
 
 /* A thread's scratch, as offsets in floats. It starts with a pixel of zeros. */
 typedef struct layout {
-    int64_t input_stride, sum_stride;
-    int64_t inputs, sums, product, end;
+    int64_t input_stride, sum_stride, slot_stride;
+    int64_t inputs, sums, taps, slots, product, end;
 } layout;
 
 static layout layout_of(const om_conv_plan *plan) {
@@ -70,7 +72,11 @@ static layout layout_of(const om_conv_plan *plan) {
                      om_scratch_stride(blocks->block_strips * plan->product.strip_columns)};
     at.inputs = at.input_stride;
     at.sums = at.inputs + rows * at.input_stride;
-    at.product = at.sums + rows * at.sum_stride;
+    at.taps = at.sums + rows * at.sum_stride;
+    int64_t packed = plan->tasks_pack ? blocks->block_strips * plan->product.strip_floats : 0;
+    at.slot_stride = om_scratch_stride(packed);
+    at.slots = at.taps + TAPS * packed;
+    at.product = at.slots + form->slots * at.slot_stride;
     at.end =
         at.product + om_product_scratch_floats(&plan->product, most_in_slot, blocks->block_strips);
     return at;
@@ -127,6 +133,35 @@ static om_lookahead look_ahead(const task *work) {
                              plan->matrices * om_product_fetches(&plan->product, mean_rows));
 }
 
+static om_product_weights stored_weights(const task *work, int slot) {
+    const om_conv_plan *plan = work->call->plan;
+    om_product_weights weights = om_conv_block_weights(work->call, slot, &work->block);
+    weights.upcoming = slot + 1 < plan->matrices
+                           ? weights.first_strip + om_conv_matrix_floats(plan)
+                           : om_conv_block_weights(work->call, 0, &work->block).upcoming;
+    return weights;
+}
+
+/* Transforms the task's strips as they are needed, a row of slots at a time. */
+static om_product_weights fresh_weights(const task *work, int slot) {
+    const om_conv_plan *plan = work->call->plan;
+    const om_product *product = &plan->product;
+    float *slots = work->scratch + work->at.slots;
+    int64_t stride = work->at.slot_stride;
+    for (int64_t i = 0; slot % work->form->slots == 0 && i < work->block.strips; i++) {
+        float *taps = work->scratch + work->at.taps + i * TAPS * product->strip_floats;
+        if (slot == 0) {
+            om_pack_panel(work->call, (work->block.first_strip + i) * product->strip_columns, taps);
+        }
+        plan->kernels->winograd_filter_row(work->form, slot / work->form->slots, taps,
+                                           product->strip_floats, slots + i * product->strip_floats,
+                                           stride);
+    }
+    const float *first = slots + slot % work->form->slots * stride;
+    return (om_product_weights){
+        .first_strip = first, .strips = work->block.strips, .upcoming = first + stride};
+}
+
 static void multiply_slots(const task *work) {
     const om_conv_plan *plan = work->call->plan;
     om_lookahead lookahead = look_ahead(work);
@@ -135,16 +170,19 @@ static void multiply_slots(const task *work) {
         int64_t first = work->rows.first[slot];
         om_activations rows = {work->scratch + at->inputs + first * at->input_stride,
                                work->rows.first[slot + 1] - first, at->input_stride, NULL};
-        om_product_weights weights = om_conv_block_weights(work->call, slot, &work->block);
-        weights.upcoming = slot + 1 < plan->matrices
-                               ? weights.first_strip + om_conv_matrix_floats(plan)
-                               : om_conv_block_weights(work->call, 0, &work->block).upcoming;
+        om_product_weights weights =
+            (plan->tasks_pack ? fresh_weights : stored_weights)(work, slot);
         /* Whole panels, which the weights' zero padding fills: the output transform reads whole
          * vectors. */
         weights.columns = weights.strips * plan->product.strip_columns;
         om_target sums = {.data = work->scratch + at->sums + first * at->sum_stride,
                           .stride = at->sum_stride};
 
+        if (plan->tasks_pack) { /* With so few strips, the wait is for the next slot's rows. */
+            lookahead =
+                om_lookahead_over(rows.data + rows.rows * rows.stride, rows.rows * rows.stride,
+                                  weights.strips * om_product_fetches(&plan->product, rows.rows));
+        }
         om_product_run(&plan->product, &rows, &weights, &sums, work->scratch + at->product,
                        &lookahead);
     }
@@ -159,7 +197,8 @@ static void transform_outputs(const task *work) {
         .sums = sums,
         .offsets = offsets,
         .line_stride = plan->width * plan->channels,
-        .channels = om_conv_block_weights(work->call, 0, &work->block).columns,
+        .channels = om_min(work->block.strips * plan->product.strip_columns,
+                           plan->channels - work->block.first_strip * plan->product.strip_columns),
     };
     slot_rows left = work->rows;
     for (int64_t i = 0; i < work->block.rows; i++) {
@@ -208,6 +247,11 @@ static void cut_blocks(om_conv_plan *plan) {
                                .block_strips = BLOCK_COLUMNS / product->strip_columns};
     /* Wider layers have more weights to stream for each block, and so take more tiles at once. */
     int64_t wanted = om_min(om_max(USUAL_TILES, product->depth / 4), MOST_TILES);
+    if (plan->tasks_pack) {
+        plan->blocks.block_strips = om_max(1, PACKED_COLUMNS / product->strip_columns);
+        om_blocks_cut(&plan->blocks, PACKED_TILES, PACKED_TILES, plan->threads);
+        return;
+    }
     om_blocks_cut(&plan->blocks, wanted, LEAST_TILES, plan->threads);
 }
 
@@ -215,6 +259,7 @@ static void estimate(om_conv_plan *plan) {
     const double per_vector_in = 4;
     const double per_vector_out = 3.5;
     const double per_row = 6;
+    const double per_vector_packed = 10;
     const om_blocks *blocks = &plan->blocks;
     const om_winograd_form *form = plan->algorithm->form;
     int64_t tiles = om_ceil_div(blocks->run_rows, blocks->blocks_per_run);
@@ -226,6 +271,10 @@ static void estimate(om_conv_plan *plan) {
     for (int slot = 0; slot < plan->matrices; slot++) {
         int64_t count = rows.first[slot + 1] - rows.first[slot];
         per_task += (double)blocks->block_strips * om_product_strip_cycles(&plan->product, count);
+    }
+    if (plan->tasks_pack) {
+        per_task +=
+            per_vector_packed * (double)(plan->matrices * plan->product.depth) * columns / lanes;
     }
     double transforming =
         positions * (per_row + per_vector_in * (double)plan->product.depth / lanes);
@@ -241,6 +290,9 @@ bool om_plan_winograd(om_conv_plan *plan) {
     }
     plan->matrices = (int64_t)form->slots * form->slots;
     plan->pack_strip = pack_strip;
+    /* Where transformed weights would far outweigh the transformed input, they stay in cache. */
+    plan->tasks_pack = plan->packs_each_run && 4 * om_tile_count(plan) * form->span * form->span <=
+                                                   plan->matrices * plan->channels;
     cut_blocks(plan);
     plan->tasks = plan->blocks.row_blocks * plan->blocks.strip_blocks;
     plan->run_task = run_task;

@@ -23,6 +23,7 @@
         .winograd_gradient = {gradient_2, gradient_4, gradient_2_strided, gradient_4_strided},     \
         .winograd_filter = winograd_filter, .winograd_taps = winograd_taps,                        \
         .outer_products = outer_products, .pack_bands = pack_bands,                                \
+        .strassen_bands = strassen_bands, .winograd_filter_row = winograd_filter_row,              \
         .depthwise_sums = depthwise_sums, .max_pool = max_pool, .avg_pool = avg_pool,              \
         .copy_rows = copy_rows, .scale_row = scale_row, .combine_rows = combine_rows,              \
         .softmax_row = softmax_row, .multiply_adds = multiply_adds, .elements = ELEMENT_KERNELS,   \

@@ -244,6 +244,10 @@ DEFINE_OUTPUT(output_2_strided, OM_WINOGRAD_2_STRIDED, 5, 2)
 DEFINE_OUTPUT(output_4_strided, OM_WINOGRAD_4_STRIDED, 9, 4)
 DEFINE_OUTPUT(output_8_spread, OM_WINOGRAD_8_SPREAD, 9, 8)
 
+INLINE vec inner_product(const vec *a, const vec *b) {
+    return vec_fma(a[2], b[2], vec_fma(a[1], b[1], a[0] * b[0]));
+}
+
 /* In double, so that each transformed weight is rounded once. */
 static void winograd_filter(const om_winograd_form *form, const float *restrict taps, int64_t count,
                             float *restrict slots, int64_t slot_stride) {
@@ -267,6 +271,27 @@ static void winograd_filter(const om_winograd_form *form, const float *restrict 
                                     across[2] * row[2][i]);
                 }
             }
+        }
+    }
+}
+
+static void winograd_filter_row(const om_winograd_form *form, int row, const float *taps,
+                                int64_t count, float *slots, int64_t slot_stride) {
+    vec factors[OM_MAX_SLOTS][3];
+    int slot_count = form->slots;
+    for (int i = 0; i < 3 * slot_count; i++) {
+        factors[i / 3][i % 3] = vec_splat((float)form->filter[i / 3][i % 3]);
+    }
+    for (int64_t start = 0; start < count; start += LANES) {
+        vec columns[3];
+        UNROLL for (int64_t x = 0; x < 3; x++) {
+            const float *column = taps + x * count + start;
+            columns[x] =
+                inner_product(factors[row], (vec[]){vec_load(column), vec_load(column + 3 * count),
+                                                    vec_load(column + 6 * count)});
+        }
+        for (int x = 0; x < slot_count; x++) {
+            vec_store(slots + x * slot_stride + start, inner_product(factors[x], columns));
         }
     }
 }
