@@ -5,6 +5,9 @@
 /* The heap recycles smaller ones by itself. */
 enum { SMALLEST = 64 << 10 };
 
+/* A small network's buffers differ in size from layer to layer, so few serve twice in a step. */
+enum { LEAST_SPARE = 128 << 20 };
+
 /* Written over the start of the buffer. */
 typedef struct om_idle_buffer {
     struct om_idle_buffer *next;
@@ -43,7 +46,7 @@ void *om_recycler_take(om_recycler *recycler, size_t bytes) {
     size_t most = used > recycler->most_used_bytes ? used : recycler->most_used_bytes;
     void *buffer = *link ? unlink_buffer(recycler, link) : NULL;
     if (!buffer) {
-        trim(recycler, most + most / 2 - used);
+        trim(recycler, most + (most / 2 > LEAST_SPARE ? most / 2 : LEAST_SPARE) - used);
         buffer = om_buffer_alloc(bytes);
     }
     if (buffer) {

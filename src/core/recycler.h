@@ -5,7 +5,8 @@
 
 #include <stddef.h>
 
-/* Zero is an empty one. It never holds more than 1.5 times the most that was in use at once. */
+/* Zero is an empty one. Beyond the most that was in use at once, it holds half as much again, or
+ * 128 MiB. */
 typedef struct om_recycler {
     struct om_idle_buffer *idle; /* The latest first. */
     size_t idle_bytes, used_bytes, most_used_bytes;
