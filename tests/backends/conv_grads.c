@@ -55,7 +55,7 @@ static bool serves(const om_conv_algorithm *algorithm, om_trace_fn *trace) {
     if (trace == trace_input_grad) {
         return usual_stride(algorithm) == 1 || needs_spread(algorithm);
     }
-    return !needs_spread(algorithm) && algorithm->plan != om_plan_stem;
+    return !needs_spread(algorithm);
 }
 
 /* The input gradient's columns are the forward op's input channels. */
@@ -84,7 +84,7 @@ static void on_random_shapes(om_trace_fn *trace) {
         for (int i = 0; serves(algorithm, trace) && i < CASES; i++) {
             dice d = {.seed = (uint64_t)(1000 * a + i)};
             conv_case c = draw_case(&d, algorithm);
-            if (trace == trace_input_grad || roll(&d, 0, 1)) {
+            if (trace == trace_input_grad || (algorithm->plan != om_plan_stem && roll(&d, 0, 1))) {
                 swap_channels(&c);
             }
             if (trace == trace_input_grad && algorithm->plan == om_plan_direct) {
@@ -120,7 +120,7 @@ static void across_blocks(om_trace_fn *trace, const int64_t *size) {
         bool depthwise = algorithm->plan == om_plan_depthwise;
         bool halves = trace == trace_filter_grad && algorithm->strassen;
         if (!serves(algorithm, trace) || (algorithm->form && size[5] != 3) ||
-            (halves && size[5] != 1)) {
+            (halves && size[5] != 1) || (algorithm->plan == om_plan_stem && size[5] != 7)) {
             continue;
         }
         int32_t stride = usual_stride(algorithm);
@@ -152,10 +152,8 @@ static void input_gradients_across_blocks(void **state) {
 static void filter_gradients_across_blocks(void **state) {
     (void)state;
     static const int64_t sizes[][6] = {
-        {7, 27, 30, 3, 5, 3},
-        {5, 13, 15, 32, 64, 1},
-        {1, 2, 3, 150, 130, 3},
-        {1, 1, 3, 608, 672, 1},
+        {7, 27, 30, 3, 5, 3},   {2, 10, 70, 2, 20, 7},  {5, 13, 15, 32, 64, 1},
+        {1, 2, 3, 200, 180, 3}, {1, 1, 3, 800, 832, 1},
     };
     for (size_t i = 0; i < OM_COUNT(sizes); i++) {
         across_blocks(trace_filter_grad, sizes[i]);

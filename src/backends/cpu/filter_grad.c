@@ -99,6 +99,9 @@ static bool complete(om_filter_plan *plan) {
     if (algorithm->plan == om_plan_depthwise) {
         return om_filter_plan_depthwise(plan);
     }
+    if (algorithm->plan == om_plan_stem) {
+        return om_filter_plan_stem(plan);
+    }
     return algorithm->form && om_filter_plan_winograd(plan);
 }
 

@@ -17,10 +17,10 @@ typedef struct om_filter_plan {
     int64_t positions, slots;    /* Products for each chunk, and the sums that they add to. */
     int64_t columns_per_channel; /* In each product. */
     int64_t folds; /* Of a block's filters, and of its channels, into one of a product's. */
-    int64_t spare_per_filter, spare_per_channel; /* Floats of om_filter_task.spare. */
-    int64_t pixels_per_unit;                     /* Of the result's gradient, at most. */
-    double depth_per_unit;                       /* In all the products together. */
-    double cycles_per_vector;                    /* To pack one row of a product's operand. */
+    int64_t spare, spare_per_filter, spare_per_channel; /* Floats of om_filter_task.spare. */
+    int64_t pixels_per_unit;                            /* Of the result's gradient, at most. */
+    double depth_per_unit;                              /* In all the products together. */
+    double cycles_per_vector; /* To pack one row of a product's operand. */
     void (*add_chunk)(om_filter_task *task, int64_t first, int64_t count);
     void (*store)(om_filter_task *task); /* Writes its block of the gradient. */
 
@@ -30,6 +30,7 @@ typedef struct om_filter_plan {
 bool om_filter_plan_direct(om_filter_plan *plan);
 bool om_filter_plan_strassen(om_filter_plan *plan);
 bool om_filter_plan_winograd(om_filter_plan *plan);
+bool om_filter_plan_stem(om_filter_plan *plan);
 bool om_filter_plan_depthwise(om_filter_plan *plan);
 
 /* Completes a plan with the blocks that take the least estimated time. */
@@ -66,6 +67,9 @@ void om_filter_fetch_pixels(om_filter_task *task, int64_t first, int64_t end);
 
 /* Adds each position's product, of this depth, to its slot's sums. */
 void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8_t *slots);
+
+/* The same where each position has one depth and a slot of its own. */
+void om_filter_multiply_alike(om_filter_task *task, int64_t depth);
 
 /* Stores one filter of the block from [taps, channels]. */
 void om_filter_store(const om_filter_task *task, int64_t filter, const float *taps);

@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* In floats: a thread's sums and its packed chunk, and all the parts that wait to be added. */
-enum { MOST_SUMS = 600000, MOST_OPERANDS = 1 << 21, MOST_PARTS = 1 << 20 };
+enum { MOST_SUMS = 1100000, MOST_OPERANDS = 1 << 21, MOST_PARTS = 1 << 20 };
 
 static int64_t padded_columns(const om_filter_plan *plan, int64_t channels) {
     return om_round_up(channels * plan->columns_per_channel / plan->folds,
@@ -33,7 +33,7 @@ om_filter_layout om_filter_layout_of(const om_filter_plan *plan) {
                               OM_LINE_FLOATS);
     at.sums = at.operands + plan->positions * at.position_stride;
     at.spare = at.sums + filters * at.sum_stride;
-    at.end = at.spare + plan->spare_per_filter * plan->block_filters +
+    at.end = at.spare + plan->spare + plan->spare_per_filter * plan->block_filters +
              plan->spare_per_channel * om_round_up(plan->block_channels, OM_BAND);
     return at;
 }
@@ -195,4 +195,14 @@ void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8
         plan->conv.kernels->outer_products(&call);
     }
     task->started = true;
+}
+
+void om_filter_multiply_alike(om_filter_task *task, int64_t depth) {
+    int32_t depths[OM_MAX_POSITIONS] = {0};
+    uint8_t slots[OM_MAX_POSITIONS] = {0};
+    for (int64_t i = 0; i < task->plan->positions; i++) {
+        depths[i] = (int32_t)depth;
+        slots[i] = (uint8_t)i;
+    }
+    om_filter_multiply(task, depths, slots);
 }

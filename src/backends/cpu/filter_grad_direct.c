@@ -49,7 +49,7 @@ static void add_pixels(om_filter_task *task, int64_t first, int64_t count) {
     (om_filter_is_pointwise(conv) ? pack_pixels : pack_windows)(
         task, first, count, task->operands + task->at.input_bands);
     om_filter_fetch_pixels(task, first + count, om_min(task->end, first + 2 * count));
-    om_filter_multiply(task, &(int32_t){(int32_t)count}, &(uint8_t){0});
+    om_filter_multiply_alike(task, count);
 }
 
 bool om_filter_plan_direct(om_filter_plan *plan) {

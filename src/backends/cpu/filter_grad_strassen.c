@@ -138,11 +138,7 @@ static void add_pairs(om_filter_task *task, int64_t first, int64_t count) {
     note_undoing(side_of(task, false));
     note_undoing(side_of(task, true));
     om_filter_fetch_pixels(task, end, om_min(om_min(pixels, 2 * task->end), end + 2 * count));
-    int32_t depths[PRODUCTS];
-    for (int m = 0; m < PRODUCTS; m++) {
-        depths[m] = (int32_t)count;
-    }
-    om_filter_multiply(task, depths, (uint8_t[]){0, 1, 2, 3, 4, 5, 6});
+    om_filter_multiply_alike(task, count);
 }
 
 bool om_filter_plan_strassen(om_filter_plan *plan) {
