@@ -24,6 +24,10 @@ OM_API om_status om_context_status(const om_context *ctx);
 /** Explains the first failure, or returns NULL if there was none. */
 OM_API const char *om_context_error(const om_context *ctx);
 
+/** Fails ctx, unless it has failed already, from a function, a module or a rule of your own. status
+ *  is not OM_OK. Returns NULL. */
+OM_API om_value *om_context_raise(om_context *ctx, om_status status, const char *message);
+
 /** Values belong to the innermost open scope, or else to the context. */
 OM_API void om_scope_open(om_context *ctx);
 

@@ -2,9 +2,7 @@
  *
  *  A tape records the ops that depend on its inputs, and om_grad, om_vjp or om_jvp then uses it up.
  *  Derivatives are computed by ops, which any other open tape records in turn: so they nest.
- *  Like ops, these functions leave their error in ctx; their results are then NULL. If the tape
- * itself is NULL or used up, the number of gradients is unknown and none is written: start them as
- * NULL. */
+ *  Like ops, these functions leave their error in ctx; their results are then NULL. */
 #ifndef OMMAT_DERIVATIVES_H
 #define OMMAT_DERIVATIVES_H
 
@@ -14,9 +12,10 @@ typedef struct om_tape om_tape;
 
 typedef struct om_tape_options {
     size_t size; /**< Set by OM_TAPE. */
-    /** Non-zero: a compiled function keeps few activations, and runs the layers between them again.
-     *  That takes about half the memory and a third more time. An eager context ignores it. */
-    int64_t recompute;
+    /** 1: a compiled function keeps few of the activations made while the tape is open, and runs
+     * the layers between them again. An eager context ignores it. */
+    int32_t recompute;
+    int32_t reserved; /**< Zero. */
 } om_tape_options;
 
 #define OM_TAPE(...) (&(om_tape_options){.size = sizeof(om_tape_options), __VA_ARGS__})
@@ -26,17 +25,19 @@ typedef struct om_tape_options {
 OM_API om_tape *om_tape_open(om_context *ctx, int count, om_value *const *inputs,
                              const om_tape_options *options);
 
-/** Reverse mode: gradients[i] is that of loss, which has one element, for the tape's input i. */
-OM_API void om_grad(om_context *ctx, om_tape *tape, om_value *loss, om_value **gradients);
+/** Reverse mode: gradients[i] is that of loss, which has one element, for the tape's input i. Here
+ *  and below, input_count is the tape's, and the tape is gone afterwards. */
+OM_API void om_grad(om_context *ctx, om_tape *tape, om_value *loss, int input_count,
+                    om_value **gradients);
 
 /** The same for the sum over j of the inner product of outputs[j] and cotangents[j]. */
-OM_API void om_vjp(om_context *ctx, om_tape *tape, int output_count, om_value *const *outputs,
-                   om_value *const *cotangents, om_value **gradients);
+OM_API void om_vjp(om_context *ctx, om_tape *tape, int input_count, int output_count,
+                   om_value *const *outputs, om_value *const *cotangents, om_value **gradients);
 
 /** Forward mode: results[j] is the derivative of outputs[j] as each input i moves along
  *  tangents[i]. A NULL tangent means zero. */
-OM_API void om_jvp(om_context *ctx, om_tape *tape, int output_count, om_value *const *outputs,
-                   om_value *const *tangents, om_value **results);
+OM_API void om_jvp(om_context *ctx, om_tape *tape, int input_count, int output_count,
+                   om_value *const *outputs, om_value *const *tangents, om_value **results);
 
 /** Returns a value of one element. */
 typedef om_value *om_loss_fn(om_context *ctx, om_value *const *inputs, void *user);

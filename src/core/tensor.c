@@ -17,11 +17,15 @@ om_status om_layout_check(const om_shape *shape, om_layout layout) {
     return OM_OK;
 }
 
-void om_layout_strides(const om_shape *shape, om_layout layout, int64_t *strides) {
+int om_axis_in_memory(om_layout layout, int position) {
     static const int channels_last[] = {OM_N, OM_H, OM_W, OM_C};
+    return layout == OM_NHWC && position <= OM_W ? channels_last[position] : position;
+}
+
+void om_layout_strides(const om_shape *shape, om_layout layout, int64_t *strides) {
     int64_t stride = 1;
     for (int i = shape->rank - 1; i >= 0; i--) {
-        int axis = layout == OM_NHWC && i <= OM_W ? channels_last[i] : i;
+        int axis = om_axis_in_memory(layout, i);
         strides[axis] = stride;
         stride *= shape->dims[axis];
     }

@@ -40,6 +40,9 @@ om_status om_tensor_make_writable(om_tensor *tensor);
 /* Gives a tensor whose elements were written a new id. */
 void om_tensor_renew(om_tensor *tensor);
 
+/* The axis at a position, counted from the outermost. */
+int om_axis_in_memory(om_layout layout, int position);
+
 /* The distance in elements between neighbours along each axis. */
 void om_layout_strides(const om_shape *shape, om_layout layout, int64_t *strides);
 

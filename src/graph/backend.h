@@ -24,6 +24,7 @@ typedef struct om_operands {
     void *scratch;
     char *thread_scratch;
     size_t thread_stride;
+    om_status *status; /* For a user's op, which can fail, to end the run with. */
     const struct om_operands *prologue, *epilogue; /* Of the steps of those names. */
 } om_operands;
 
@@ -31,7 +32,7 @@ static inline void *om_thread_scratch(const om_operands *operands, int thread) {
     return operands->thread_scratch + (size_t)thread * operands->thread_stride;
 }
 
-/* A node, ready to run. Running cannot fail, allocates nothing and leaves the step unchanged. */
+/* A node, ready to run. Running allocates nothing and leaves the step unchanged. */
 typedef struct om_step om_step;
 struct om_step {
     const om_node *node;

@@ -81,6 +81,18 @@ static om_status record(om_context *ctx, om_node *node) {
     return OM_OK;
 }
 
+static bool is_recomputable(const om_context *ctx) {
+    bool wanted = false;
+    for (int slot = 0; slot < OM_MAX_TAPES; slot++) {
+        const om_tape *tape = ctx->tapes[slot];
+        if (tape && tape->sweeping) {
+            return false;
+        }
+        wanted = wanted || (tape && tape->recomputes);
+    }
+    return wanted;
+}
+
 om_value *om_bind(om_context *ctx, om_node *node) {
     if (!om_context_usable(ctx)) {
         return NULL;
@@ -88,6 +100,7 @@ om_value *om_bind(om_context *ctx, om_node *node) {
     (void)snprintf(node->name, sizeof node->name, "%s",
                    ctx->layer[0] ? ctx->layer : node->op->name);
     node->sweep = ctx->sweep;
+    node->recomputable = is_recomputable(ctx);
     if (om_context_accept(ctx, record(ctx, node), node->op->name) && !ctx->composites) {
         om_context_catch_up(ctx);
     }

@@ -40,6 +40,17 @@ om_value *om_context_fail(om_context *ctx, om_status status, const char *subject
     return NULL;
 }
 
+om_value *om_context_raise(om_context *ctx, om_status status, const char *message) {
+    if (om_context_usable(ctx)) {
+        om_set_error("%s", message ? message : "no cause was given");
+        if (ctx->layer[0]) {
+            om_prefix_error(ctx->layer);
+        }
+        stick(ctx, status == OM_OK ? OM_ERROR_ARGUMENT : status);
+    }
+    return NULL;
+}
+
 bool om_context_accept(om_context *ctx, om_status status, const char *subject) {
     if (status != OM_OK) {
         om_context_fail(ctx, status, subject);
@@ -97,7 +108,7 @@ void om_scope_close(om_context *ctx) {
 }
 
 om_value *om_keep(om_context *ctx, om_value *value) {
-    if (om_context_usable(ctx) && value && value->graph == &ctx->graph && ctx->graph.scope > 0 &&
+    if (ctx && value && value->graph == &ctx->graph && ctx->graph.scope > 0 &&
         value->scope == ctx->graph.scope) {
         value->scope--;
     }

@@ -26,6 +26,9 @@ struct om_context {
 /* Zero is a context that records ops into ctx->graph. This frees what either kind holds. */
 void om_context_clear(om_context *ctx);
 
+/* -1 if all are taken. */
+int om_free_tape_slot(const om_context *ctx);
+
 /* Ends the tapes that were opened in a scope this deep or deeper. */
 void om_context_close_tapes(om_context *ctx, int scope);
 

@@ -51,6 +51,7 @@ struct om_node {
     const void *attrs;
     om_activation activation; /* Set by fusion, and applied last. */
     int sweep;                /* The passes over a tape that had begun when it was recorded. */
+    bool recomputable;        /* It is of the forward pass of a tape that recomputes. */
     char name[OM_NAME_BYTES];
 };
 
@@ -69,8 +70,7 @@ struct om_graph {
     om_node **nodes;
     om_output *outputs; /* The caller's come first. */
     int value_count, node_count, input_count, output_count;
-    int scope;      /* The depth that new values get. */
-    bool recompute; /* See om_tape_options. */
+    int scope; /* The depth that new values get. */
 };
 
 /* These return NULL when memory runs out. like gives a shape, a type and a layout. */

@@ -4,7 +4,7 @@
 #include "core/options.h"
 #include "graph/context.h"
 
-OM_ENDS_WITH(om_tape_options, recompute);
+OM_ENDS_WITH(om_tape_options, reserved);
 
 static om_tape_entry *append(om_tape *tape, om_value *value) {
     om_tape_entry *entries = om_with_room(tape->entries, tape->count, sizeof *entries);
@@ -80,6 +80,15 @@ static om_status watch(const om_context *ctx, om_tape *tape, int position, om_va
     return append(tape, input) ? OM_OK : OM_ERROR_MEMORY;
 }
 
+int om_free_tape_slot(const om_context *ctx) {
+    for (int slot = 0; slot < OM_MAX_TAPES; slot++) {
+        if (!ctx->tapes[slot]) {
+            return slot;
+        }
+    }
+    return -1;
+}
+
 static om_status open_tape(om_context *ctx, int count, om_value *const *inputs,
                            const om_tape_options *given, om_tape **tape) {
     om_tape_options options;
@@ -87,19 +96,19 @@ static om_status open_tape(om_context *ctx, int count, om_value *const *inputs,
     if (count < 0 || (count > 0 && !inputs)) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the count is negative, or the inputs are NULL");
     }
-    int slot = 0;
-    while (slot < OM_MAX_TAPES && ctx->tapes[slot]) {
-        slot++;
-    }
-    if (slot == OM_MAX_TAPES) {
+    OM_TRY(om_options_check_reserved(options.reserved | (options.recompute & ~1)));
+    int slot = om_free_tape_slot(ctx);
+    if (slot < 0) {
         return OM_FAIL(OM_ERROR_LIMIT, "%d tapes are open, which is the limit", OM_MAX_TAPES);
     }
     *tape = ctx->tapes[slot] = om_alloc(1, sizeof **tape);
     if (!*tape) {
         return OM_ERROR_MEMORY;
     }
-    **tape = (om_tape){.input_count = count, .slot = slot, .scope = ctx->graph.scope};
-    ctx->graph.recompute = ctx->graph.recompute || options.recompute;
+    **tape = (om_tape){.input_count = count,
+                       .slot = slot,
+                       .scope = ctx->graph.scope,
+                       .recomputes = options.recompute};
     for (int i = 0; i < count; i++) {
         OM_TRY(watch(ctx, *tape, i, inputs[i]));
     }

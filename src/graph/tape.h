@@ -19,6 +19,7 @@ struct om_tape {
     om_tape_entry *entries;
     int count, input_count;
     int slot, scope;
+    bool recomputes;
     bool sweeping; /* It records no more. */
 };
 

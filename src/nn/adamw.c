@@ -10,8 +10,8 @@ OM_ENDS_WITH(om_adamw_options, reserved);
 enum { MEAN, SQUARE };
 
 static om_value *moving_average(om_context *ctx, om_value *average, om_value *x, double beta) {
-    om_value *kept = om_scaled(ctx, average, beta);
-    return om_add(ctx, kept, om_scaled(ctx, x, 1 - beta));
+    om_value *kept = om_times(ctx, average, beta);
+    return om_add(ctx, kept, om_times(ctx, x, 1 - beta));
 }
 
 static om_value *update(om_context *ctx, const om_update_rule *rule, const om_step_factors *factors,
@@ -25,7 +25,7 @@ static om_value *update(om_context *ctx, const om_update_rule *rule, const om_st
     om_value *direction =
         om_div(ctx, mean, om_add(ctx, size, om_scalar_like(ctx, size, rule->epsilon)));
     if (weight_decay > 0) {
-        direction = om_add(ctx, direction, om_scaled(ctx, parameter, weight_decay));
+        direction = om_add(ctx, direction, om_times(ctx, parameter, weight_decay));
     }
     return om_sub(ctx, parameter, om_mul(ctx, direction, factors->rate));
 }

@@ -22,10 +22,6 @@ om_status om_check_hyperparameter(const char *name, double number) {
                          name, number);
 }
 
-om_value *om_scaled(om_context *ctx, om_value *x, double factor) {
-    return om_mul(ctx, x, om_scalar_like(ctx, x, factor));
-}
-
 /* Takes over name. */
 static om_tensor *add_state(om_module *state, char *name, const om_shape *shape, om_dtype dtype) {
     om_tensor *zeros = NULL;
@@ -143,8 +139,8 @@ static om_value *bias_correction(om_context *ctx, om_value *step, double beta) {
         return om_scalar_like(ctx, step, 1);
     }
     om_composite_open(ctx);
-    om_value *t = om_tanh(ctx, om_scaled(ctx, step, -log(beta) / 2));
-    om_value *twice = om_scaled(ctx, t, 2);
+    om_value *t = om_tanh(ctx, om_times(ctx, step, -log(beta) / 2));
+    om_value *twice = om_times(ctx, t, 2);
     return om_composite_close(ctx, om_div(ctx, twice, om_add(ctx, t, om_scalar_like(ctx, t, 1))));
 }
 
@@ -243,7 +239,7 @@ void om_optimizer_step(om_context *ctx, om_optimizer *optimizer, om_tape *tape, 
     if (gradients &&
         om_context_accept(ctx, check_tape(ctx, optimizer, tape), "om_optimizer_step")) {
         om_scope_open(ctx);
-        om_grad(ctx, tape, loss, gradients);
+        om_grad(ctx, tape, loss, optimizer->count, gradients);
         om_optimizer_update(ctx, optimizer, optimizer->count, gradients);
         om_scope_close(ctx);
     }

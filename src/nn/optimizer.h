@@ -3,6 +3,7 @@
 #define OM_NN_OPTIMIZER_H
 
 #include "nn/module.h"
+#include "ops/elementwise.h"
 
 #include <ommat/optimizer.h>
 
@@ -41,7 +42,5 @@ om_status om_optimizer_new(const om_module *module, double rate, const om_update
 
 /* Fails unless number is finite and from 0 up. */
 om_status om_check_hyperparameter(const char *name, double number);
-
-om_value *om_scaled(om_context *ctx, om_value *x, double factor);
 
 #endif

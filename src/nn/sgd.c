@@ -12,11 +12,11 @@ static om_value *update(om_context *ctx, const om_update_rule *rule, const om_st
     double momentum = rule->betas[0];
     om_value *direction = gradient;
     if (weight_decay > 0) {
-        direction = om_add(ctx, direction, om_scaled(ctx, parameter, weight_decay));
+        direction = om_add(ctx, direction, om_times(ctx, parameter, weight_decay));
     }
     if (momentum > 0) {
-        moments[0] = om_add(ctx, om_scaled(ctx, moments[0], momentum), direction);
-        direction = rule->nesterov ? om_add(ctx, direction, om_scaled(ctx, moments[0], momentum))
+        moments[0] = om_add(ctx, om_times(ctx, moments[0], momentum), direction);
+        direction = rule->nesterov ? om_add(ctx, direction, om_times(ctx, moments[0], momentum))
                                    : moments[0];
     }
     return om_sub(ctx, parameter, om_mul(ctx, direction, factors->rate));

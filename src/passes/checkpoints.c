@@ -11,18 +11,21 @@ typedef struct moment {
     int last_reader; /* Of the node's own result. */
 } moment;
 
-static void measure(const om_graph *graph, int count, int *made_at, moment *moments) {
+/* made_at counts from 1, and is 0 again afterwards. */
+static void measure(om_node *const *nodes, int count, int *made_at, moment *moments) {
     for (int i = 0; i < count; i++) {
-        const om_node *node = graph->nodes[i];
-        made_at[node->out->index] = moments[i].last_reader = i;
+        const om_node *node = nodes[i];
+        made_at[node->out->index] = i + 1;
+        moments[i].last_reader = i;
         for (int input = 0; input < OM_MAX_OP_INPUTS; input++) {
-            if (node->in[input] && node->in[input]->producer) {
-                moments[made_at[node->in[input]->index]].last_reader = i;
+            if (node->in[input] && made_at[node->in[input]->index]) {
+                moments[made_at[node->in[input]->index] - 1].last_reader = i;
             }
         }
     }
     for (int i = 0; i < count; i++) {
-        const om_node *node = graph->nodes[i];
+        const om_node *node = nodes[i];
+        made_at[node->out->index] = 0;
         double bytes = (double)om_value_bytes(node->out);
         moments[i + 1].alive += moments[i].alive + bytes;
         moments[moments[i].last_reader + 1].alive -= bytes;
@@ -31,7 +34,7 @@ static void measure(const om_graph *graph, int count, int *made_at, moment *mome
 }
 
 /* The best heavy node to start the next stretch with, or count if the rest is the last stretch. */
-static int next_cut(const om_graph *graph, const moment *moments, int count, int first,
+static int next_cut(om_node *const *nodes, const moment *moments, int count, int first,
                     double wanted) {
     int best = count;
     for (int i = first + 1; i < count; i++) {
@@ -39,7 +42,7 @@ static int next_cut(const om_graph *graph, const moment *moments, int count, int
         if (written > 1.5 * wanted && best < count) {
             break;
         }
-        if (graph->nodes[i]->op->flops && written >= 0.5 * wanted &&
+        if (nodes[i]->op->flops && written >= 0.5 * wanted &&
             (best == count || moments[i].alive < moments[best].alive)) {
             best = i;
         }
@@ -47,33 +50,45 @@ static int next_cut(const om_graph *graph, const moment *moments, int count, int
     return best;
 }
 
-om_status om_choose_checkpoints(const om_graph *graph, bool *dropped) {
+static om_status cut_run(om_node *const *nodes, int count, int *made_at, bool *dropped) {
     const double smallest_share = 1.0 / 256; /* Of the largest value. Statistics are below it. */
-    int count = 0;
     int heavy = 1;
     double largest = 0;
-    for (; count < graph->node_count && graph->nodes[count]->sweep == 0; count++) {
-        heavy += graph->nodes[count]->op->flops != NULL;
-        largest = fmax(largest, (double)om_value_bytes(graph->nodes[count]->out));
+    for (int i = 0; i < count; i++) {
+        heavy += nodes[i]->op->flops != NULL;
+        largest = fmax(largest, (double)om_value_bytes(nodes[i]->out));
     }
-    int *made_at = om_alloc((size_t)graph->value_count, sizeof *made_at);
-    moment *moments = made_at ? om_alloc((size_t)count + 1, sizeof *moments) : NULL;
+    moment *moments = om_alloc((size_t)count + 1, sizeof *moments);
     if (!moments) {
-        om_free(made_at);
         return OM_ERROR_MEMORY;
     }
-    measure(graph, count, made_at, moments);
+    measure(nodes, count, made_at, moments);
     for (int i = 0, end = 0; i < count; i++) {
         if (i == end) {
-            end = next_cut(graph, moments, count, i, moments[count].written / sqrt(heavy));
+            end = next_cut(nodes, moments, count, i, moments[count].written / sqrt(heavy));
         }
         /* The last stretch is differentiated at once, so it stays. */
-        const om_node *node = graph->nodes[i];
-        dropped[node->out->index] = end < count && moments[i].last_reader < end &&
-                                    !node->op->reduction &&
-                                    (double)om_value_bytes(node->out) >= smallest_share * largest;
+        dropped[nodes[i]->out->index] =
+            end < count && moments[i].last_reader < end && !nodes[i]->op->reduction &&
+            (double)om_value_bytes(nodes[i]->out) >= smallest_share * largest;
     }
-    om_free(made_at);
     om_free(moments);
     return OM_OK;
+}
+
+om_status om_choose_checkpoints(const om_graph *graph, bool *dropped) {
+    int *made_at = om_alloc((size_t)graph->value_count, sizeof *made_at);
+    om_status status = made_at ? OM_OK : OM_ERROR_MEMORY;
+    for (int first = 0, end = 0; status == OM_OK && first < graph->node_count; first = end) {
+        const om_node *start = graph->nodes[first];
+        while (end < graph->node_count && graph->nodes[end]->sweep == start->sweep &&
+               graph->nodes[end]->recomputable == start->recomputable) {
+            end++;
+        }
+        if (start->recomputable) {
+            status = cut_run(graph->nodes + first, end - first, made_at, dropped);
+        }
+    }
+    om_free(made_at);
+    return status;
 }

@@ -1,10 +1,10 @@
-/* Which activations a graph that recomputes does without until its backward pass. */
+/* Which activations a tape that recomputes does without until its backward pass. */
 #ifndef OM_PASSES_CHECKPOINTS_H
 #define OM_PASSES_CHECKPOINTS_H
 
 #include "graph/graph.h"
 
-/* Cuts the nodes before the first sweep into about the square root of their number of stretches, at
+/* Cuts each run of recomputable nodes into about the square root of their number of stretches, at
  * points where little is alive. Sets dropped[value->index] for the large values inside a stretch.
  */
 om_status om_choose_checkpoints(const om_graph *graph, bool *dropped);

@@ -10,7 +10,10 @@ static bool has_layout(const om_value *value, om_layout layout) {
 
 static om_value *insert_relayout(om_graph *graph, int position, om_value *value, om_layout layout) {
     om_node node = {.op = &om_op_relayout, .in = {value}, .name = "relayout"};
-    node.sweep = position < graph->node_count ? graph->nodes[position]->sweep : 0;
+    if (position < graph->node_count) {
+        node.sweep = graph->nodes[position]->sweep;
+        node.recomputable = graph->nodes[position]->recomputable;
+    }
     om_value *converted = om_graph_insert(graph, position, &node, value);
     if (converted) {
         converted->layout = layout;

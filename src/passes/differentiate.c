@@ -28,12 +28,18 @@ static om_status check_term(const om_context *ctx, const om_value *like, const o
 /* A rule is linear in its seed, so its own VJP, at any point, is its transpose. */
 static om_value *transpose_rule(om_context *ctx, om_rule *rule, const om_node *node, int input,
                                 const om_value *seed_like, om_value *seed) {
+    if (om_free_tape_slot(ctx) < 0) {
+        om_set_error("transposing its rule nests past %d tapes; an op whose rule applies it to the "
+                     "seed needs both rules",
+                     OM_MAX_TAPES);
+        return om_context_fail(ctx, OM_ERROR_LIMIT, om_op_name(node));
+    }
     om_value *point = zeros_like(ctx, seed_like);
     om_tape *tape = om_tape_open(ctx, 1, &point, NULL);
     om_value *image = rule(ctx, node, input, point);
     om_value *result = NULL;
     if (image && om_context_accept(ctx, check_term(ctx, seed, image), om_op_name(node))) {
-        om_vjp(ctx, tape, 1, &image, &seed, &result);
+        om_vjp(ctx, tape, 1, 1, &image, &seed, &result);
     }
     return result;
 }
@@ -104,7 +110,7 @@ static om_value *result_of(om_context *ctx, const om_tape_entry *entry, const om
 typedef struct sweep {
     const char *name;
     om_tape *tape;
-    int output_count;
+    int input_count, output_count;
     om_value *const *outputs, *const *seeds;
     om_value **results;
     bool reverse;
@@ -192,7 +198,11 @@ static om_status check(const om_context *ctx, const sweep *job) {
     if (!is_open(ctx, job->tape)) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the tape is not open: each is used once, in its scope");
     }
-    bool has_inputs = job->tape->input_count > 0;
+    if (job->input_count != job->tape->input_count) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the tape has %d inputs, not %d", job->tape->input_count,
+                       job->input_count);
+    }
+    bool has_inputs = job->input_count > 0;
     if (job->output_count < 1 || !job->outputs || (!job->seeds && (job->reverse || has_inputs)) ||
         (!job->results && (!job->reverse || has_inputs))) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "there are no outputs, or an array is NULL");
@@ -216,7 +226,7 @@ static om_status check(const om_context *ctx, const sweep *job) {
 static void run_sweep(om_context *ctx, const sweep *job) {
     om_tape *tape = job->tape;
     bool open = is_open(ctx, tape);
-    int result_count = !job->reverse ? job->output_count : open ? tape->input_count : 0;
+    int result_count = job->reverse ? job->input_count : job->output_count;
     if (om_context_usable(ctx) && om_context_accept(ctx, check(ctx, job), job->name)) {
         char layer[OM_NAME_BYTES];
         memcpy(layer, ctx->layer, sizeof layer);
@@ -236,14 +246,16 @@ static void run_sweep(om_context *ctx, const sweep *job) {
     }
 }
 
-void om_vjp(om_context *ctx, om_tape *tape, int output_count, om_value *const *outputs,
-            om_value *const *cotangents, om_value **gradients) {
-    run_sweep(ctx, &(sweep){"om_vjp", tape, output_count, outputs, cotangents, gradients, true});
+void om_vjp(om_context *ctx, om_tape *tape, int input_count, int output_count,
+            om_value *const *outputs, om_value *const *cotangents, om_value **gradients) {
+    run_sweep(ctx, &(sweep){"om_vjp", tape, input_count, output_count, outputs, cotangents,
+                            gradients, true});
 }
 
-void om_jvp(om_context *ctx, om_tape *tape, int output_count, om_value *const *outputs,
-            om_value *const *tangents, om_value **results) {
-    run_sweep(ctx, &(sweep){"om_jvp", tape, output_count, outputs, tangents, results, false});
+void om_jvp(om_context *ctx, om_tape *tape, int input_count, int output_count,
+            om_value *const *outputs, om_value *const *tangents, om_value **results) {
+    run_sweep(ctx, &(sweep){"om_jvp", tape, input_count, output_count, outputs, tangents, results,
+                            false});
 }
 
 static om_status check_loss(const om_context *ctx, const om_value *loss) {
@@ -255,10 +267,11 @@ static om_status check_loss(const om_context *ctx, const om_value *loss) {
     return OM_OK;
 }
 
-void om_grad(om_context *ctx, om_tape *tape, om_value *loss, om_value **gradients) {
+void om_grad(om_context *ctx, om_tape *tape, om_value *loss, int input_count,
+             om_value **gradients) {
     om_value *one = NULL;
     if (om_context_usable(ctx) && om_context_accept(ctx, check_loss(ctx, loss), "om_grad")) {
         one = om_broadcast(ctx, om_scalar_like(ctx, loss, 1), loss->shape.rank, loss->shape.dims);
     }
-    run_sweep(ctx, &(sweep){"om_grad", tape, 1, &loss, &one, gradients, true});
+    run_sweep(ctx, &(sweep){"om_grad", tape, input_count, 1, &loss, &one, gradients, true});
 }

@@ -54,12 +54,12 @@ om_value *om_hvp(om_context *ctx, om_loss_fn *loss, void *user, int count, om_va
         om_scope_close(ctx);
         if (read.form == OM_REVERSE_OVER_FORWARD) {
             om_value *slope = NULL;
-            om_jvp(ctx, inner, 1, &value, along, &slope);
-            om_grad(ctx, outer, slope, products);
+            om_jvp(ctx, inner, count, 1, &value, along, &slope);
+            om_grad(ctx, outer, slope, count, products);
         } else {
-            om_grad(ctx, inner, value, along + count);
+            om_grad(ctx, inner, value, count, along + count);
             (read.form == OM_FORWARD_OVER_REVERSE ? om_jvp : om_vjp)(
-                ctx, outer, count, along + count, along, products);
+                ctx, outer, count, count, along + count, along, products);
         }
         for (int i = 0; om_context_usable(ctx) && i < count; i++) {
             om_keep(ctx, products[i]);

@@ -1,4 +1,5 @@
-/* Graph to graph. Compiling runs them in this order; each leaves the graph pruned. */
+/* Graph to graph. Compiling runs them in this order; all up to om_schedule leave the graph pruned.
+ */
 #ifndef OM_PASSES_PASSES_H
 #define OM_PASSES_PASSES_H
 
@@ -17,8 +18,8 @@ om_status om_fuse(om_graph *graph, const om_backend *backend);
  * asked for, and a node of its own that writes it. */
 om_status om_choose_layouts(om_graph *graph, const om_backend *backend);
 
-/* A derivative computes again what is cheap to compute, or with graph->recompute most of what it
- * reads, so that it need not be kept. */
+/* A derivative computes again what is cheap to compute, or most of what it reads if its tape
+ * recomputes, so that it need not be kept. */
 om_status om_recompute(om_graph *graph);
 
 /* For a back end that runs loops: replaces every elementwise op and reduction with them. */

@@ -121,7 +121,7 @@ om_status om_recompute(om_graph *graph) {
     bool *dropped = om_alloc(values, sizeof *dropped);
     copier c = {graph, dropped, graph->value_count, om_alloc(values + 1, sizeof(om_value *)), 0, 0};
     om_status status = dropped && c.stack ? drop_cheap_values(graph, dropped) : OM_ERROR_MEMORY;
-    if (status == OM_OK && graph->recompute) {
+    if (status == OM_OK) {
         status = om_choose_checkpoints(graph, dropped);
     }
     for (; status == OM_OK && c.position < graph->node_count; c.position++) {

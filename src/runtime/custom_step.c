@@ -1,5 +1,6 @@
 #include "runtime/custom_step.h"
 
+#include "core/error.h"
 #include "ops/custom.h"
 
 #include <stdio.h>
@@ -17,7 +18,12 @@ static void run(const om_step *step, const om_operands *operands) {
         inputs[i] = wrap(node->in[i], operands->in[i], &tensors[i]);
     }
     const om_custom_attrs *attrs = node->attrs;
-    attrs->run(inputs, wrap(node->out, operands->out, &tensors[OM_MAX_OP_INPUTS]), attrs->user);
+    om_status status =
+        attrs->run(inputs, wrap(node->out, operands->out, &tensors[OM_MAX_OP_INPUTS]), attrs->user);
+    if (status != OM_OK) {
+        *operands->status =
+            OM_FAIL(status, "%s: its run function failed with status %d", attrs->name, (int)status);
+    }
 }
 
 void om_prepare_custom(om_step *step) {

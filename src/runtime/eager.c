@@ -31,7 +31,7 @@ static om_status evaluate(om_eager *eager, om_graph *graph, om_tensor *const *in
         }
     }
     if (status == OM_OK) {
-        om_plan_run(&plan, inputs, outputs, eager->workspace, NULL);
+        status = om_plan_run(&plan, inputs, outputs, eager->workspace, NULL);
     }
     om_plan_free(&plan);
     return status;
@@ -128,9 +128,7 @@ static om_status detach(om_eager *eager, om_tensor *tensor) {
 static om_status assign_now(om_eager *eager, om_tensor *tensor, const om_value *value) {
     OM_TRY(om_tensor_make_writable(tensor));
     OM_TRY(detach(eager, tensor));
-    OM_TRY(om_eager_copy(eager, value->tensor, tensor));
-    om_tensor_renew(tensor);
-    return OM_OK;
+    return om_eager_copy(eager, value->tensor, tensor);
 }
 
 /* After a failure, it only removes them. */

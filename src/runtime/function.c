@@ -137,7 +137,7 @@ static om_status check_output(const om_plan *plan, om_tensor *const *inputs,
                            "output %d overlaps a constant or a variable; use om_assign", i);
         }
     }
-    return OM_OK;
+    return om_tensor_make_writable(outputs[i]);
 }
 
 /* The plan knows that a variable is read before it is written, but not that an input is one. */
@@ -152,24 +152,29 @@ static om_status check_assignments(const om_graph *graph, om_tensor *const *inpu
     return OM_OK;
 }
 
-/* Fills in the outputs that are NULL: all of them, or none. */
-static om_status make_missing(const om_graph *graph, om_tensor **outputs, int count) {
-    om_tensor **made = om_alloc((size_t)count, sizeof(om_tensor *));
-    om_status status = made ? OM_OK : OM_ERROR_MEMORY;
+/* Runs with a new tensor for each output that is NULL. The caller gets all of those, or none. */
+static om_status run_with_new_outputs(const om_lease *lease, om_tensor *const *inputs,
+                                      om_tensor **outputs, int count, double *clock_ms) {
+    om_tensor **all = om_alloc((size_t)count, sizeof(om_tensor *));
+    om_status status = all ? OM_OK : OM_ERROR_MEMORY;
     for (int i = 0; status == OM_OK && i < count; i++) {
-        const om_value *value = graph->outputs[i].value;
+        const om_value *value = lease->plan->graph.outputs[i].value;
+        all[i] = outputs[i];
         if (!outputs[i]) {
-            status = om_tensor_new_typed(&value->shape, value->dtype, OM_NCHW, &made[i]);
+            status = om_tensor_new_typed(&value->shape, value->dtype, OM_NCHW, &all[i]);
         }
     }
-    for (int i = 0; made && i < count; i++) {
-        if (status != OM_OK) {
-            om_tensor_release(made[i]);
-        } else if (made[i]) {
-            outputs[i] = made[i];
+    if (status == OM_OK) {
+        status = om_plan_run(lease->plan, inputs, all, lease->memory, clock_ms);
+    }
+    for (int i = 0; all && i < count; i++) {
+        if (status == OM_OK) {
+            outputs[i] = all[i];
+        } else if (!outputs[i]) {
+            om_tensor_release(all[i]);
         }
     }
-    om_free(made);
+    om_free(all);
     return status;
 }
 
@@ -183,9 +188,8 @@ om_status om_lease_run(const om_lease *lease, om_tensor *const *inputs, om_tenso
         OM_TRY(outputs[count] ? check_output(lease->plan, inputs, outputs, count) : OM_OK);
     }
     OM_TRY(check_assignments(graph, inputs));
-    OM_TRY(missing ? make_missing(graph, outputs, count) : OM_OK);
-    om_plan_run(lease->plan, inputs, outputs, lease->memory, clock_ms);
-    return OM_OK;
+    return missing ? run_with_new_outputs(lease, inputs, outputs, count, clock_ms)
+                   : om_plan_run(lease->plan, inputs, outputs, lease->memory, clock_ms);
 }
 
 om_status om_function_run(om_function *function, om_tensor *const *inputs, om_tensor **outputs) {

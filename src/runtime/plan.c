@@ -156,7 +156,8 @@ static void locate_operands(const run *now, const om_step *step, om_operands *op
     }
 }
 
-static void run_step(const run *now, const om_step *step) {
+static om_status run_step(const run *now, const om_step *step) {
+    om_status status = OM_OK;
     om_operands own;
     om_operands prologue;
     om_operands epilogue;
@@ -169,28 +170,31 @@ static void run_step(const run *now, const om_step *step) {
         locate_operands(now, step->epilogue, &epilogue);
         own.epilogue = &epilogue;
     }
+    own.status = &status;
     step->run(step, &own);
+    return status;
 }
 
-void om_plan_run(const om_plan *plan, om_tensor *const *inputs, om_tensor *const *outputs,
-                 void *workspace, double *clock_ms) {
+om_status om_plan_run(const om_plan *plan, om_tensor *const *inputs, om_tensor *const *outputs,
+                      void *workspace, double *clock_ms) {
     const om_graph *graph = &plan->graph;
     run now = {plan, inputs, outputs, workspace};
-    for (int i = 0; i < graph->node_count; i++) {
+    om_status status = OM_OK;
+    for (int i = 0; status == OM_OK && i < graph->node_count; i++) {
         const om_step *step = &plan->steps[i];
         if (clock_ms) {
             clock_ms[i] = om_now_ms();
         }
         if (step->run && !step->joined) { /* An empty output has nothing to run. */
-            run_step(&now, step);
+            status = run_step(&now, step);
         }
     }
     if (clock_ms) {
         clock_ms[graph->node_count] = om_now_ms();
     }
     for (int i = 0; i < graph->output_count; i++) {
-        if (graph->outputs[i].replaces) {
-            om_tensor_renew(graph->outputs[i].replaces->variable);
-        }
+        const om_value *replaced = graph->outputs[i].replaces;
+        om_tensor_renew(replaced ? replaced->variable : outputs[i]);
     }
+    return status;
 }

@@ -25,7 +25,7 @@ void om_plan_free(om_plan *plan);
 bool om_plan_is_stale(const om_plan *plan);
 
 /* clock_ms, unless NULL, receives the time before each step and the time after the last. */
-void om_plan_run(const om_plan *plan, om_tensor *const *inputs, om_tensor *const *outputs,
-                 void *workspace, double *clock_ms);
+om_status om_plan_run(const om_plan *plan, om_tensor *const *inputs, om_tensor *const *outputs,
+                      void *workspace, double *clock_ms);
 
 #endif

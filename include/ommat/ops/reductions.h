@@ -4,6 +4,7 @@
 
 #include <ommat/context.h>
 
+/** axis is from 0 to 7. */
 #define OM_AXIS(axis) (UINT32_C(1) << (axis))
 
 typedef struct om_reduce_options {

@@ -149,8 +149,7 @@ static uint32_t inputs_from(const om_node *reader, const om_node *writer) {
     return mask;
 }
 
-/* Plans the loop anew, by pixels, and takes it on if it fits and its totals are at most this long.
- */
+/* Plans the loop anew, by pixels, and takes it on if it fits. */
 static om_status take_on(om_step *step, om_step *loop, int64_t channels, int64_t most_totals) {
     const om_conv_plan *conv = step->state;
     om_loop_plan *plan = om_loop_plan_make(loop->node, conv->kernels, 1, true);

@@ -18,16 +18,14 @@ static int64_t stride_along(const om_value *value, const om_shape *whole, int ax
 
 /* From the innermost axis outwards, then turned round. */
 static void merge_axes(om_loop_plan *plan, const om_node *node, bool by_pixels) {
-    static const int channels_last[] = {OM_N, OM_H, OM_W, OM_C};
     const om_loop *loop = plan->loop;
 
     int64_t strides[MOST_STREAMS][OM_MAX_RANK] = {{0}};
     int64_t dims[OM_MAX_RANK] = {1, 1};
     int count = plan->stream_count;
     int rank = 0;
-    bool nhwc = loop->layout == OM_NHWC && loop->shape.rank == 4;
     for (int i = loop->shape.rank - 1; i >= 0; i--) {
-        int axis = nhwc ? channels_last[i] : i;
+        int axis = om_axis_in_memory(loop->layout, i);
         if (loop->shape.dims[axis] == 1) {
             continue;
         }
