@@ -27,7 +27,7 @@ static void time_microkernel(const om_cpu_kernels *kernels) {
                     .stored_columns = kernels->panel,
                     .panels = 1,
                     .next_b = b,
-                    .lookahead = &(om_lookahead){(uintptr_t)b, 0}};
+                    .lookahead = &(om_lookahead){.walk.address = (uintptr_t)b}};
     double product_ms = INFINITY;
     double peak_ms = INFINITY;
     for (double end = om_now_ms() + MEASURE_MS; om_now_ms() < end;) {

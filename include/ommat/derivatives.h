@@ -25,8 +25,9 @@ typedef struct om_tape_options {
 OM_API om_tape *om_tape_open(om_context *ctx, int count, om_value *const *inputs,
                              const om_tape_options *options);
 
-/** Reverse mode: gradients[i] is that of loss, which has one element, for the tape's input i. Here
- *  and below, input_count is the tape's, and the tape is gone afterwards. */
+/** Reverse mode: gradients[i] is that of loss, which has one element, for the tape's input i. A
+ * loss that depends on no input is an error. Here and below, input_count is the tape's, and the
+ * tape is gone afterwards. */
 OM_API void om_grad(om_context *ctx, om_tape *tape, om_value *loss, int input_count,
                     om_value **gradients);
 

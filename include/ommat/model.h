@@ -60,7 +60,8 @@ OM_API om_function *om_model_function(om_model *model);
 
 /** The ResNet that the function runs, which the model owns. Training it changes what the model
  *  predicts, never its file, and no other thread may use the model meanwhile. Tensors may be mapped
- *  read-only, and unaligned, until om_variable or om_assign first takes them. */
+ *  read-only, and unaligned, until om_variable or om_assign first takes them. Nothing can be
+ *  added to it: such a call returns NULL, and om_last_error() says so. */
 OM_API om_module *om_model_module(om_model *model);
 
 /** Reads a JPEG, PNG, WebP or BMP file into a new tensor [1, C, H, W], resized and normalized as

@@ -42,6 +42,9 @@ OM_API const int64_t *om_tensor_dims(const om_tensor *tensor);
 OM_API size_t om_tensor_count(const om_tensor *tensor);
 OM_API om_dtype om_tensor_dtype(const om_tensor *tensor);
 OM_API om_layout om_tensor_layout(const om_tensor *tensor);
+
+/** Change a constant or a parameter with om_assign: compiled functions would miss a write through
+ * this pointer, and a loaded model's tensors are read-only. */
 OM_API void *om_tensor_data(const om_tensor *tensor);
 
 #endif

@@ -149,6 +149,9 @@ om_status om_classifier_create(const char *architecture, uint64_t seed,
 }
 
 void om_classifier_free(om_classifier *classifier) {
+    if (classifier->net) {
+        classifier->net->tree->lent = false;
+    }
     om_module_destroy(classifier->net);
     om_labels_free(classifier->classes, classifier->labels);
     om_labels_free(classifier->classes, classifier->wordnet_ids);

@@ -24,7 +24,7 @@ typedef struct om_operands {
     void *scratch;
     char *thread_scratch;
     size_t thread_stride;
-    om_status *status; /* For a user's op, which can fail, to end the run with. */
+    om_status *status; /* A step that fails, on bad labels say, ends the run with it. */
     const struct om_operands *prologue, *epilogue; /* Of the steps of those names. */
 } om_operands;
 

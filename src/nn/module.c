@@ -57,7 +57,7 @@ static void free_subtree(om_module *module) {
 }
 
 void om_module_destroy(om_module *root) {
-    if (!root || root->parent) {
+    if (!root || root->parent || root->tree->lent) {
         return;
     }
     for (int i = 0; i < root->parameter_count; i++) {
@@ -148,6 +148,11 @@ om_module *om_module_seal(om_module *module) {
 }
 
 char *om_module_claim_name(om_module *module, const char *name) {
+    if (module->tree->lent) {
+        om_set_error("nothing can be added to a loaded model's module: copy its weights into a "
+                     "tree of your own");
+        return NULL;
+    }
     if (module->sealed || !name || !*name) {
         const char *cause =
             module->sealed ? "nothing can be added to a built-in layer" : "a name is missing";
@@ -185,6 +190,10 @@ static om_status append_child(om_module *parent, const om_module *like, om_modul
 
 om_module *om_nn_module(om_module *parent, const char *name, om_forward_fn *forward, void *user) {
     if (!om_module_usable(parent)) {
+        return NULL;
+    }
+    if (parent->tree->lent) {
+        om_module_claim_name(parent, name); /* For its message. */
         return NULL;
     }
     bool nameless = name && !*name && !parent->sealed;

@@ -24,6 +24,7 @@ typedef struct om_parameter_source {
 typedef struct om_module_tree {
     om_parameter_source source;
     om_module *root;
+    bool lent; /* A model owns it, and relies on its structure. */
     om_status status;
     char message[OM_MESSAGE_BYTES];
 } om_module_tree;

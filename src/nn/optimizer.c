@@ -1,7 +1,7 @@
 #include "nn/optimizer.h"
 
 #include "core/memory.h"
-#include "graph/context.h"
+#include "passes/differentiate.h"
 
 #include <ommat/ops.h>
 
@@ -231,13 +231,16 @@ static om_status check_tape(const om_context *ctx, const om_optimizer *self, con
                input->producer; /* A traced function may take several steps. */
     }
     return ours ? OM_OK
-                : OM_FAIL(OM_ERROR_ARGUMENT, "the tape is not open on this optimizer's parameters");
+                : OM_FAIL(OM_ERROR_ARGUMENT,
+                          "the tape is not open on this optimizer's parameters: each step needs a "
+                          "new one from om_optimizer_tape, in a scope that is still open");
 }
 
 void om_optimizer_step(om_context *ctx, om_optimizer *optimizer, om_tape *tape, om_value *loss) {
     om_value **gradients = new_list(ctx, optimizer, "om_optimizer_step");
     if (gradients &&
-        om_context_accept(ctx, check_tape(ctx, optimizer, tape), "om_optimizer_step")) {
+        om_context_accept(ctx, check_tape(ctx, optimizer, tape), "om_optimizer_step") &&
+        om_context_accept(ctx, om_check_loss(ctx, tape, loss), "om_optimizer_step")) {
         om_scope_open(ctx);
         om_grad(ctx, tape, loss, optimizer->count, gradients);
         om_optimizer_update(ctx, optimizer, optimizer->count, gradients);

@@ -103,7 +103,9 @@ om_status om_module_freeze(om_module *module, const char *glob, bool frozen) {
             matched = true;
         }
     }
-    return matched ? OM_OK : OM_FAIL(OM_ERROR_ARGUMENT, "no parameter matches %.200s", glob);
+    return matched ? OM_OK
+                   : OM_FAIL(OM_ERROR_ARGUMENT, "no parameter matches %.200s%s", glob,
+                             om_module_child(module, glob) ? "; add .* for a module's" : "");
 }
 
 int om_module_trainable_count(const om_module *module) {

@@ -22,10 +22,15 @@ static om_status check_ranks(const om_shape *x, const om_shape *w, int rank) {
 static om_status result_shape(const om_conv_attrs *attrs, const om_shape *x, const om_shape *w,
                               om_shape *shape) {
     OM_TRY(check_ranks(x, w, attrs->window.rank + 2));
+    if (attrs->groups == 1 && x->dims[OM_C] != w->dims[1]) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "the input %s has %" PRId64 " channels, but the weights %s take %" PRId64,
+                       om_shape_format(x).text, x->dims[OM_C], om_shape_format(w).text, w->dims[1]);
+    }
     if (x->dims[OM_C] != w->dims[1] * attrs->groups) {
         return OM_FAIL(OM_ERROR_ARGUMENT,
                        "the input %s has %" PRId64 " channels, but the weights %s in %" PRId64
-                       " group(s) take %" PRId64,
+                       " groups take %" PRId64,
                        om_shape_format(x).text, x->dims[OM_C], om_shape_format(w).text,
                        attrs->groups, w->dims[1] * attrs->groups);
     }

@@ -6,6 +6,7 @@
 
 #include <ommat/ops.h>
 
+#include <inttypes.h>
 #include <math.h>
 
 OM_ENDS_WITH(om_cross_entropy_options, label_smoothing);
@@ -34,7 +35,21 @@ const om_op om_op_one_hot = {
     .infer_dtype = one_hot_infer_dtype,
 };
 
-static om_value *one_hot(om_context *ctx, om_value *labels, const om_value *logits) {
+om_status om_check_labels(const om_node *one_hot, const void *labels) {
+    const int64_t *dims = one_hot->out->shape.dims;
+    for (int64_t row = 0; row < dims[0]; row++) {
+        int64_t label = ((const int64_t *)labels)[row];
+        if (label < 0 || label >= dims[1]) {
+            return OM_FAIL(OM_ERROR_ARGUMENT,
+                           "cross_entropy: target %" PRId64 " is %" PRId64
+                           ", but the classes are 0 to %" PRId64,
+                           row, label, dims[1] - 1);
+        }
+    }
+    return OM_OK;
+}
+
+static om_value *label_rows(om_context *ctx, om_value *labels, const om_value *logits) {
     one_hot_attrs attrs = {logits->shape.dims[1], logits->dtype};
     return om_bind(ctx, &(om_node){.op = &om_op_one_hot, .in = {labels}, .attrs = &attrs});
 }
@@ -75,7 +90,7 @@ om_value *om_cross_entropy(om_context *ctx, om_value *logits, om_value *targets,
     }
     om_composite_open(ctx);
     const int64_t *dims = logits->shape.dims;
-    om_value *shares = targets->dtype == OM_I64 ? one_hot(ctx, targets, logits) : targets;
+    om_value *shares = targets->dtype == OM_I64 ? label_rows(ctx, targets, logits) : targets;
     if (read.label_smoothing > 0) {
         shares = om_plus(ctx, om_times(ctx, shares, 1 - read.label_smoothing),
                          read.label_smoothing / (double)dims[1]);

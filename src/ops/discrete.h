@@ -7,8 +7,11 @@
 
 extern const om_op om_op_cast;
 
-/* Labels [N] as rows [N, K] of 0 and one 1. A label out of range gives a row of NaN. */
+/* Labels [N] as rows [N, K] of 0 and one 1. */
 extern const om_op om_op_one_hot;
+
+/* A label out of range ends the run, before it can reach the weights. */
+om_status om_check_labels(const om_node *one_hot, const void *labels);
 
 /* The elements of a generator. */
 enum { OM_GENERATOR_SEED, OM_GENERATOR_COUNTER, OM_GENERATOR_LENGTH };

@@ -9,6 +9,8 @@ typedef struct moment {
     double alive;    /* Bytes made before it and read from it on. */
     double written;  /* Bytes that the nodes before it could not keep inside a loop. */
     int last_reader; /* Of the node's own result. */
+    double kept;     /* With a cut here, the least that it and earlier cuts can keep. */
+    int previous_cut;
 } moment;
 
 /* made_at counts from 1, and is 0 again afterwards. */
@@ -33,29 +35,45 @@ static void measure(om_node *const *nodes, int count, int *made_at, moment *mome
     }
 }
 
-/* The best heavy node to start the next stretch with, or count if the rest is the last stretch. */
-static int next_cut(om_node *const *nodes, const moment *moments, int count, int first,
-                    double wanted) {
-    int best = count;
-    for (int i = first + 1; i < count; i++) {
-        double written = moments[i].written - moments[first].written;
-        if (written > 1.5 * wanted && best < count) {
-            break;
-        }
-        if (nodes[i]->op->flops && written >= 0.5 * wanted &&
-            (best == count || moments[i].alive < moments[best].alive)) {
-            best = i;
+/* Whether cuts before heavy nodes can hold the backward pass within a budget. While it is in a
+ * stretch it holds the earlier cuts' values, what the stretch writes, about as much again in
+ * activations, and two gradients. */
+static bool cut_within(om_node *const *nodes, moment *moments, int count, double budget) {
+    for (int i = 0; i <= count; i++) {
+        moments[i].kept = i ? INFINITY : 0;
+    }
+    for (int first = 0; first < count; first++) {
+        double largest = 0;
+        for (int end = first + 1; end <= count; end++) {
+            largest = fmax(largest, (double)om_value_bytes(nodes[end - 1]->out));
+            double written = moments[end].written - moments[first].written;
+            if (moments[first].kept + 1.75 * written + 2 * largest > budget) {
+                break;
+            }
+            double kept = moments[first].kept + moments[end].alive;
+            if ((end == count || nodes[end]->op->flops) && kept <= moments[end].kept) {
+                moments[end].kept = kept;
+                moments[end].previous_cut = first;
+            }
         }
     }
-    return best;
+    return isfinite(moments[count].kept);
+}
+
+static void cut_within_least(om_node *const *nodes, moment *moments, int count, double largest) {
+    double low = 0;
+    double high = 2 * moments[count].written + 3 * largest;
+    while (high - low > 0.01 * high + 1) {
+        double middle = (low + high) / 2;
+        *(cut_within(nodes, moments, count, middle) ? &high : &low) = middle;
+    }
+    cut_within(nodes, moments, count, high);
 }
 
 static om_status cut_run(om_node *const *nodes, int count, int *made_at, bool *dropped) {
     const double smallest_share = 1.0 / 256; /* Of the largest value. Statistics are below it. */
-    int heavy = 1;
     double largest = 0;
     for (int i = 0; i < count; i++) {
-        heavy += nodes[i]->op->flops != NULL;
         largest = fmax(largest, (double)om_value_bytes(nodes[i]->out));
     }
     moment *moments = om_alloc((size_t)count + 1, sizeof *moments);
@@ -63,14 +81,14 @@ static om_status cut_run(om_node *const *nodes, int count, int *made_at, bool *d
         return OM_ERROR_MEMORY;
     }
     measure(nodes, count, made_at, moments);
-    for (int i = 0, end = 0; i < count; i++) {
-        if (i == end) {
-            end = next_cut(nodes, moments, count, i, moments[count].written / sqrt(heavy));
+    cut_within_least(nodes, moments, count, largest);
+    /* The last stretch is differentiated at once, so it stays. */
+    for (int end = moments[count].previous_cut; end > 0; end = moments[end].previous_cut) {
+        for (int i = moments[end].previous_cut; i < end; i++) {
+            dropped[nodes[i]->out->index] =
+                moments[i].last_reader < end && !nodes[i]->op->reduction &&
+                (double)om_value_bytes(nodes[i]->out) >= smallest_share * largest;
         }
-        /* The last stretch is differentiated at once, so it stays. */
-        dropped[nodes[i]->out->index] =
-            end < count && moments[i].last_reader < end && !nodes[i]->op->reduction &&
-            (double)om_value_bytes(nodes[i]->out) >= smallest_share * largest;
     }
     om_free(moments);
     return OM_OK;

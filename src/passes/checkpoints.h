@@ -4,9 +4,8 @@
 
 #include "graph/graph.h"
 
-/* Cuts each run of recomputable nodes into about the square root of their number of stretches, at
- * points where little is alive. Sets dropped[value->index] for the large values inside a stretch.
- */
+/* Cuts each run of recomputable nodes into the stretches that need the least memory. Sets
+ * dropped[value->index] for the large values inside a stretch. */
 om_status om_choose_checkpoints(const om_graph *graph, bool *dropped);
 
 #endif

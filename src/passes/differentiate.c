@@ -1,4 +1,5 @@
 /* Sweeps over a tape, forwards or backwards, that apply each op's rules. */
+#include "passes/differentiate.h"
 #include "graph/context.h"
 #include "ops/custom.h"
 #include "ops/reduce.h"
@@ -258,11 +259,16 @@ void om_jvp(om_context *ctx, om_tape *tape, int input_count, int output_count,
                             false});
 }
 
-static om_status check_loss(const om_context *ctx, const om_value *loss) {
+om_status om_check_loss(const om_context *ctx, const om_tape *tape, const om_value *loss) {
     OM_TRY(om_context_check_value(ctx, loss));
     if (om_shape_count(&loss->shape) != 1 || !om_dtype_is_float(loss->dtype)) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the loss is %s %s, not one floating-point number",
                        om_dtype_name(loss->dtype), om_shape_format(&loss->shape).text);
+    }
+    if (is_open(ctx, tape) && tape->input_count && !om_tape_entry_of(tape, loss)) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "the loss depends on none of the tape's inputs: open the tape before the "
+                       "forward pass, on variables taken since the last update");
     }
     return OM_OK;
 }
@@ -270,7 +276,8 @@ static om_status check_loss(const om_context *ctx, const om_value *loss) {
 void om_grad(om_context *ctx, om_tape *tape, om_value *loss, int input_count,
              om_value **gradients) {
     om_value *one = NULL;
-    if (om_context_usable(ctx) && om_context_accept(ctx, check_loss(ctx, loss), "om_grad")) {
+    if (om_context_usable(ctx) &&
+        om_context_accept(ctx, om_check_loss(ctx, tape, loss), "om_grad")) {
         one = om_broadcast(ctx, om_scalar_like(ctx, loss, 1), loss->shape.rank, loss->shape.dims);
     }
     run_sweep(ctx, &(sweep){"om_grad", tape, input_count, 1, &loss, &one, gradients, true});

@@ -1,8 +1,10 @@
 /* Hessian-vector products: two nested tapes. */
 #include "core/memory.h"
 #include "core/options.h"
-#include "graph/context.h"
 #include "ops/elementwise.h"
+#include "passes/differentiate.h"
+
+#include <ommat/ops/arithmetic.h>
 
 OM_ENDS_WITH(om_hvp_options, recompute);
 
@@ -52,10 +54,15 @@ om_value *om_hvp(om_context *ctx, om_loss_fn *loss, void *user, int count, om_va
         om_scope_open(ctx);
         value = om_keep(ctx, loss(ctx, inputs, user));
         om_scope_close(ctx);
+        if (om_context_usable(ctx)) {
+            om_context_accept(ctx, om_check_loss(ctx, inner, value), "om_hvp");
+        }
         if (read.form == OM_REVERSE_OVER_FORWARD) {
             om_value *slope = NULL;
             om_jvp(ctx, inner, count, 1, &value, along, &slope);
-            om_grad(ctx, outer, slope, count, products);
+            om_value *one = om_broadcast(ctx, om_scalar_like(ctx, slope, 1), om_value_rank(slope),
+                                         om_value_dims(slope));
+            om_vjp(ctx, outer, count, 1, &slope, &one, products);
         } else {
             om_grad(ctx, inner, value, count, along + count);
             (read.form == OM_FORWARD_OVER_REVERSE ? om_jvp : om_vjp)(

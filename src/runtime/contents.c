@@ -14,7 +14,9 @@ om_status om_read(om_context *ctx, om_value *value, om_layout layout, om_tensor 
         return OM_FAIL(om_context_status(ctx), "%s", om_context_error(ctx));
     }
     if (om_context_is_tracing(ctx)) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "om_read: values have no contents while tracing");
+        om_set_error("values have no contents while tracing");
+        om_context_fail(ctx, OM_ERROR_ARGUMENT, "om_read");
+        return OM_ERROR_ARGUMENT;
     }
     OM_TRY(om_blame(om_context_check_value(ctx, value), "om_read"));
     OM_TRY(om_tensor_new_typed(&value->shape, value->dtype, layout, tensor));

@@ -9,7 +9,9 @@ enum { MOST_PORTS = 4096 };
 static om_status add_outputs(const om_function *function, const om_signature *signature,
                              om_context *ctx, om_value *const *results) {
     for (int i = 0; i < function->output_count; i++) {
-        OM_TRY(om_blame(om_context_check_value(ctx, results[i]), "the function's outputs"));
+        if (om_context_check_value(ctx, results[i]) != OM_OK) {
+            return OM_FAIL(OM_ERROR_ARGUMENT, "the function's output %d: %s", i, om_last_error());
+        }
         OM_TRY(om_graph_add_output(&ctx->graph,
                                    (om_output){results[i], om_wanted_layout(signature, i), NULL}));
     }

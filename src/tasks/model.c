@@ -85,6 +85,7 @@ static om_status fill(om_model *model, const char *name, const uint64_t *seed,
     OM_TRY(seed ? om_classifier_create(name, *seed, options, &classifier)
                 : om_classifier_load(name, options, &classifier));
     model->classifier = classifier;
+    classifier.net->tree->lent = true;
     model->apply_exif = !options->ignore_exif;
     return describe(model);
 }

@@ -240,7 +240,7 @@ static void degenerate_shapes(void **state) {
 static void trace_dense(om_context *ctx, om_value *const *in, om_value **out, void *wanted) {
     om_tape *tape = om_tape_open(ctx, 1, &in[*(int *)wanted], NULL);
     om_value *y = om_dense(ctx, in[0], in[1], NULL);
-    om_vjp(ctx, tape, 1, &y, &in[2], out);
+    om_vjp(ctx, tape, 1, 1, &y, &in[2], out);
 }
 
 static void the_dense_layers_gradients(void **state) {

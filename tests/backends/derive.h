@@ -18,7 +18,7 @@ static inline om_value *derive(om_context *ctx, dice *d, derivative which, om_ta
     assert_ok(om_shape_from(om_value_rank(like), om_value_dims(like), &shape));
     om_value *seed = random_constant(ctx, d, shape, -1, 1);
     om_value *result = NULL;
-    (which == FORWARD ? om_jvp : om_vjp)(ctx, tape, 1, &y, &seed, &result);
+    (which == FORWARD ? om_jvp : om_vjp)(ctx, tape, 1, 1, &y, &seed, &result);
     return result;
 }
 

@@ -240,7 +240,7 @@ static void trace_image_ops(om_context *ctx, om_value *const *in, om_value **out
     y = om_pad(ctx, y, OM_PAD(.before = {0, 1, 1, 1}));
     y = om_pad(ctx, y, OM_PAD(.after = {0, 0, 2, 2}, .border = OM_BORDER_REFLECT));
     y = om_resize2d(ctx, y, 11, 4, OM_RESIZE2D(.interpolation = OM_BILINEAR));
-    om_vjp(ctx, tape, 1, &y, &y, out);
+    om_vjp(ctx, tape, 1, 1, &y, &y, out);
 }
 
 static void images_stay_channels_last(void **state) {

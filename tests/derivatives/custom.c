@@ -5,7 +5,7 @@
 
 /* The sum of the cubes of two numbers: its rules differ in shape, so they cannot stand in for each
  * other. */
-static void run_cubes(om_tensor *const *inputs, om_tensor *output, void *user) {
+static om_status run_cubes(om_tensor *const *inputs, om_tensor *output, void *user) {
     (void)user;
     double sum = 0;
     for (int i = 0; i < 2; i++) {
@@ -13,6 +13,7 @@ static void run_cubes(om_tensor *const *inputs, om_tensor *output, void *user) {
         sum += x * x * x;
     }
     om_set_number(om_tensor_data(output), om_tensor_dtype(output), 0, sum);
+    return OM_OK;
 }
 
 static om_value *cubes_vjp(om_context *ctx, om_value *const *inputs, om_value *output, int input,
@@ -27,7 +28,7 @@ static om_value *cubes_jvp(om_context *ctx, om_value *const *inputs, om_value *o
     return om_sum(ctx, cubes_vjp(ctx, inputs, output, input, seed, user), NULL);
 }
 
-typedef enum fault { IS_ZERO, HAS_ANOTHER_SHAPE, HAS_ANOTHER_TYPE, FAILS } fault;
+typedef enum fault { IS_ZERO, HAS_ANOTHER_SHAPE, HAS_ANOTHER_TYPE, RAISES, FAILS } fault;
 
 static om_value *odd_rule(om_context *ctx, om_value *const *inputs, om_value *output, int input,
                           om_value *seed, void *user) {
@@ -40,6 +41,8 @@ static om_value *odd_rule(om_context *ctx, om_value *const *inputs, om_value *ou
         return five;
     case HAS_ANOTHER_TYPE:
         return om_cast(ctx, om_value_rank(seed) ? output : inputs[input], OM_I64);
+    case RAISES:
+        return om_context_raise(ctx, OM_ERROR_CANCELLED, "100%s stopped");
     default:
         return om_add(ctx, five, inputs[input]);
     }
@@ -72,7 +75,7 @@ static void two_derivatives(om_context *ctx, om_value *const *x, om_value **outp
     om_value *one = om_scalar(ctx, om_value_dtype(*x), 1);
     outputs[0] = twice_the_cube(ctx, &t->op, *x);
     for (int i = 0; i < 2; i++) {
-        (t->reverse[i] ? om_vjp : om_jvp)(ctx, tapes[i], 1, &outputs[i], &one, &outputs[i + 1]);
+        (t->reverse[i] ? om_vjp : om_jvp)(ctx, tapes[i], 1, 1, &outputs[i], &one, &outputs[i + 1]);
     }
 }
 
@@ -102,7 +105,7 @@ static void around_the_op(om_context *ctx, om_value *const *x, om_value **output
     om_tape *tape = om_tape_open(ctx, 1, x, NULL);
     om_value *y = om_mul(ctx, om_stop_gradient(ctx, twice_the_cube(ctx, &t->op, *x)), *x);
     om_value *one = om_scalar(ctx, om_value_dtype(*x), 1);
-    (t->reverse[0] ? om_vjp : om_jvp)(ctx, tape, 1, &y, &one, outputs);
+    (t->reverse[0] ? om_vjp : om_jvp)(ctx, tape, 1, 1, &y, &one, outputs);
 }
 
 static void an_op_without_rules_fails_only_where_one_is_needed(void **state) {
@@ -124,9 +127,46 @@ static void bad_rules_are_explained(void **state) {
         assert_refused(two_derivatives, &t, OM_ERROR_ARGUMENT, "[5]");
         kind = HAS_ANOTHER_TYPE;
         assert_refused(two_derivatives, &t, OM_ERROR_ARGUMENT, "cubes: ");
+        kind = RAISES;
+        assert_refused(two_derivatives, &t, OM_ERROR_CANCELLED, "100%s stopped");
         kind = FAILS;
         assert_refused(two_derivatives, &t, OM_ERROR_ARGUMENT, "add: ");
     }
+}
+
+static om_status refuse_to_run(om_tensor *const *inputs, om_tensor *output, void *user) {
+    (void)inputs, (void)output, (void)user;
+    return OM_ERROR_IO;
+}
+
+static void a_run_may_fail(void **state) {
+    (void)state;
+    trial t = trial_of(cubes_jvp, cubes_vjp, NULL, 0);
+    t.op.run = refuse_to_run;
+    for (const way *how = ways; how < ways + WAYS; how++) {
+        program p = {two_derivatives, &t, .input_count = 1, .output_count = 3};
+        om_tensor *x = NULL;
+        om_tensor *outputs[3] = {0};
+        assert_ok(om_tensor_create(0, NULL, OM_TENSOR(.dtype = how->dtype), &x));
+        assert_ok(program_open(&p, how));
+        assert_fails(program_run(&p, &x, outputs), OM_ERROR_IO, "cubes: its run function failed");
+        assert_null(outputs[0]);
+        program_close(&p);
+        om_tensor_release(x);
+    }
+}
+
+static om_value *own_jvp(om_context *ctx, om_value *const *inputs, om_value *output, int input,
+                         om_value *seed, void *user) {
+    (void)inputs, (void)output, (void)input;
+    return om_custom(ctx, user, 1, &seed, 0, NULL);
+}
+
+static void a_rule_that_applies_its_op_cannot_be_transposed(void **state) {
+    (void)state;
+    trial t = trial_of(own_jvp, NULL, NULL, 1);
+    t.op.user = &t.op;
+    assert_refused(two_derivatives, &t, OM_ERROR_LIMIT, "cubes: transposing its rule");
 }
 
 int main(void) {
@@ -135,6 +175,8 @@ int main(void) {
         cmocka_unit_test(a_rule_may_be_zero),
         cmocka_unit_test(an_op_without_rules_fails_only_where_one_is_needed),
         cmocka_unit_test(bad_rules_are_explained),
+        cmocka_unit_test(a_run_may_fail),
+        cmocka_unit_test(a_rule_that_applies_its_op_cannot_be_transposed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -139,7 +139,7 @@ void map_apply(om_context *ctx, const map *m, om_value *const *inputs, om_value 
         results[j] = om_keep(ctx, veiled(ctx, results[j]));
     }
     om_scope_close(ctx);
-    (m->mode == FORWARD ? om_jvp : om_vjp)(ctx, tape, inner->output_count, results,
+    (m->mode == FORWARD ? om_jvp : om_vjp)(ctx, tape, count, inner->output_count, results,
                                            inputs + inner->input_count, outputs);
 }
 

@@ -76,7 +76,7 @@ static void descend(om_context *ctx, om_value *const *inputs, om_value **outputs
     om_tape *tape = om_tape_open(ctx, 1, inputs, NULL);
     om_value *gradient = NULL;
     om_value *y = om_avg_pool2d(ctx, om_exp(ctx, inputs[0]), OM_POOL2D(.window = {1, 2}));
-    om_grad(ctx, tape, om_sum(ctx, om_mul(ctx, y, y), NULL), &gradient);
+    om_grad(ctx, tape, om_sum(ctx, om_mul(ctx, y, y), NULL), 1, &gradient);
     outputs[0] = om_sub(ctx, inputs[0], gradient);
 }
 

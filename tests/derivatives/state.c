@@ -225,7 +225,7 @@ static void assign_under_a_tape(om_context *ctx, om_value *const *x, om_value **
     om_value *square = om_keep(ctx, om_mul(ctx, om_constant(ctx, w), om_variable(ctx, w)));
     om_scope_close(ctx);
     om_assign(ctx, w, square);
-    om_grad(ctx, tape, om_mul(ctx, square, om_variable(ctx, w)), outputs);
+    om_grad(ctx, tape, om_mul(ctx, square, om_variable(ctx, w)), 2, outputs);
     om_tensor_release(w);
 }
 

@@ -12,7 +12,7 @@ static om_value *number(om_context *ctx, const om_value *like, double value) {
 static om_value *slope(om_context *ctx, om_tape *tape, om_value *y, bool reverse) {
     om_value *one = number(ctx, y, 1);
     om_value *result = NULL;
-    (reverse ? om_vjp : om_jvp)(ctx, tape, 1, &y, &one, &result);
+    (reverse ? om_vjp : om_jvp)(ctx, tape, 1, 1, &y, &one, &result);
     return result;
 }
 
@@ -93,7 +93,7 @@ static void odd_gradients(om_context *ctx, om_value *const *x, om_value **output
     om_log(ctx, om_sub(ctx, inputs[1], inputs[1])); /* Unused, and of infinite slope. */
     om_value *results[] = {*x, y, *x, number(ctx, *x, 7)};
     om_value *cotangents[] = {number(ctx, *x, 10), *x, number(ctx, *x, 100), *x};
-    om_vjp(ctx, tape, 4, results, cotangents, outputs);
+    om_vjp(ctx, tape, 3, 4, results, cotangents, outputs);
 }
 
 static void odd_tangents(om_context *ctx, om_value *const *x, om_value **outputs, void *user) {
@@ -102,7 +102,7 @@ static void odd_tangents(om_context *ctx, om_value *const *x, om_value **outputs
     om_tape *tape = om_tape_open(ctx, 2, inputs, NULL);
     om_value *y = om_add(ctx, om_mul(ctx, *x, *x), om_sqrt(ctx, inputs[1]));
     om_value *results[] = {*x, y, y, inputs[1], number(ctx, *x, 7)};
-    om_jvp(ctx, tape, 5, results, (om_value *[]){number(ctx, *x, 10), NULL}, outputs);
+    om_jvp(ctx, tape, 2, 5, results, (om_value *[]){number(ctx, *x, 10), NULL}, outputs);
 }
 
 /* Inputs may be unused, or made of each other; outputs may be inputs, constants, or repeated. */
@@ -164,7 +164,7 @@ static void leave_tapes_open(om_context *ctx, om_value *const *x, om_value **out
     om_tape_open(ctx, 1, x, NULL);
     om_tape_open(ctx, 0, NULL, NULL);
     om_tape *tape = om_tape_open(ctx, 1, x, NULL);
-    om_grad(ctx, tape, om_mul(ctx, *x, *x), outputs);
+    om_grad(ctx, tape, om_mul(ctx, *x, *x), 1, outputs);
 }
 
 static void tapes_may_be_left_open(void **state) {
@@ -184,6 +184,10 @@ typedef enum mistake {
     NINE_TAPES,
     LOSS_OF_MANY_ELEMENTS,
     NO_GRADIENTS,
+    ANOTHER_COUNT,
+    OPENED_TOO_LATE,
+    UNKNOWN_RECOMPUTATION,
+    KEPT_AFTER_A_FAILURE,
     COTANGENT_OF_ANOTHER_SHAPE,
     TANGENT_OF_ANOTHER_SHAPE,
     TANGENT_OF_ANOTHER_TYPE,
@@ -204,21 +208,21 @@ static void make_mistake(om_context *ctx, om_value *const *x, om_value **outputs
     om_value *result = NULL;
     switch (*(const mistake *)user) {
     case USED_TWICE:
-        om_grad(ctx, tape, *x, (om_value *[]){NULL});
-        om_grad(ctx, tape, *x, &result);
+        om_grad(ctx, tape, *x, 1, (om_value *[]){NULL});
+        om_grad(ctx, tape, *x, 1, &result);
         break;
     case USED_AFTER_ITS_SCOPE:
         om_scope_open(ctx);
         tape = om_tape_open(ctx, 1, x, NULL);
         om_scope_close(ctx);
-        om_grad(ctx, tape, *x, &result);
+        om_grad(ctx, tape, *x, 1, &result);
         break;
     case NO_TAPE:
         result = *x;
-        om_jvp(ctx, NULL, 1, x, x, &result);
+        om_jvp(ctx, NULL, 1, 1, x, x, &result);
         break;
     case ANOTHER_CONTEXTS_TAPE:
-        om_grad(ctx, om_tape_open(other, 1, &foreign, NULL), *x, &result);
+        om_grad(ctx, om_tape_open(other, 1, &foreign, NULL), *x, 1, &result);
         break;
     case ANOTHER_CONTEXTS_INPUT:
         assert_null(om_tape_open(ctx, 1, &foreign, NULL));
@@ -240,19 +244,38 @@ static void make_mistake(om_context *ctx, om_value *const *x, om_value **outputs
         break;
     case LOSS_OF_MANY_ELEMENTS:
         result = *x;
-        om_grad(ctx, tape, pair, &result);
+        om_grad(ctx, tape, pair, 1, &result);
+        break;
+    case OPENED_TOO_LATE:
+        result = om_neg(ctx, *x);
+        om_grad(ctx, om_tape_open(ctx, 1, x, NULL), result, 1, &result);
+        break;
+    case ANOTHER_COUNT:
+        result = *x;
+        om_grad(ctx, om_tape_open(ctx, 2, (om_value *[]){*x, pair}, NULL), *x, 1, &result);
+        break;
+    case UNKNOWN_RECOMPUTATION:
+        assert_null(om_tape_open(ctx, 1, x, OM_TAPE(.recompute = 2)));
+        break;
+    case KEPT_AFTER_A_FAILURE:
+        om_scope_open(ctx);
+        pair = om_neg(ctx, pair);
+        om_add(ctx, pair, triple);
+        om_keep(ctx, pair);
+        om_scope_close(ctx);
+        assert_int_equal(om_value_dims(pair)[0], 2);
         break;
     case NO_GRADIENTS:
-        om_grad(ctx, tape, *x, NULL);
+        om_grad(ctx, tape, *x, 1, NULL);
         break;
     case COTANGENT_OF_ANOTHER_SHAPE:
-        om_vjp(ctx, tape, 1, &pair, &triple, &result);
+        om_vjp(ctx, tape, 1, 1, &pair, &triple, &result);
         break;
     case TANGENT_OF_ANOTHER_SHAPE:
-        om_jvp(ctx, tape, 1, &pair, &triple, &result);
+        om_jvp(ctx, tape, 1, 1, &pair, &triple, &result);
         break;
     case TANGENT_OF_ANOTHER_TYPE:
-        om_jvp(ctx, tape, 1, &pair, &integer, &result);
+        om_jvp(ctx, tape, 1, 1, &pair, &integer, &result);
         break;
     case VECTOR_OF_ANOTHER_SHAPE:
         assert_null(om_hvp(ctx, polynomial, NULL, 1, &pair, &triple, &result, NULL));
@@ -279,6 +302,10 @@ static void misuse_is_explained(void **state) {
         [NINE_TAPES] = "8 tapes",
         [LOSS_OF_MANY_ELEMENTS] = "[2], not one",
         [NO_GRADIENTS] = "NULL",
+        [OPENED_TOO_LATE] = "the loss depends on none",
+        [ANOTHER_COUNT] = "has 2 inputs, not 1",
+        [UNKNOWN_RECOMPUTATION] = "an option is set",
+        [KEPT_AFTER_A_FAILURE] = "add: ",
         [COTANGENT_OF_ANOTHER_SHAPE] = "[3] differ in shape",
         [TANGENT_OF_ANOTHER_SHAPE] = "[3] differ in shape",
         [TANGENT_OF_ANOTHER_TYPE] = "differ in type",
@@ -286,7 +313,10 @@ static void misuse_is_explained(void **state) {
         [UNKNOWN_FORM] = "unknown form 3",
     };
     for (mistake m = USED_TWICE; m < MISTAKES; m++) {
-        assert_refused(make_mistake, &m, m == NINE_TAPES ? OM_ERROR_LIMIT : OM_ERROR_ARGUMENT,
+        assert_refused(make_mistake, &m,
+                       m == NINE_TAPES              ? OM_ERROR_LIMIT
+                       : m == UNKNOWN_RECOMPUTATION ? OM_ERROR_UNSUPPORTED
+                                                    : OM_ERROR_ARGUMENT,
                        words[m]);
     }
 }

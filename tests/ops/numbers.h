@@ -58,7 +58,7 @@ static inline void check_numbers(om_context *ctx, om_value *value, const number_
 /* The gradient of the sum of y, for a tape with one input. */
 static inline om_value *slope_of(om_context *ctx, om_tape *tape, om_value *y) {
     om_value *gradient = NULL;
-    om_grad(ctx, tape, om_sum(ctx, y, NULL), &gradient);
+    om_grad(ctx, tape, om_sum(ctx, y, NULL), 1, &gradient);
     return gradient;
 }
 

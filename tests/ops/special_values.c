@@ -62,7 +62,7 @@ static void activations_of_huge_inputs(void **state) {
         om_tape *forward = om_tape_open(ctx, 1, &x, NULL);
         om_value *y[2] = {cases[i].f(ctx, x), slope_at(ctx, cases[i].f, x)};
         om_value *tangents[2];
-        om_jvp(ctx, forward, 2, y, &ones, tangents);
+        om_jvp(ctx, forward, 1, 2, y, &ones, tangents);
         assert_numbers(ctx, y[0], cases[i].low, cases[i].high);
         assert_numbers(ctx, y[1], cases[i].low_slope, cases[i].high_slope);
         assert_numbers(ctx, tangents[0], cases[i].low_slope, cases[i].high_slope);
@@ -154,13 +154,16 @@ static void a_target_of_zero_has_a_derivative(void **state) {
 }
 
 static void labels_out_of_range(void **state) {
+    (void)state;
     static const double labels[] = {-1, 3, 0x1p32, -0x1p63, 0x1p63};
-    om_context *ctx = *state;
-    om_value *logits = value_of(ctx, OM_SHAPE(2, 3), OM_F32, NULL);
-    for (size_t i = 0; i < OM_COUNT(labels); i++) {
-        om_value *targets = value_of(ctx, OM_SHAPE(2), OM_I64, NUMBERS(0, labels[i]));
-        const om_cross_entropy_options *options = OM_CROSS_ENTROPY(.label_smoothing = i % 2 != 0);
-        assert_numbers(ctx, om_cross_entropy(ctx, logits, targets, options), NAN);
+    for (size_t i = 0; i < 2 * OM_COUNT(labels); i++) {
+        om_context *ctx = NULL;
+        assert_ok(om_context_create(OM_DEVICE(.device = om_device_name((int)i % 2)), &ctx));
+        om_value *logits = value_of(ctx, OM_SHAPE(2, 3), OM_F32, NULL);
+        om_value *targets = value_of(ctx, OM_SHAPE(2), OM_I64, NUMBERS(0, labels[i / 2]));
+        assert_null(om_cross_entropy(ctx, logits, targets, NULL));
+        assert_non_null(strstr(om_context_error(ctx), "cross_entropy: target 1 is "));
+        om_context_destroy(ctx);
     }
 }
 
@@ -190,7 +193,7 @@ int main(void) {
         ON_BOTH_DEVICES(log_softmax_of_huge_logits),
         ON_BOTH_DEVICES(cross_entropy_of_huge_logits),
         ON_BOTH_DEVICES(a_target_of_zero_has_a_derivative),
-        ON_BOTH_DEVICES(labels_out_of_range),
+        cmocka_unit_test(labels_out_of_range),
         ON_BOTH_DEVICES(casts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

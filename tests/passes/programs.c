@@ -95,7 +95,7 @@ static void trace(om_context *ctx, om_value *const *inputs, om_value **outputs, 
         everything = roll(&a.d, 0, 3) ? everything : om_add(ctx, everything, value);
     }
     om_value *gradients[VARIABLES] = {0};
-    om_grad(ctx, tape, om_sum(ctx, om_mul(ctx, everything, pick(&a)), NULL), gradients);
+    om_grad(ctx, tape, om_sum(ctx, om_mul(ctx, everything, pick(&a)), NULL), VARIABLES, gradients);
     outputs[0] = everything;
     outputs[1] = pick(&a);
     outputs[2] = gradients[1];
@@ -243,7 +243,7 @@ static void block_gradient(om_context *ctx, om_value *const *inputs, om_value **
         }
         x = y;
     }
-    om_vjp(ctx, tape, 1, &x, inputs + 3, outputs);
+    om_vjp(ctx, tape, 1, 1, &x, inputs + 3, outputs);
 }
 
 static void count_joined(const om_step_profile *step, void *counts) {
@@ -286,7 +286,7 @@ static void long_chain(om_context *ctx, om_value *const *inputs, om_value **outp
     for (int i = 0; i < *(const int *)user; i++) {
         x = om_sub(ctx, x, inputs[0]);
     }
-    om_grad(ctx, tape, om_add(ctx, x, om_erf(ctx, om_mul(ctx, x, x))), outputs);
+    om_grad(ctx, tape, om_add(ctx, x, om_erf(ctx, om_mul(ctx, x, x))), 1, outputs);
 }
 
 static void a_very_long_chain_needs_no_deep_stack(void **state) {

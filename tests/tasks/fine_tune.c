@@ -40,6 +40,10 @@ static void a_model_classifies_with_its_new_weights(void **state) {
     om_module *net = om_model_module(model);
     assert_near(classify(model).probability, 1.0 / CLASSES, 1e-6);
 
+    assert_null(om_nn_dense(net, "head", CLASSES, 2, true)); /* The model's classes are fixed. */
+    assert_non_null(strstr(om_last_error(), "nothing can be added"));
+    om_module_destroy(net); /* It is the model's, so nothing happens. */
+
     om_optimizer *optimizer = NULL;
     assert_ok(om_module_freeze(net, "layer[12].*", true));
     assert_ok(om_sgd_create(net, 2, NULL, &optimizer));

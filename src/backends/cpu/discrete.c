@@ -56,16 +56,19 @@ static void one_hot_task(void *argument, int64_t task, int thread) {
     const int64_t *labels = (const void *)job->operands->in[0];
     float *out = job->operands->out;
     for (int64_t row = part.first / classes; row * classes < part.end; row++) {
-        int64_t hot = labels[row] >= 0 && labels[row] < classes ? row * classes + labels[row] : -1;
+        int64_t hot = row * classes + labels[row];
         int64_t end = om_min(part.end, (row + 1) * classes);
         for (int64_t i = om_max(part.first, row * classes); i < end; i++) {
-            out[i] = hot < 0 ? NAN : (float)(i == hot);
+            out[i] = (float)(i == hot);
         }
     }
 }
 
 static void run_one_hot(const om_step *step, const om_operands *operands) {
-    run_spans(step, operands, one_hot_task);
+    *operands->status = om_check_labels(step->node, operands->in[0]);
+    if (*operands->status == OM_OK) {
+        run_spans(step, operands, one_hot_task);
+    }
 }
 
 static om_status prepare_one_hot(const om_cpu_settings *settings, om_step *step) {

@@ -2,8 +2,6 @@
 #include "ops/discrete.h"
 #include "backends/reference/formulas.h"
 
-#include <math.h>
-
 static void cast(const om_step *step, const om_operands *operands) {
     const om_node *node = step->node;
     if (node->in[0]->dtype == node->out->dtype) {
@@ -16,13 +14,14 @@ static void cast(const om_step *step, const om_operands *operands) {
     }
 }
 
-static double one_hot(const om_node *node, const float *const *in, int64_t index) {
+static void one_hot(const om_step *step, const om_operands *operands) {
+    const om_node *node = step->node;
+    *operands->status = om_check_labels(node, operands->in[0]);
     int64_t classes = node->out->shape.dims[1];
-    double label = om_input_at(node, in, 0, index / classes);
-    if (label < 0 || label >= (double)classes) {
-        return NAN;
+    for (int64_t index = om_shape_count(&node->out->shape) - 1; index >= 0; index--) {
+        double label = om_input_at(node, operands->in, 0, index / classes);
+        om_set_number(operands->out, node->out->dtype, index, label == (double)(index % classes));
     }
-    return label == (double)(index % classes);
 }
 
 static void advance(const om_step *step, const om_operands *operands) {
@@ -37,7 +36,7 @@ static double dropout(const om_node *node, const float *const *in, int64_t index
 
 const om_formula_entry om_discrete_formulas[] = {
     {.op = &om_op_cast, .run = cast},
-    {.op = &om_op_one_hot, .formula = one_hot},
+    {.op = &om_op_one_hot, .run = one_hot},
     {.op = &om_op_advance, .run = advance},
     {.op = &om_op_dropout, .formula = dropout},
     {0},

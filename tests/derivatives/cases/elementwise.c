@@ -74,13 +74,14 @@ static om_value *dropout(draw *d) {
     return draw_dropout(d, x, draw_between(d, 0, 8) / 8.0);
 }
 
-static void run_growth(om_tensor *const *inputs, om_tensor *output, void *user) {
+static om_status run_growth(om_tensor *const *inputs, om_tensor *output, void *user) {
     (void)user;
     for (int64_t i = om_shape_count(&output->shape) - 1; i >= 0; i--) {
         double a = om_number_at(inputs[0]->data, output->dtype, i);
         double b = om_number_at(inputs[1]->data, output->dtype, 0);
         om_set_number(output->data, output->dtype, i, exp(a * b));
     }
+    return OM_OK;
 }
 
 static om_value *growth_jvp(om_context *ctx, om_value *const *inputs, om_value *output, int input,
