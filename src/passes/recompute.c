@@ -6,44 +6,55 @@
 #include "passes/checkpoints.h"
 #include "passes/passes.h"
 
-enum { LONGEST_CHAIN = 8 };
+enum { LONGEST_CHAIN = 8, MOST_BASES = 2 };
 
 typedef struct history {
-    bool read_late;
-    /* A value that is kept anyway, from which a chain of elementwise ops leads here; or NULL. */
-    const om_value *base;
-    int chain;
+    int last_sweep; /* That reads it later; 0 if none does. */
+    /* Values that are kept anyway, from which a few elementwise ops lead here. */
+    const om_value *bases[MOST_BASES];
+    int base_count, chain;
 } history;
 
 static bool is_older(const om_value *value, int sweep) {
     return value && value->producer && value->producer->sweep < sweep;
 }
 
-static void find_base(const om_node *node, history *histories) {
-    history *own = &histories[node->out->index];
-    const om_value *base = NULL;
-    int chain = 1;
+static bool add_base(history *own, const om_value *base) {
+    for (int i = 0; i < own->base_count; i++) {
+        if (own->bases[i] == base) {
+            return true;
+        }
+    }
+    if (own->base_count == MOST_BASES) {
+        return false;
+    }
+    own->bases[own->base_count++] = base;
+    return true;
+}
+
+static bool find_bases(const om_node *node, const history *histories, history *own) {
+    own->chain = 1;
     for (int i = 0; i < OM_MAX_ELEMENT_INPUTS && node->in[i]; i++) {
         const om_value *in = node->in[i];
         const history *past = &histories[in->index];
-        if (om_shape_equal(&in->shape, &node->out->shape)) {
-            const om_value *its = past->base                         ? past->base
-                                  : past->read_late || !in->producer ? in
-                                                                     : NULL;
-            if (!its || (base && its != base)) {
-                return;
-            }
-            base = its;
-            chain += past->chain;
+        if (!om_shape_equal(&in->shape, &node->out->shape)) {
+            continue;
         }
+        bool fits = past->base_count || ((past->last_sweep || !in->producer) && add_base(own, in));
+        for (int j = 0; j < past->base_count; j++) {
+            fits = fits && add_base(own, past->bases[j]);
+        }
+        if (!fits) {
+            return false;
+        }
+        own->chain += past->chain;
     }
-    if (base && chain <= LONGEST_CHAIN) {
-        own->base = base;
-        own->chain = chain;
-    }
+    /* From one base, as for a normalized activation, a copy reads no more than the value would
+     * take. From two, as for every other residual sum, it pays only if it is made once. */
+    return own->chain <= LONGEST_CHAIN &&
+           (own->base_count == 1 || (own->base_count && own->last_sweep <= 1));
 }
 
-/* Such a copy reads as much as the value itself would take, as a normalized activation does. */
 static om_status drop_cheap_values(const om_graph *graph, bool *dropped) {
     history *histories = om_alloc((size_t)graph->value_count, sizeof *histories);
     if (!histories) {
@@ -53,15 +64,18 @@ static om_status drop_cheap_values(const om_graph *graph, bool *dropped) {
         const om_node *node = graph->nodes[i];
         for (int input = 0; input < OM_MAX_OP_INPUTS; input++) {
             if (is_older(node->in[input], node->sweep)) {
-                histories[node->in[input]->index].read_late = true;
+                histories[node->in[input]->index].last_sweep = node->sweep;
             }
         }
     }
     for (int i = 0; i < graph->node_count; i++) {
         const om_node *node = graph->nodes[i];
         if (node->op->element) {
-            find_base(node, histories);
-            dropped[node->out->index] = histories[node->out->index].base != NULL;
+            history own = histories[node->out->index];
+            dropped[node->out->index] = find_bases(node, histories, &own);
+            if (dropped[node->out->index]) {
+                histories[node->out->index] = own;
+            }
         }
     }
     om_free(histories);
