@@ -47,6 +47,7 @@ class Options:
     isa: str | None
     retune: bool
     startup: bool
+    frugal: bool
     json: bool
     build_dir: Path
     cache_dir: Path
@@ -121,6 +122,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--isa", choices=ISA_LIMITS, help="hold the contenders to this instruction set")
     add("--retune", action="store_true", help="try the peers' settings again")
     add("--no-startup", action="store_true", help="skip start-up time and peak memory")
+    add("--no-frugal", action="store_true", help="skip the runs that find PyTorch's least memory")
     add("--json", action="store_true", help="print JSON, with every round's times")
     return parser
 
@@ -136,7 +138,9 @@ def parse() -> Options:
     parser = _parser()
     given = parser.parse_args()
     infers = given.mode == "infer"
-    for flag in ("size", "contenders") if infers else ("peers", "retune", "no_startup"):
+    for flag in (
+        ("size", "contenders", "no_frugal") if infers else ("peers", "retune", "no_startup")
+    ):
         if getattr(given, flag):
             parser.error(f"--{flag.replace('_', '-')} does not go with --mode {given.mode}")
     peers = given.peers or (PEERS if infers else ["torch"])
@@ -154,6 +158,7 @@ def parse() -> Options:
         isa=given.isa,
         retune=given.retune,
         startup=not given.no_startup,
+        frugal=not given.no_frugal,
         json=given.json,
         build_dir=Path(os.environ["OMMAT_BUILD_DIR"]).absolute(),  # bench/run sets both.
         cache_dir=Path(os.environ["OMMAT_BENCH_CACHE"]).absolute(),

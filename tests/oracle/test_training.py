@@ -9,7 +9,7 @@ over several batches is what is compared.
 A small tensor that is plain wrong would hardly move that error. So the worst tensor's is held to
 the same factor of PyTorch's worst.
 
-`--side 224` runs it at full size, and `-rP` shows the ratios.
+`--side=224` runs it at full size, and `-rP` shows the ratios.
 """
 
 import copy

@@ -28,7 +28,7 @@ class Entry:
     error: float
     rounds_ms: list[float]  # Per image.
     timed_memory: Memory
-    least_memory: Memory  # For PyTorch, the lesser of that and a frugal malloc's.
+    least_memory: Memory | None  # For PyTorch, the lesser of that and a frugal malloc's.
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,10 @@ def compare(options: Options, cell: Cell) -> Comparison:
 
     entries = {}
     for each in options.entrants:
-        least = timed = _memory(field[each.name])
-        if each.is_peer:
-            say(f"{cell}: again with a frugal malloc")
+        timed = _memory(field[each.name])
+        least = None if each.is_peer else timed
+        if each.is_peer and options.frugal:
+            say(f"{cell}: {each.name} again, with a frugal malloc")
             with ExitStack() as stack:
                 frugal = _memory(enter(stack, each, FRUGAL_MALLOC))
             least = min(timed, frugal, key=lambda memory: memory.peak)

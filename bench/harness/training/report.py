@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from ..markdown import Conditions, footnotes, quartiles, table, warnings
+from ..plan import Memory
 from ..rounds import ratio
 from .comparison import Comparison, Entry
 
@@ -31,14 +32,17 @@ def _times(entry: Entry, peers: list[Entry]) -> list[str]:
     return [entry.title, f"{ms:.1f}", f"{1000 / ms:.2f}", *speeds, f"{entry.error:.1e}"]
 
 
-def _peak_and_net(entry: Entry) -> tuple[float, float]:
-    return entry.least_memory.peak, entry.least_memory.peak - entry.least_memory.imports
+def _peak_and_net(memory: Memory) -> tuple[float, float]:
+    return memory.peak, memory.peak - memory.imports
 
 
 def _memory(entry: Entry, peers: list[Entry]) -> list[str]:
     row = [entry.title, f"{entry.timed_memory.peak:.0f}"]
-    for i, megabytes in enumerate(_peak_and_net(entry)):
-        least = min((_peak_and_net(peer)[i] for peer in peers), default=None)
+    if not entry.least_memory:
+        return [*row, "", ""]
+    theirs = [_peak_and_net(peer.least_memory) for peer in peers if peer.least_memory]
+    for i, megabytes in enumerate(_peak_and_net(entry.least_memory)):
+        least = min((each[i] for each in theirs), default=None)
         row.append(f"{megabytes:.0f}" + (f" (**{megabytes / least:.2f}**)" if least else ""))
     return row
 
