@@ -170,7 +170,7 @@ static om_tensor *uneven_channels(dice *d, int64_t channels, double *norms) {
         for (int i = 0; i < 2; i++) {
             scales[i] = roll(d, 0, 3) ? powf(10, (float)roll(d, -4, 4)) : 0;
         }
-        int64_t change = roll(d, 0, 2 * IMAGES);
+        int64_t change = roll(d, 0, IMAGES + IMAGES);
         double squares = 0;
         for (int64_t image = 0; image < IMAGES; image++) {
             float *plane = floats(tensor) + (image * channels + c) * PIXELS;
