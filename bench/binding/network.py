@@ -53,7 +53,8 @@ class Network:
         def body(ctx: Context, images: Value, labels: Value) -> list[Value]:
             tape = ctx.tape(self._variables(ctx), recompute)
             loss = self._loss(ctx, images, labels, TRAIN)
-            return [loss, *ctx.fill(len(self.trainable), "grad", tape, loss)]
+            count = len(self.trainable)
+            return [loss, *ctx.fill(count, "grad", tape, loss, count)]
 
         return Program(body, 2, 1 + len(self.trainable))
 

@@ -41,7 +41,7 @@ class ModelOptions(Options):
 
 
 class TapeOptions(Options):
-    _fields_ = (("recompute", c.c_int64),)
+    _fields_ = (("recompute", c.c_int32),)
 
 
 class HvpOptions(Options):

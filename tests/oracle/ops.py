@@ -85,7 +85,7 @@ def with_gradients(ours, theirs, inputs):
     def body(ctx, seed, *values):
         tape = ctx.tape([v for v, x in zip(values, inputs, strict=True) if x.requires_grad])
         output = ours(ctx, *values)
-        return [output, *ctx.fill(len(sources), "vjp", tape, 1, [output], [seed])]
+        return [output, *ctx.fill(len(sources), "vjp", tape, len(sources), 1, [output], [seed])]
 
     arrays = [as_input(x.detach()) for x in (cotangent, *inputs)]
     return Program(body, len(arrays), 1 + len(sources)), arrays, [result.detach(), *gradients]
