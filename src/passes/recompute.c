@@ -8,6 +8,9 @@
 
 enum { LONGEST_CHAIN = 8, MOST_BASES = 2 };
 
+/* Copying statistics would save nothing, and put steps between a convolution and its loops. */
+enum { MOST_STATISTICS = 8192 };
+
 typedef struct history {
     int last_sweep; /* That reads it later; 0 if none does. */
     /* Values that are kept anyway, from which a few elementwise ops lead here. */
@@ -70,7 +73,7 @@ static om_status drop_cheap_values(const om_graph *graph, bool *dropped) {
     }
     for (int i = 0; i < graph->node_count; i++) {
         const om_node *node = graph->nodes[i];
-        if (node->op->element) {
+        if (node->op->element && om_shape_count(&node->out->shape) > MOST_STATISTICS) {
             history own = histories[node->out->index];
             dropped[node->out->index] = find_bases(node, histories, &own);
             if (dropped[node->out->index]) {

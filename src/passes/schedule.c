@@ -166,10 +166,14 @@ static om_status emit_ready(scheduler *s, int first, bool at_end) {
     return emit_cone(s);
 }
 
+/* Reductions go first, so that nothing comes between them and the convolution that they follow. */
 static om_status emit_all_ready(scheduler *s, bool at_end) {
-    for (int i = 0; i < s->ready_count; i++) {
-        if (is_due(s, s->ready[i], at_end)) {
-            OM_TRY(emit_ready(s, i, at_end));
+    for (int round = 0; round < 2; round++) {
+        for (int i = 0; i < s->ready_count; i++) {
+            if ((round || node_of(s, s->ready[i])->op->reduction) &&
+                is_due(s, s->ready[i], at_end)) {
+                OM_TRY(emit_ready(s, i, at_end));
+            }
         }
     }
     int kept = 0;

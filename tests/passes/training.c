@@ -61,7 +61,7 @@ static void each_norm_takes_four_loops_and_updates_are_in_place(void **state) {
     tally step = compile(*(learner *)*state);
     assert_int_equal(step.convolutions, 53);
     assert_in_range(step.activation_loops, 3 * 53, 4 * 53);
-    assert_in_range(step.joined, 100, 4 * 53);
+    assert_in_range(step.joined, 125, 4 * 53);
     assert_int_equal(step.late_copies, 0);
     assert_true(step.arena_floats < convolved + 0.55 * blocks);
 }
