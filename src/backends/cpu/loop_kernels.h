@@ -30,6 +30,7 @@ typedef enum om_opcode {
     OM_DO_GATE,
     OM_DO_GATE_BY, /* gate(a, r) */
     OM_DO_SCALE_SHIFT,
+    OM_DO_LOAD_SCALE_SHIFT, /* The two in one order, since a norm's loops are full of them. */
     OM_DO_CALL, /* The element's own kernel, from the operands into the last one and r. */
     /* These fold r into a row of OM_BLOCK_COLUMNS partial results, which the first row starts. The
      * moments take three: the first row itself, then sums of the others' distances from it, and of
@@ -44,21 +45,28 @@ typedef struct om_order {
     uint8_t operands[OM_MAX_ELEMENT_INPUTS + 1];
 } om_order;
 
-/* Row r and column c are at data[r * down + (c & across)], so across is -1, or 0 for one chunk of
- * scratch. To gather or scatter, they are at data[r * down + c * across]. */
+/* Column c of the present row is at row[c & across], so across is -1, or 0 for one chunk of
+ * scratch. To gather or scatter, it is at row[c * across]. */
 typedef struct om_operand {
-    float *data;
-    int64_t down, across;
+    float *row;
+    int64_t across;
 } om_operand;
 
+/* An operand that moves from row to row. */
+typedef struct om_moving {
+    om_operand *operand;
+    int64_t down;
+    uintptr_t ahead; /* The bytes by which to prefetch it. */
+} om_moving;
+
+/* Running it moves the operands on. The first fetch_count of moving are prefetched. */
 typedef struct om_machine {
     const om_order *orders;
     const om_operand *operands;
+    const om_moving *moving;
+    int moving_count, fetch_count;
     const om_element_kernels *elements;
     int64_t rows, columns;
-    /* Streams to prefetch: the address to fetch at the first element, and the bytes to a row. */
-    int fetch_count;
-    const struct om_fetch { uintptr_t address, down; } * fetches;
 } om_machine;
 
 /* Partial results of a few dozen rows go into totals in double, where long sums lose no digits. */

@@ -76,26 +76,35 @@ static const om_opcode opcodes[OM_ELEMENTS][OM_MAX_ELEMENT_INPUTS] = {
     [OM_ELEMENT_SCALE_SHIFT] = {OM_DO_SCALE_SHIFT},
 };
 
-static void write_instruction(writer *w, const om_instruction *instruction, int term) {
+/* The input that the instruction takes in the register; or NONE, and then all are operands. */
+static int register_input(const writer *w, const om_instruction *instruction) {
     const om_opcode *by_position = opcodes[instruction->element];
-    bool is_copy = instruction->element == OM_ELEMENT_COPY;
-    int position = by_position[0] || is_copy ? 0 : NONE;
-    for (int i = 1; i < instruction->arity; i++) {
-        position = instruction->terms[i] == w->in_register && by_position[i] ? i : position;
+    for (int i = 0; i < instruction->arity; i++) {
+        if (instruction->terms[i] == w->in_register && by_position[i]) {
+            return i;
+        }
     }
+    bool loads = by_position[0] && instruction->element != OM_ELEMENT_SCALE_SHIFT;
+    return loads || instruction->element == OM_ELEMENT_COPY ? 0 : NONE;
+}
+
+static void write_instruction(writer *w, const om_instruction *instruction, int term) {
+    int position = register_input(w, instruction);
     if (position != NONE) {
         load(w, instruction->terms[position]);
     }
     save_register(w, position != NONE);
-    om_order *order =
-        is_copy ? NULL : put(w, position == NONE ? OM_DO_CALL : by_position[position], 0);
+    om_opcode opcode = position != NONE ? opcodes[instruction->element][position]
+                       : instruction->element == OM_ELEMENT_SCALE_SHIFT ? OM_DO_LOAD_SCALE_SHIFT
+                                                                        : OM_DO_CALL;
+    om_order *order = instruction->element == OM_ELEMENT_COPY ? NULL : put(w, opcode, 0);
     for (int i = 0, next = 0; i < instruction->arity; i++) {
         w->readers_left[instruction->terms[i]]--;
         if (order && i != position) {
             order->operands[next++] = (uint8_t)w->operand_of[instruction->terms[i]];
         }
     }
-    if (position == NONE && order) {
+    if (opcode == OM_DO_CALL && order) {
         for (int i = instruction->arity; i < OM_MAX_ELEMENT_INPUTS; i++) {
             order->operands[i] = order->operands[0];
         }

@@ -63,7 +63,7 @@ typedef struct walk {
     int64_t at[OM_MAX_RANK]; /* The block's first element. */
     om_machine machine;
     om_operand operands[OM_MAX_OPERANDS];
-    struct om_fetch fetches[OM_FIRST_CHUNK];
+    om_moving moving[OM_FIRST_CHUNK];
 } walk;
 
 static int64_t offset_of(const walk *w, const om_loop_stream *stream) {
@@ -74,14 +74,21 @@ static int64_t offset_of(const walk *w, const om_loop_stream *stream) {
     return offset;
 }
 
-/* Far enough ahead for memory's latency, and no further than the first-level cache holds. */
-static void add_fetch(walk *w, om_operand stream) {
+/* Those that are prefetched come first: far enough ahead for memory's latency, and no further than
+ * the first-level cache holds. */
+static void add_moving(walk *w, const om_loop_stream *stream) {
     enum { AHEAD = 256 };
-    int64_t columns = w->machine.columns;
-    int64_t ahead = stream.down > columns ? om_ceil_div(AHEAD, columns) * stream.down : AHEAD;
-    w->fetches[w->machine.fetch_count++] =
-        (struct om_fetch){(uintptr_t)stream.data + (uintptr_t)ahead * sizeof(float),
-                          (uintptr_t)stream.down * sizeof(float)};
+    om_machine *machine = &w->machine;
+    int64_t down = stream->strides[w->call->plan->rank - 2];
+    int64_t ahead = down > machine->columns ? om_ceil_div(AHEAD, machine->columns) * down : AHEAD;
+    int position = machine->moving_count++;
+    if (stream->is_full) {
+        memmove(w->moving + 1, w->moving, (size_t)position * sizeof *w->moving);
+        position = 0;
+        machine->fetch_count++;
+    }
+    w->moving[position] =
+        (om_moving){&w->operands[stream->operand], down, (uintptr_t)ahead * sizeof(float)};
 }
 
 static om_operand locate(walk *w, const om_loop_stream *stream) {
@@ -90,7 +97,7 @@ static om_operand locate(walk *w, const om_loop_stream *stream) {
     float *scratch = w->scratch + stream->scratch;
     int result = stream->operand - OM_FIRST_RESULT;
     if (result >= 0 && w->call->plan->loop->results[result].reduction) {
-        return (om_operand){scratch, 0, -1};
+        return (om_operand){scratch, -1};
     }
     float *data = result >= 0 ? operands->outs[result] : (float *)operands->in[stream->operand];
     data += offset_of(w, stream);
@@ -99,19 +106,17 @@ static om_operand locate(walk *w, const om_loop_stream *stream) {
         for (int i = 0; i < OM_CHUNK_FLOATS; i++) {
             scratch[i] = value;
         }
-        return (om_operand){scratch, 0, 0};
+        return (om_operand){scratch, 0};
     }
-    om_operand operand = {data, stream->strides[last - 1],
-                          stream->columns == OM_ADJACENT ? -1 : stream->strides[last]};
-    if (stream->is_full) {
-        add_fetch(w, operand);
+    if (stream->is_full || stream->strides[last - 1]) {
+        add_moving(w, stream);
     }
-    return operand;
+    return (om_operand){data, stream->columns == OM_ADJACENT ? -1 : stream->strides[last]};
 }
 
 static void run_block(walk *w) {
     const om_loop_plan *plan = w->call->plan;
-    w->machine.fetch_count = 0;
+    w->machine.moving_count = w->machine.fetch_count = 0;
     for (int s = 0; s < plan->stream_count; s++) {
         w->operands[plan->streams[s].operand] = locate(w, &plan->streams[s]);
     }
@@ -151,10 +156,10 @@ void om_loop_run(const om_loop_call *call, const om_loop_region *region, int64_t
     w.call = call;
     w.part = part;
     w.scratch = scratch;
-    w.machine = (om_machine){plan->program.orders, w.operands, &plan->kernels->elements,
-                             .fetches = w.fetches};
+    w.machine = (om_machine){plan->program.orders, w.operands, w.moving,
+                             .elements = &plan->kernels->elements};
     for (int64_t i = 0; i < plan->program.chunk_count; i++) {
-        w.operands[OM_FIRST_CHUNK + i] = (om_operand){scratch + i * OM_CHUNK_FLOATS, 0, 0};
+        w.operands[OM_FIRST_CHUNK + i] = (om_operand){scratch + i * OM_CHUNK_FLOATS, 0};
     }
     memcpy(w.at, region->first, sizeof w.at);
     for (int axis = 0; axis < plan->rank; axis++) {

@@ -17,7 +17,7 @@ typedef struct chunk {
 
 INLINE float *address_in(chunk at, int operand) {
     const om_operand *of = &at.operands[operand];
-    return of->data + at.row * of->down + (at.column & of->across);
+    return of->row + (at.column & of->across);
 }
 
 INLINE int64_t chunk_floats(chunk at) {
@@ -36,7 +36,8 @@ INLINE void store_chunk(const vec *r, chunk at, float *to) {
     }
 }
 
-/* The register is input number position of f, and the order's operands are the others. */
+/* The register is input number position of f, if f has that many, and the order's operands are the
+ * others. */
 INLINE void apply(lanes_fn *f, int arity, int position, vec *r, chunk at, const om_order *order) {
     const float *from[OM_MAX_ELEMENT_INPUTS];
     UNROLL for (int i = 0; i < arity; i++) {
@@ -52,7 +53,7 @@ INLINE void apply(lanes_fn *f, int arity, int position, vec *r, chunk at, const 
 }
 
 INLINE void gather_chunk(vec *r, chunk at, const om_operand *of) {
-    const float *from = of->data + at.row * of->down + at.column * of->across;
+    const float *from = of->row + at.column * of->across;
     float near[CHUNK_VECTORS * LANES];
     if (of->across == 0) {
         FOR_CHUNK(v) {
@@ -68,7 +69,7 @@ INLINE void gather_chunk(vec *r, chunk at, const om_operand *of) {
 }
 
 INLINE void scatter_chunk(const vec *r, chunk at, const om_operand *of) {
-    float *to = of->data + at.row * of->down + at.column * of->across;
+    float *to = of->row + at.column * of->across;
     float near[CHUNK_VECTORS * LANES];
     FOR_CHUNK(v) {
         vec_store(near + v * LANES, r[v]);
@@ -121,8 +122,8 @@ INLINE void moments_chunk(const vec *r, chunk at, float *first) {
 
 INLINE void fetch_chunk(const om_machine *machine, chunk at) {
     for (int i = 0; i < machine->fetch_count; i++) {
-        uintptr_t address = machine->fetches[i].address + (uintptr_t)at.column * sizeof(float) +
-                            (uintptr_t)at.row * machine->fetches[i].down;
+        uintptr_t address =
+            (uintptr_t)(machine->moving[i].operand->row + at.column) + machine->moving[i].ahead;
         UNROLL for (size_t line = 0; line < (size_t)at.vectors * sizeof(vec);
                     line += OM_CACHE_LINE) {
             __builtin_prefetch((const void *)(address + line)); // NOLINT(performance-no-int-to-ptr)
@@ -183,6 +184,9 @@ INLINE void run_chunk(const om_machine *machine, chunk at) {
         case OM_DO_SCALE_SHIFT:
             apply(each_scale_shift_lanes, 4, 0, r, at, order);
             break;
+        case OM_DO_LOAD_SCALE_SHIFT:
+            apply(each_scale_shift_lanes, 4, 4, r, at, order);
+            break;
         case OM_DO_CALL:
             call_element(r, at, order, machine->elements);
             break;
@@ -216,7 +220,9 @@ static __attribute__((noinline)) void run_rest_of_row(const om_machine *machine,
     }
 }
 
-static void run_machine(const om_machine *machine) {
+static void run_machine(const om_machine *given) {
+    const om_machine copy = *given; /* Which the stores cannot alias. */
+    const om_machine *machine = &copy;
     const int64_t width = (int64_t)CHUNK_VECTORS * LANES;
     for (int64_t row = 0; row < machine->rows; row++) {
         int64_t column = 0;
@@ -224,7 +230,10 @@ static void run_machine(const om_machine *machine) {
             run_chunk(machine, (chunk){machine->operands, row, column, CHUNK_VECTORS, LANES});
         }
         if (column < machine->columns) {
-            run_rest_of_row(machine, row, column);
+            run_rest_of_row(given, row, column);
+        }
+        for (int i = 0; row + 1 < machine->rows && i < machine->moving_count; i++) {
+            machine->moving[i].operand->row += machine->moving[i].down;
         }
     }
 }
