@@ -42,7 +42,7 @@ static double estimate(const om_filter_plan *plan) {
     const double per_vector_summed = 1.5;
     const double per_vector_stored = 4;
     const double per_vector_of_part = 8;
-    const double straggling = 0.05; /* Of a task, for which the other threads wait. */
+    const double straggling = 0.3; /* Of a task, for which the other threads wait. */
     const om_conv_plan *conv = &plan->conv;
     double lanes = conv->kernels->lanes;
     double filters = (double)om_round_up(plan->block_filters / plan->folds, OM_TILE_ROWS - 2);

@@ -15,7 +15,7 @@ typedef struct job {
 } job;
 
 static int64_t task_count(const om_conv_plan *plan) {
-    enum { TASKS_PER_THREAD = 16 };
+    enum { TASKS_PER_THREAD = 64 };
     return plan->threads > 1
                ? om_min(plan->blocks.row_blocks, (int64_t)plan->threads * TASKS_PER_THREAD)
                : 1;
