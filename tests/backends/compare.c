@@ -6,7 +6,12 @@
 #include <stdio.h>
 
 const om_cpu_kernels *kernels_under_test(int index) {
-#ifdef TEST_EMULATED_AVX512
+#ifdef __SANITIZE_THREAD__ /* Threads are the drivers' business, so one instruction set will do.   \
+                            */
+    if (index > 0) {
+        return NULL;
+    }
+#elif defined(TEST_EMULATED_AVX512)
     extern const om_cpu_kernels emulated_avx512;
     if (om_cpu_available(0)->kernels != &om_kernels_avx512 && index-- == 0) {
         return &emulated_avx512;

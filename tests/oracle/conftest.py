@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 def pytest_addoption(parser):
     parser.addoption("--side", type=int, default=96, help="of test_training.py's ResNet-50 inputs")
+    parser.addoption("--fresh", action="store_true", help="test_training.py: untrained weights")
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ over several batches is what is compared.
 A small tensor that is plain wrong would hardly move that error. So the worst tensor's is held to
 the same factor of PyTorch's worst.
 
-`--side=224` runs it at full size, and `-rP` shows the ratios.
+`--side=224` runs it at full size, `--fresh` on weights as initialized, and `-rP` shows the ratios.
 """
 
 import copy
@@ -137,11 +137,11 @@ class Oracle:
         return self._measure(self._multiply, HVP_BATCHES)
 
 
-@pytest.fixture(scope="module", params=["pretrained", "fresh"])
+@pytest.fixture(scope="module")
 def oracle(request, hub_model):
     torch.manual_seed(0)
     network = torchvision.models.resnet50()
-    if request.param == "pretrained":
+    if not request.config.getoption("fresh"):
         network.load_state_dict(load_file(hub_model("timm/resnet50.a1_in1k") / "model.safetensors"))
     return Oracle(network, request.config.getoption("side"))
 
