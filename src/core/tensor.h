@@ -12,11 +12,11 @@ struct om_tensor {
     om_dtype dtype;
     om_layout layout;
     void *data;
-    uint64_t id; /* Never reused, and renewed by om_assign, so caches may key on it. */
-    bool owns_data;
+    uint64_t id;           /* Never reused, and renewed by om_assign, so caches may key on it. */
     om_recycler *recycler; /* Where owned data returns to, or NULL. */
     om_mapping *mapping;   /* The file that data points into, or NULL. */
     atomic_int references;
+    bool owns_data;
 };
 
 /* A zeroed fp32 tensor. */

@@ -21,7 +21,7 @@ om_status om_tape_record(om_tape *tape, const om_node *node) {
     unsigned active = 0;
     unsigned held = 0;
     for (int input = 0; input < OM_MAX_OP_INPUTS; input++) {
-        if (om_tape_entry_of(tape, node->in[input]) && !(node->op->flat_inputs & OM_IN(input))) {
+        if (om_tape_has(tape, node->in[input]) && !(node->op->flat_inputs & OM_IN(input))) {
             active |= OM_IN(input);
             held |= node->op->reads[input];
         }
@@ -73,7 +73,7 @@ static om_status watch(const om_context *ctx, om_tape *tape, int position, om_va
         return OM_FAIL(OM_ERROR_ARGUMENT, "input %d, %s %s, is not floating-point", position,
                        om_dtype_name(input->dtype), om_shape_format(&input->shape).text);
     }
-    if (om_tape_entry_of(tape, input)) {
+    if (om_tape_has(tape, input)) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "inputs %d and %d are the same value",
                        input->tape_entry[tape->slot] - 1, position);
     }

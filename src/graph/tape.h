@@ -23,10 +23,14 @@ struct om_tape {
     bool sweeping; /* It records no more. */
 };
 
-/* value's entry, or NULL if it does not depend on the tape's inputs. */
+/* Whether value, which may be NULL, depends on the tape's inputs. */
+static inline bool om_tape_has(const om_tape *tape, const om_value *value) {
+    return value && value->tape_entry[tape->slot];
+}
+
+/* For a value that the tape has. */
 static inline om_tape_entry *om_tape_entry_of(const om_tape *tape, const om_value *value) {
-    int number = value ? value->tape_entry[tape->slot] : 0;
-    return number ? &tape->entries[number - 1] : NULL;
+    return &tape->entries[value->tape_entry[tape->slot] - 1];
 }
 
 /* Adds node if its result depends on the tape's inputs. */

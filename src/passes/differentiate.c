@@ -103,9 +103,10 @@ static void finish_entry(om_context *ctx, om_tape_entry *entry) {
     }
 }
 
-static om_value *result_of(om_context *ctx, const om_tape_entry *entry, const om_value *like) {
-    om_value *derivative = entry ? entry->derivative : NULL;
-    return om_keep(ctx, derivative ? om_context_adopt(ctx, derivative) : zeros_like(ctx, like));
+static om_value *result_of(om_context *ctx, const om_tape *tape, const om_value *value) {
+    om_value *derivative =
+        om_tape_has(tape, value) ? om_tape_entry_of(tape, value)->derivative : NULL;
+    return om_keep(ctx, derivative ? om_context_adopt(ctx, derivative) : zeros_like(ctx, value));
 }
 
 typedef struct sweep {
@@ -120,9 +121,8 @@ typedef struct sweep {
 static void sweep_backwards(om_context *ctx, const sweep *job) {
     om_tape *tape = job->tape;
     for (int j = 0; j < job->output_count; j++) {
-        om_tape_entry *entry = om_tape_entry_of(tape, job->outputs[j]);
-        if (entry) {
-            accumulate(ctx, entry, job->seeds[j]);
+        if (om_tape_has(tape, job->outputs[j])) {
+            accumulate(ctx, om_tape_entry_of(tape, job->outputs[j]), job->seeds[j]);
         }
     }
     for (int i = tape->count - 1; i >= tape->input_count && om_context_usable(ctx); i--) {
@@ -131,7 +131,7 @@ static void sweep_backwards(om_context *ctx, const sweep *job) {
         finish_entry(ctx, &tape->entries[i]);
     }
     for (int i = 0; i < tape->input_count; i++) {
-        job->results[i] = result_of(ctx, &tape->entries[i], tape->entries[i].value);
+        job->results[i] = result_of(ctx, tape, tape->entries[i].value);
     }
 }
 
@@ -139,9 +139,8 @@ static void sweep_backwards(om_context *ctx, const sweep *job) {
 static void count_readers(const sweep *job) {
     om_tape *tape = job->tape;
     for (int j = 0; j < job->output_count; j++) {
-        om_tape_entry *entry = om_tape_entry_of(tape, job->outputs[j]);
-        if (entry) {
-            entry->readers++;
+        if (om_tape_has(tape, job->outputs[j])) {
+            om_tape_entry_of(tape, job->outputs[j])->readers++;
         }
     }
     for (int i = tape->count - 1; i >= tape->input_count; i--) {
@@ -166,15 +165,15 @@ static void sweep_forwards(om_context *ctx, const sweep *job) {
             differentiate_entry(ctx, tape, entry, false);
         }
         for (int input = 0; entry->readers && input < OM_MAX_OP_INPUTS; input++) {
-            om_tape_entry *of_input = om_tape_entry_of(tape, entry->node->in[input]);
-            if (entry->active & OM_IN(input) && --of_input->readers == 0) {
-                drop_derivative(of_input);
+            const om_value *value = entry->node->in[input];
+            if (entry->active & OM_IN(input) && --om_tape_entry_of(tape, value)->readers == 0) {
+                drop_derivative(om_tape_entry_of(tape, value));
             }
         }
         finish_entry(ctx, entry);
     }
     for (int j = 0; j < job->output_count; j++) {
-        job->results[j] = result_of(ctx, om_tape_entry_of(tape, job->outputs[j]), job->outputs[j]);
+        job->results[j] = result_of(ctx, tape, job->outputs[j]);
     }
 }
 
@@ -265,7 +264,7 @@ om_status om_check_loss(const om_context *ctx, const om_tape *tape, const om_val
         return OM_FAIL(OM_ERROR_ARGUMENT, "the loss is %s %s, not one floating-point number",
                        om_dtype_name(loss->dtype), om_shape_format(&loss->shape).text);
     }
-    if (is_open(ctx, tape) && tape->input_count && !om_tape_entry_of(tape, loss)) {
+    if (is_open(ctx, tape) && tape->input_count && !om_tape_has(tape, loss)) {
         return OM_FAIL(OM_ERROR_ARGUMENT,
                        "the loss depends on none of the tape's inputs: open the tape before the "
                        "forward pass, on variables taken since the last update");
