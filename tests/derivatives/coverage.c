@@ -43,9 +43,8 @@ static void note_types(const om_node *node) {
 
 /* Marks an entry as one on which an output depends. An empty value proves nothing. */
 static void mark(const om_tape *tape, const om_value *value) {
-    om_tape_entry *entry = om_tape_entry_of(tape, value);
-    if (entry && om_shape_count(&value->shape) > 0) {
-        entry->readers = 1;
+    if (om_tape_has(tape, value) && om_shape_count(&value->shape) > 0) {
+        om_tape_entry_of(tape, value)->readers = 1;
     }
 }
 
