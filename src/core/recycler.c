@@ -14,10 +14,9 @@ typedef struct om_idle_buffer {
     size_t bytes;
 } om_idle_buffer;
 
-static void *unlink_buffer(om_recycler *recycler, om_idle_buffer **link) {
+static void *unlink_buffer(om_idle_buffer **link) {
     om_idle_buffer *buffer = *link;
     *link = buffer->next;
-    recycler->idle_bytes -= buffer->bytes;
     return buffer;
 }
 
@@ -29,7 +28,7 @@ static void trim(om_recycler *recycler, size_t room) {
             room -= bytes;
             link = &(*link)->next;
         } else {
-            om_buffer_free(unlink_buffer(recycler, link), bytes);
+            om_buffer_free(unlink_buffer(link), bytes);
         }
     }
 }
@@ -44,7 +43,7 @@ void *om_recycler_take(om_recycler *recycler, size_t bytes) {
     }
     size_t used = recycler->used_bytes + bytes;
     size_t most = used > recycler->most_used_bytes ? used : recycler->most_used_bytes;
-    void *buffer = *link ? unlink_buffer(recycler, link) : NULL;
+    void *buffer = *link ? unlink_buffer(link) : NULL;
     if (!buffer) {
         trim(recycler, most + (most / 2 > LEAST_SPARE ? most / 2 : LEAST_SPARE) - used);
         buffer = om_buffer_alloc(bytes);
@@ -64,7 +63,6 @@ void om_recycler_give(om_recycler *recycler, void *buffer, size_t bytes) {
     om_idle_buffer *idle = buffer;
     *idle = (om_idle_buffer){recycler->idle, bytes};
     recycler->idle = idle;
-    recycler->idle_bytes += bytes;
     recycler->used_bytes -= bytes;
 }
 

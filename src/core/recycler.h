@@ -9,7 +9,7 @@
  * 128 MiB. */
 typedef struct om_recycler {
     struct om_idle_buffer *idle; /* The latest first. */
-    size_t idle_bytes, used_bytes, most_used_bytes;
+    size_t used_bytes, most_used_bytes;
 } om_recycler;
 
 /* Like om_buffer_alloc, but not zeroed. */

@@ -29,13 +29,17 @@ static void stick(om_context *ctx, om_status status) {
     (void)snprintf(ctx->message, sizeof ctx->message, "%s", om_last_error());
 }
 
+static void stick_under_layer(om_context *ctx, om_status status) {
+    if (ctx->layer[0]) {
+        om_prefix_error(ctx->layer);
+    }
+    stick(ctx, status);
+}
+
 om_value *om_context_fail(om_context *ctx, om_status status, const char *subject) {
     if (om_context_usable(ctx)) {
         om_prefix_error(subject);
-        if (ctx->layer[0]) {
-            om_prefix_error(ctx->layer);
-        }
-        stick(ctx, status);
+        stick_under_layer(ctx, status);
     }
     return NULL;
 }
@@ -43,10 +47,7 @@ om_value *om_context_fail(om_context *ctx, om_status status, const char *subject
 om_value *om_context_raise(om_context *ctx, om_status status, const char *message) {
     if (om_context_usable(ctx)) {
         om_set_error("%s", message ? message : "no cause was given");
-        if (ctx->layer[0]) {
-            om_prefix_error(ctx->layer);
-        }
-        stick(ctx, status == OM_OK ? OM_ERROR_ARGUMENT : status);
+        stick_under_layer(ctx, status == OM_OK ? OM_ERROR_ARGUMENT : status);
     }
     return NULL;
 }

@@ -178,8 +178,8 @@ void om_graph_prune(om_graph *graph) {
     }
     for (int i = graph->node_count - 1; i >= 0; i--) {
         om_node *node = graph->nodes[i];
-        for (int input = is_used(node) ? 0 : OM_MAX_NODE_INPUTS; input < OM_MAX_NODE_INPUTS;
-             input++) {
+        bool used = is_used(node);
+        for (int input = 0; used && input < OM_MAX_NODE_INPUTS; input++) {
             if (node->in[input]) {
                 node->in[input]->uses++;
             }

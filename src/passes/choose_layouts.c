@@ -2,6 +2,7 @@
 #include "core/error.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
+#include "passes/cone.h"
 #include "passes/passes.h"
 
 static bool has_layout(const om_value *value, om_layout layout) {
@@ -29,7 +30,7 @@ static bool leads_layout(const om_value *value, const om_shape *shape) {
 
 /* Loops read any layout, but are fastest in that of their inputs. */
 static om_layout loop_layout(const om_node *node, const om_backend *backend) {
-    const om_shape *shape = node->op->reduction ? &node->in[0]->shape : &node->out->shape;
+    const om_shape *shape = om_loop_shape(node);
     bool led = false;
     bool by_images = false;
     for (int i = 0; om_layout_matters(shape) && i < OM_MAX_ELEMENT_INPUTS; i++) {
@@ -44,7 +45,7 @@ static om_layout loop_layout(const om_node *node, const om_backend *backend) {
 /* Moves *position past the conversions that it inserts. */
 static om_status lay_out_node(om_graph *graph, int *position, const om_backend *backend) {
     om_node *node = graph->nodes[*position];
-    if (backend->runs_loops && (node->op->element || node->op->reduction)) {
+    if (backend->runs_loops && om_fits_loop(node)) {
         node->out->layout = loop_layout(node, backend);
         return OM_OK;
     }

@@ -8,8 +8,9 @@
 
 #include <stdio.h>
 
-static om_value *zeros_like(om_context *ctx, const om_value *like) {
-    return om_broadcast(ctx, om_scalar_like(ctx, like, 0), like->shape.rank, like->shape.dims);
+om_value *om_filled_like(om_context *ctx, const om_value *like, double number) {
+    return om_broadcast(ctx, om_scalar_like(ctx, like, number), om_value_rank(like),
+                        om_value_dims(like));
 }
 
 static void accumulate(om_context *ctx, om_tape_entry *entry, om_value *term) {
@@ -35,7 +36,7 @@ static om_value *transpose_rule(om_context *ctx, om_rule *rule, const om_node *n
                      OM_MAX_TAPES);
         return om_context_fail(ctx, OM_ERROR_LIMIT, om_op_name(node));
     }
-    om_value *point = zeros_like(ctx, seed_like);
+    om_value *point = om_filled_like(ctx, seed_like, 0);
     om_tape *tape = om_tape_open(ctx, 1, &point, NULL);
     om_value *image = rule(ctx, node, input, point);
     om_value *result = NULL;
@@ -106,7 +107,8 @@ static void finish_entry(om_context *ctx, om_tape_entry *entry) {
 static om_value *result_of(om_context *ctx, const om_tape *tape, const om_value *value) {
     om_value *derivative =
         om_tape_has(tape, value) ? om_tape_entry_of(tape, value)->derivative : NULL;
-    return om_keep(ctx, derivative ? om_context_adopt(ctx, derivative) : zeros_like(ctx, value));
+    return om_keep(ctx,
+                   derivative ? om_context_adopt(ctx, derivative) : om_filled_like(ctx, value, 0));
 }
 
 typedef struct sweep {
@@ -277,7 +279,7 @@ void om_grad(om_context *ctx, om_tape *tape, om_value *loss, int input_count,
     om_value *one = NULL;
     if (om_context_usable(ctx) &&
         om_context_accept(ctx, om_check_loss(ctx, tape, loss), "om_grad")) {
-        one = om_broadcast(ctx, om_scalar_like(ctx, loss, 1), loss->shape.rank, loss->shape.dims);
+        one = om_filled_like(ctx, loss, 1);
     }
     run_sweep(ctx, &(sweep){"om_grad", tape, input_count, 1, &loss, &one, gradients, true});
 }

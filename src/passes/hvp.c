@@ -4,8 +4,6 @@
 #include "ops/elementwise.h"
 #include "passes/differentiate.h"
 
-#include <ommat/ops/arithmetic.h>
-
 OM_ENDS_WITH(om_hvp_options, recompute);
 
 static om_status check(const om_context *ctx, om_loss_fn *loss, int count, om_value *const *inputs,
@@ -60,8 +58,7 @@ om_value *om_hvp(om_context *ctx, om_loss_fn *loss, void *user, int count, om_va
         if (read.form == OM_REVERSE_OVER_FORWARD) {
             om_value *slope = NULL;
             om_jvp(ctx, inner, count, 1, &value, along, &slope);
-            om_value *one = om_broadcast(ctx, om_scalar_like(ctx, slope, 1), om_value_rank(slope),
-                                         om_value_dims(slope));
+            om_value *one = om_filled_like(ctx, slope, 1);
             om_vjp(ctx, outer, count, 1, &slope, &one, products);
         } else {
             om_grad(ctx, inner, value, count, along + count);
