@@ -1,6 +1,6 @@
 set(sources
-    classifier.c foreign.c imagenet.c json.c labels.c model_files.c path.c recipe.c resnet_config.c
-    resnet_names.c resnet_weights.c safetensors.c text.c to_f32.c
+    classifier.c foreign.c imagenet.c json.c labels.c model_files.c recipe.c resnet_config.c
+    resnet_names.c resnet_weights.c safetensors.c to_f32.c
     hub/cache.c hub/environment.c hub/hub.c)
 
 if(OMMAT_HUB)

@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "formats/text.h"
+#include "core/text.h"
 
 #include <float.h>
 #include <math.h>

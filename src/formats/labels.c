@@ -2,9 +2,9 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/text.h"
 #include "formats/imagenet.h"
 #include "formats/resnet_config.h"
-#include "formats/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "formats/model_files.h"
 
 #include "core/error.h"
+#include "core/text.h"
 #include "formats/hub/hub.h"
-#include "formats/text.h"
 
 #include <dirent.h>
 #include <errno.h>

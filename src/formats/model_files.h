@@ -2,7 +2,7 @@
 #ifndef OM_FORMATS_MODEL_FILES_H
 #define OM_FORMATS_MODEL_FILES_H
 
-#include "formats/path.h"
+#include "core/path.h"
 
 #include <ommat/model.h>
 

@@ -2,7 +2,7 @@
 
 #include "core/arithmetic.h"
 #include "core/error.h"
-#include "formats/text.h"
+#include "core/text.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/text.h"
 #include "formats/resnet_names.h"
-#include "formats/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

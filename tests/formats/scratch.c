@@ -1,7 +1,7 @@
 #include "scratch.h"
 
+#include "core/path.h"
 #include "core/tensor.h"
-#include "formats/path.h"
 
 #include <ftw.h>
 #include <jansson.h>

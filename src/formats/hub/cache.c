@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/text.h"
 #include "formats/hub/environment.h"
-#include "formats/text.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #ifndef OM_FORMATS_HUB_CACHE_H
 #define OM_FORMATS_HUB_CACHE_H
 
-#include "formats/path.h"
+#include "core/path.h"
 
 /* Lengths in hexadecimal digits. A commit is a SHA-1; a blob is named by either. */
 enum { OM_SHA1_DIGITS = 40, OM_SHA256_DIGITS = 64 };

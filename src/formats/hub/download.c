@@ -2,11 +2,11 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/text.h"
 #include "formats/hub/blob.h"
 #include "formats/hub/environment.h"
 #include "formats/hub/hub.h"
 #include "formats/resnet_config.h"
-#include "formats/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "core/arithmetic.h"
 #include "core/error.h"
 #include "core/memory.h"
-#include "formats/text.h"
+#include "core/text.h"
 
 #include <pwd.h>
 #include <stdlib.h>

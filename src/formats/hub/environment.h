@@ -2,7 +2,7 @@
 #ifndef OM_FORMATS_HUB_ENVIRONMENT_H
 #define OM_FORMATS_HUB_ENVIRONMENT_H
 
-#include "formats/path.h"
+#include "core/path.h"
 
 om_status om_hub_cache_root(om_path *root);
 

@@ -3,8 +3,8 @@
 #include "core/arithmetic.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/text.h"
 #include "formats/hub/environment.h"
-#include "formats/text.h"
 
 #include <curl/curl.h>
 #include <dlfcn.h>

@@ -1,11 +1,11 @@
 #include "formats/hub/hub.h"
 
 #include "core/error.h"
+#include "core/text.h"
 #include "formats/hub/cache.h"
 #include "formats/hub/download.h"
 #include "formats/hub/environment.h"
 #include "formats/resnet_config.h"
-#include "formats/text.h"
 
 #include <string.h>
 

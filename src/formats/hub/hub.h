@@ -2,7 +2,7 @@
 #ifndef OM_FORMATS_HUB_HUB_H
 #define OM_FORMATS_HUB_HUB_H
 
-#include "formats/path.h"
+#include "core/path.h"
 
 #include <ommat/model.h>
 

@@ -1,6 +1,6 @@
 /* Small text files: configs, labels, tokens. */
-#ifndef OM_FORMATS_TEXT_H
-#define OM_FORMATS_TEXT_H
+#ifndef OM_CORE_TEXT_H
+#define OM_CORE_TEXT_H
 
 #include <ommat/status.h>
 

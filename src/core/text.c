@@ -1,20 +1,27 @@
-#include "formats/text.h"
+#include "core/text.h"
 
 #include "core/error.h"
 #include "core/mapping.h"
 #include "core/memory.h"
 
-#include <jansson.h>
+#include <iconv.h>
 #include <string.h>
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 static const char white_space[] = " \t\r\n";
 
-static bool is_utf8(const char *bytes, size_t length) {
-    json_t *string = json_stringn(bytes, length);
-    bool valid = string && !memchr(bytes, '\0', length);
-    json_decref(string);
-    return valid;
+/* Copies length bytes, if they are UTF-8 and hold no NUL. */
+static om_status copy_utf8(const char *bytes, size_t length, char *text) {
+    iconv_t converter = iconv_open("UTF-8", "UTF-8");
+    if ((intptr_t)converter == -1) {
+        return OM_FAIL(OM_ERROR_MEMORY, "%m");
+    }
+    size_t room = length;
+    bool valid = !memchr(bytes, '\0', length) &&
+                 iconv(converter, (char **)&bytes, &length, &text, &room) == 0;
+    iconv_close(converter);
+    return valid ? OM_OK
+                 : OM_FAIL(OM_ERROR_FORMAT, "not UTF-8 text: save it with the encoding UTF-8");
 }
 
 static om_status copy_text(const om_mapping *file, char **text) {
@@ -26,15 +33,13 @@ static om_status copy_text(const om_mapping *file, char **text) {
     size_t mark = strlen(byte_order_mark);
     size_t start = file->size >= mark && memcmp(bytes, byte_order_mark, mark) == 0 ? mark : 0;
     size_t length = file->size - start;
-    if (!is_utf8(bytes + start, length)) {
-        return OM_FAIL(OM_ERROR_FORMAT, "not UTF-8 text: save it with the encoding UTF-8");
-    }
     *text = om_alloc(length + 1, 1);
-    if (!*text) {
-        return OM_ERROR_MEMORY;
+    om_status status = *text ? copy_utf8(bytes + start, length, *text) : OM_ERROR_MEMORY;
+    if (status != OM_OK) {
+        om_free(*text);
+        *text = NULL;
     }
-    memcpy(*text, bytes + start, length);
-    return OM_OK;
+    return status;
 }
 
 om_status om_text_read(const char *path, char **text) {

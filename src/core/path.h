@@ -1,6 +1,6 @@
 /* File names, held by value. */
-#ifndef OM_FORMATS_PATH_H
-#define OM_FORMATS_PATH_H
+#ifndef OM_CORE_PATH_H
+#define OM_CORE_PATH_H
 
 #include <ommat/status.h>
 

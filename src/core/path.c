@@ -1,4 +1,4 @@
-#include "formats/path.h"
+#include "core/path.h"
 
 #include "core/error.h"
 

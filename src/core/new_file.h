@@ -1,0 +1,23 @@
+/* Files that appear whole or not at all. Messages name the file. */
+#ifndef OM_CORE_NEW_FILE_H
+#define OM_CORE_NEW_FILE_H
+
+#include "core/path.h"
+
+#include <stdio.h>
+
+typedef struct om_new_file {
+    FILE *stream; /* Writes need no checks: om_new_file_finish reports any that failed. */
+    om_path path, temporary;
+} om_new_file;
+
+/* Opens a hidden file beside path. */
+om_status om_new_file_open(const char *path, om_new_file *file);
+
+/* Ends the file, given the status of making its contents. If that is OM_OK, it goes to the disk and
+ * takes path's place; otherwise, or if that fails, it is removed and path stays as it was. */
+om_status om_new_file_finish(om_new_file *file, om_status status);
+
+om_status om_write_file(const char *path, const void *bytes, size_t length);
+
+#endif

@@ -1,0 +1,57 @@
+/* Reading samples from a data set, whatever its format. */
+#ifndef OM_DATA_DATASET_H
+#define OM_DATA_DATASET_H
+
+#include "data/image.h"
+
+#include <ommat/dataset.h>
+
+enum { OM_NO_LABEL = INT32_MIN };
+
+/* Start with a zeroed one, and read into it again and again: it keeps its buffers. */
+typedef struct om_sample {
+    const uint8_t *bytes; /* An image file's, or NULL if the record holds pixels. */
+    size_t length;
+    om_image pixels; /* RGB or grey, if bytes is NULL. The sample owns them. */
+    int32_t label;   /* OM_NO_LABEL unless the record has exactly one, a whole number. */
+} om_sample;
+
+/* Any thread may call it. A failure's message names the file and the offset. */
+om_status om_dataset_read(const om_dataset *dataset, int64_t index, om_sample *sample);
+void om_sample_free(om_sample *sample);
+
+/* Passes status on; a failure's message gains the sample's file and offset. */
+om_status om_blame_sample(om_status status, const om_dataset *dataset, int64_t index);
+
+/* A new string: the file, and the offset or key in it if it holds many. */
+char *om_sample_name(const om_dataset *dataset, int64_t index);
+
+/* Whether a sample that failed with this status and message may be left out. Asks on_bad once for
+ * each sample, and remembers. Call it on the user's thread. */
+bool om_dataset_skips(om_dataset *dataset, int64_t index, om_status status, const char *message);
+
+om_dataset *om_dataset_retain(om_dataset *dataset);
+
+typedef struct om_class {
+    int32_t label;          /* As the samples have it. */
+    const char *name;       /* As the data has it, even if that is a number; or NULL. */
+    const char *wordnet_id; /* If the records state one, or NULL. */
+    int64_t samples;        /* 0 for an empty class folder. */
+} om_class;
+
+typedef struct om_dataset_labels {
+    const int32_t *of_sample; /* OM_NO_LABEL for a bad sample that was skipped. */
+    const om_class *classes;  /* In order of label. */
+    int32_t class_count;
+} om_dataset_labels;
+
+/* Every label, which the data set keeps. Record files are read through for it, once. Fails, with
+ * the cause, if a sample has no class. */
+om_status om_dataset_find_labels(om_dataset *dataset, const om_dataset_labels **labels);
+
+/* A data set of count chosen samples, which have the given labels, or their own for NULL. It copies
+ * both arrays. */
+om_status om_dataset_select(om_dataset *dataset, int64_t count, const int64_t *indices,
+                            const int32_t *labels, om_dataset **selection);
+
+#endif
