@@ -1,0 +1,26 @@
+/* DATA, and the flags that say how to read it. */
+#ifndef OM_CLI_DATASET_H
+#define OM_CLI_DATASET_H
+
+#include "flags.h"
+
+#include <ommat/dataset.h>
+
+/* --skip-bad, --index, --image-key, --label-key, --classes */
+extern const flag dataset_flags[];
+
+/* Opens count paths or globs, on the threads of --threads. Under --skip-bad, each bad sample is
+ * listed on standard error when it is met. Returns an exit status. */
+int open_dataset(const char *const *paths, int count, om_split split, om_dataset **dataset);
+
+/* The same for a command's second DATA, such as --val, to which --index does not apply. */
+int open_second_dataset(const char *const *paths, int count, om_split split, om_dataset **dataset);
+
+/* How many bad samples were skipped so far, in all data sets. */
+int64_t skipped_count(void);
+
+/* Ends a command that read data: says how many samples were skipped, if any, or that --skip-bad
+ * would go on, if a bad one stopped it. Passes the exit status on. */
+int finish_reading(int status);
+
+#endif
