@@ -91,8 +91,10 @@ static om_status grad_infer(const om_node *node, om_shape *shape) {
 
 static double flops(const om_node *node) {
     const om_shape *w = shape_in_role(node, W, &node->out->shape);
-    const om_value *side = node->in[OM_CONV_SIDE_FILTER];
-    int64_t depth = om_shape_product(w, 1, w->rank) + (side ? side->shape.dims[1] : 0);
+    int64_t depth = om_shape_product(w, 1, w->rank);
+    if (node->in[OM_CONV_SIDE_INPUT]) {
+        depth += om_is_conv(node) ? node->in[OM_CONV_SIDE_FILTER]->shape.dims[1] : depth;
+    }
     return 2 * (double)depth * (double)om_shape_count(shape_in_role(node, Y, &node->out->shape));
 }
 
@@ -169,7 +171,8 @@ const om_op om_op_conv2d_input_grad = {
 
 const om_op om_op_conv2d_filter_grad = {
     .name = "conv2d_filter_grad",
-    .any_layout = OM_IN(OM_CONV_INPUT) | OM_IN(OM_CONV_RESULT_GRAD),
+    .any_layout = OM_IN(OM_CONV_INPUT) | OM_IN(OM_CONV_RESULT_GRAD) | OM_IN(OM_CONV_SIDE_INPUT) |
+                  OM_IN(OM_CONV_SIDE_RESULT_GRAD),
     .row_major_result = true,
     .attrs_size = sizeof(om_conv_grad_attrs),
     .infer = grad_infer,

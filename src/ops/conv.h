@@ -26,9 +26,9 @@ typedef struct om_conv_attrs {
 } om_conv_attrs;
 
 /* The input gradient takes the result's gradient as OM_CONV_INPUT, and OM_CONV_FILTER; fusion may
- * add OM_CONV_RESIDUAL. The filter gradient takes OM_CONV_INPUT and this. At rank 2 they are the
- * dense layer's. */
-enum { OM_CONV_RESULT_GRAD = 1 };
+ * add OM_CONV_RESIDUAL. The filter gradient takes OM_CONV_INPUT and OM_CONV_RESULT_GRAD; fusion
+ * may add the gradient of a side pair of the same shapes. At rank 2 they are the dense layer's. */
+enum { OM_CONV_RESULT_GRAD = OM_CONV_FILTER, OM_CONV_SIDE_RESULT_GRAD = OM_CONV_SIDE_FILTER };
 
 typedef struct om_conv_grad_attrs {
     om_conv_attrs conv;

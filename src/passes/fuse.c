@@ -59,6 +59,25 @@ static om_status fuse_side_product(om_graph *graph, const om_backend *backend, o
     return backend->supports_fused(&fused) ? om_node_replace(add, &fused) : OM_OK;
 }
 
+static bool is_plain_filter_grad(const om_node *node) {
+    return node && node->op == &om_op_conv2d_filter_grad && !node->in[OM_CONV_SIDE_INPUT];
+}
+
+/* The derivative of a filter gradient is the sum of two, which is one over both their batches. */
+static om_status fuse_filter_grads(const om_backend *backend, om_node *add) {
+    const om_node *first = sole_producer(add, 0);
+    const om_node *side = sole_producer(add, 1);
+    if (!is_plain_filter_grad(first) || !is_plain_filter_grad(side) ||
+        memcmp(first->attrs, side->attrs, first->op->attrs_size) != 0 ||
+        !om_shape_equal(&first->in[OM_CONV_INPUT]->shape, &side->in[OM_CONV_INPUT]->shape)) {
+        return OM_OK;
+    }
+    om_node fused = *first;
+    fused.in[OM_CONV_SIDE_INPUT] = side->in[OM_CONV_INPUT];
+    fused.in[OM_CONV_SIDE_RESULT_GRAD] = side->in[OM_CONV_RESULT_GRAD];
+    return backend->supports_fused(&fused) ? om_node_replace(add, &fused) : OM_OK;
+}
+
 /* Such a gradient reaches few of its result's pixels, and over a residual leaves the rest alone. */
 static bool is_sparse(const om_node *node) {
     const om_conv_attrs *attrs = node && node->op == &om_op_conv2d_input_grad ? node->attrs : NULL;
@@ -118,6 +137,9 @@ om_status om_fuse(om_graph *graph, const om_backend *backend) {
         om_node *node = graph->nodes[i];
         if (is_plain_sum(node)) {
             OM_TRY(fuse_side_product(graph, backend, node));
+        }
+        if (is_plain_sum(node)) {
+            OM_TRY(fuse_filter_grads(backend, node));
         }
         if (is_plain_sum(node)) {
             OM_TRY(fuse_residual(backend, node));

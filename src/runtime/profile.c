@@ -12,6 +12,13 @@ static const om_loop *loop_of(const om_step *step) {
     return step && step->node->op == &om_op_loop ? step->node->attrs : NULL;
 }
 
+static const char *side_of(const om_node *node) {
+    const char *side = om_is_conv(node)                        ? "+shortcut"
+                       : node->op == &om_op_conv2d_filter_grad ? "+add"
+                                                               : "";
+    return node->in[OM_CONV_SIDE_INPUT] ? side : "";
+}
+
 static void report_step(const om_step *step, double start_ms, double ms, om_profile_fn *report,
                         void *user) {
     const om_node *node = step->node;
@@ -20,7 +27,7 @@ static void report_step(const om_step *step, double start_ms, double ms, om_prof
     char op[4 * OM_NAME_BYTES];
     (void)snprintf(op, sizeof op, "%s%s%s%s%s%s%s%s", before ? before->summary : "",
                    before ? "+" : "", loop_of(step) ? loop_of(step)->summary : om_op_name(node),
-                   om_is_conv(node) && node->in[OM_CONV_SIDE_INPUT] ? "+shortcut" : "",
+                   side_of(node),
                    om_takes_residual(node) && node->in[OM_CONV_RESIDUAL] ? "+add" : "",
                    node->activation == OM_ACTIVATION_RELU ? "+relu" : "", after ? "+" : "",
                    after ? after->summary : "");

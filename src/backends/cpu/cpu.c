@@ -32,7 +32,8 @@ static om_status open_device(om_device *device) {
 }
 
 static bool supports_fused(const om_node *node) {
-    return om_is_conv(node) || (om_takes_residual(node) && node->activation == OM_ACTIVATION_NONE);
+    bool is_gradient = om_takes_residual(node) || node->op == &om_op_conv2d_filter_grad;
+    return om_is_conv(node) || (is_gradient && node->activation == OM_ACTIVATION_NONE);
 }
 
 /* Copying and converting take any type. */

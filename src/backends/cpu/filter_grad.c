@@ -44,11 +44,10 @@ static void run_task(void *argument, int64_t index, int thread) {
     int64_t first_weight = (group * plan->filters + filter) * plan->channels + channel;
     om_filter_task task = {
         .plan = plan,
-        .input = work->operands->in[OM_CONV_INPUT] + group * plan->channels + channel,
-        .result_grad = work->operands->in[OM_CONV_RESULT_GRAD] + group * plan->filters + filter,
         .first_channel = channel,
         .filters = om_min(plan->block_filters, plan->filters - filter),
         .channels = om_min(plan->block_channels, plan->channels - channel),
+        .begin = plan->units * part / plan->parts,
         .end = plan->units * (part + 1) / plan->parts,
         .block = gradient_of_part(work, part) + first_weight * om_filter_taps(plan),
         .at = at,
@@ -57,8 +56,15 @@ static void run_task(void *argument, int64_t index, int thread) {
         .spare = (float *)scratch + at.spare,
         .lines = scratch,
     };
-    for (int64_t first = plan->units * part / plan->parts; first < task.end; first += plan->chunk) {
-        plan->add_chunk(&task, first, om_min(plan->chunk, task.end - first));
+    const float *const *in = work->operands->in;
+    for (int side = 0; side <= (in[OM_CONV_SIDE_INPUT] != NULL); side++) {
+        task.input =
+            in[side ? OM_CONV_SIDE_INPUT : OM_CONV_INPUT] + group * plan->channels + channel;
+        task.result_grad = in[side ? OM_CONV_SIDE_RESULT_GRAD : OM_CONV_RESULT_GRAD] +
+                           group * plan->filters + filter;
+        for (int64_t first = task.begin; first < task.end; first += plan->chunk) {
+            plan->add_chunk(&task, first, om_min(plan->chunk, task.end - first));
+        }
     }
     plan->store(&task);
 }

@@ -51,10 +51,10 @@ struct om_filter_task {
     const om_filter_plan *plan;
     const float *input, *result_grad; /* At the block's first channel and first filter. */
     int64_t first_channel, filters, channels;
-    int64_t end;  /* The unit after its last. */
-    float *block; /* In the gradient. */
-    bool started; /* The sums hold an earlier chunk. */
-    bool stored;  /* The block does. */
+    int64_t begin, end; /* Its units, which it walks again for a side pair. */
+    float *block;       /* In the gradient. */
+    bool started;       /* The sums hold an earlier chunk. */
+    bool stored;        /* The block does. */
     om_filter_layout at;
     float *operands, *sums, *spare;
     uintptr_t *lines;

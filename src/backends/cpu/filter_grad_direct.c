@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_PIXELS = 192, GATHERED_ROWS = 16 };
+enum { MOST_PIXELS = 96, GATHERED_ROWS = 16 };
 
 static void store(om_filter_task *task) {
     for (int64_t filter = 0; filter < task->filters; filter++) {

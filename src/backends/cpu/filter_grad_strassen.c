@@ -120,7 +120,10 @@ static void add_pairs(om_filter_task *task, int64_t first, int64_t count) {
     const om_conv_plan *conv = &task->plan->conv;
     int64_t pixels = conv->images * conv->height * conv->width;
     int64_t end = om_min(pixels, 2 * (first + count));
-    bool fresh = !task->started && !task->stored;
+    bool fresh = first == task->begin;
+    if (fresh && task->started) { /* A side pair's magnitudes are its own. */
+        store(task);
+    }
     for (int input = 0; input < 2; input++) {
         side of = side_of(task, input);
         if (fresh) {

@@ -233,9 +233,19 @@ static void run_task(void *job, int64_t index, int thread) {
     transform_outputs(&work);
 }
 
+/* Weights that are packed for one run are not worth double precision. */
 static void pack_strip(const om_conv_plan *plan, const float *taps, float *strip) {
-    plan->kernels->winograd_filter(plan->algorithm->form, taps, plan->product.strip_floats, strip,
-                                   om_conv_matrix_floats(plan));
+    const om_winograd_form *form = plan->algorithm->form;
+    int64_t count = plan->product.strip_floats;
+    int64_t stride = om_conv_matrix_floats(plan);
+    if (!plan->packs_each_run) {
+        plan->kernels->winograd_filter(form, taps, count, strip, stride);
+        return;
+    }
+    for (int row = 0; row < form->slots; row++) {
+        plan->kernels->winograd_filter_row(form, row, taps, count,
+                                           strip + row * stride * form->slots, stride);
+    }
 }
 
 static void cut_blocks(om_conv_plan *plan) {
