@@ -20,6 +20,23 @@ static void trace_input_grad(om_context *ctx, om_value *const *in, om_value **ou
 static void trace_filter_grad(om_context *ctx, om_value *const *in, om_value **out, void *user) {
     const conv_case *c = user;
     out[0] = om_conv2d_filter_grad(ctx, in[1], in[0], c->filter.dims, &c->options);
+    if (c->residual) {
+        om_value *x = om_relu(ctx, in[1]);
+        om_value *dy = om_mul(ctx, in[0], in[0]);
+        out[0] =
+            om_add(ctx, out[0], om_conv2d_filter_grad(ctx, x, dy, c->filter.dims, &c->options));
+    }
+}
+
+/* The same behind a pair that adds nothing, whose input is huge in every channel. */
+static void trace_behind_a_huge_pair(om_context *ctx, om_value *const *in, om_value **out,
+                                     void *user) {
+    const conv_case *c = user;
+    om_value *x = om_add(ctx, in[1], om_scalar(ctx, OM_F32, 1e8));
+    om_value *dy = om_mul(ctx, in[0], om_scalar(ctx, OM_F32, 0));
+    om_value *nothing = om_conv2d_filter_grad(ctx, x, dy, c->filter.dims, &c->options);
+    trace_filter_grad(ctx, in, out, user);
+    out[0] = om_add(ctx, nothing, out[0]);
 }
 
 static om_shape result_shape(const conv_case *c) {
@@ -185,8 +202,7 @@ static om_tensor *uneven_channels(dice *d, int64_t channels, double *norms) {
 }
 
 /* So a dead channel's gradient is exactly zero, which matters to optimizers that normalize it. */
-static void a_filter_gradients_error_follows_its_own_channels(void **state) {
-    (void)state;
+static void check_error_by_channels(om_trace_fn *trace) {
     enum { IN = 32, OUT = 64 };
     for (int a = 0; om_conv_algorithm_at(a); a++) {
         const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
@@ -198,7 +214,7 @@ static void a_filter_gradients_error_follows_its_own_channels(void **state) {
         conv_case c = {.filter = OM_SHAPE(OUT, IN, side, side),
                        .options = *OM_CONV2D(.padding_mode = OM_PAD_SAME)};
         double norms[OUT + IN];
-        comparison test = {trace_filter_grad, &c, {0}, 2, 0, NULL};
+        comparison test = {trace, &c, {0}, 2, 0, NULL};
         test.inputs[0] = uneven_channels(&d, OUT, norms);
         test.inputs[1] = uneven_channels(&d, IN, norms + OUT);
         om_function *function = NULL;
@@ -224,6 +240,12 @@ static void a_filter_gradients_error_follows_its_own_channels(void **state) {
         om_tensor_release(test.inputs[0]);
         om_tensor_release(test.inputs[1]);
     }
+}
+
+static void a_filter_gradients_error_follows_its_own_channels(void **state) {
+    (void)state;
+    check_error_by_channels(trace_filter_grad);
+    check_error_by_channels(trace_behind_a_huge_pair);
 }
 
 static void degenerate_shapes(void **state) {

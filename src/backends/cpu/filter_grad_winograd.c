@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { TAPS = 9, MOST_TILES = 48 };
+enum { TAPS = 9, MOST_TILES = 48, MOST_STRIDED_TILES = 32 };
 
 static void point_at_gradients(const om_filter_task *task, const om_tile *tile,
                                const float **pixels) {
@@ -91,7 +91,7 @@ bool om_filter_plan_winograd(om_filter_plan *plan) {
     const om_conv_plan *conv = &plan->conv;
     const om_winograd_form *form = conv->algorithm->form;
     plan->units = om_tile_count(conv);
-    plan->most_chunk = MOST_TILES;
+    plan->most_chunk = conv->input.y.stride > 1 ? MOST_STRIDED_TILES : MOST_TILES;
     plan->positions = (int64_t)form->span * form->span;
     plan->slots = (int64_t)form->slots * form->slots;
     plan->spare_per_filter = 1;

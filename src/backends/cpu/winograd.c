@@ -9,7 +9,7 @@
 enum { TAPS = 9, SLOTS = OM_MAX_SLOTS * OM_MAX_SLOTS };
 
 /* Measured with a second-level cache of 512 KiB. */
-enum { BLOCK_COLUMNS = 128, LEAST_TILES = 24, USUAL_TILES = 25, MOST_TILES = 36 };
+enum { BLOCK_COLUMNS = 128, LEAST_TILES = 24, USUAL_TILES = 25, MOST_TILES = 30 };
 enum { PACKED_COLUMNS = 32, PACKED_TILES = 64 }; /* Where tasks pack. */
 
 /* Each position that a tile needs has a row, in the transformed input and in the sums. A slot's
