@@ -6,12 +6,14 @@
 #include <ommat/dataset.h>
 #include <ommat/derivatives.h>
 #include <ommat/device.h>
+#include <ommat/feed.h>
 #include <ommat/function.h>
 #include <ommat/layers.h>
 #include <ommat/model.h>
 #include <ommat/module.h>
 #include <ommat/ops.h>
 #include <ommat/optimizer.h>
+#include <ommat/pipeline.h>
 #include <ommat/resnet.h>
 #include <ommat/status.h>
 #include <ommat/tensor.h>
