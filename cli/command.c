@@ -5,7 +5,7 @@
 #include <popt.h>
 #include <stdlib.h>
 
-enum { MAX_FLAGS = 32 };
+enum { MAX_FLAGS = 48 };
 
 typedef struct parser {
     const flag *flags[MAX_FLAGS];

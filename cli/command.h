@@ -4,7 +4,7 @@
 
 #include "flags.h"
 
-enum { MAX_FLAG_LISTS = 4 };
+enum { MAX_FLAG_LISTS = 6 };
 
 typedef struct invocation {
     const char *const *operands; /* The arguments that are not flags. */

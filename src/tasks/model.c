@@ -76,11 +76,25 @@ static om_status describe(om_model *model) {
     return model->preprocessing_text ? OM_OK : OM_ERROR_MEMORY;
 }
 
+/* given has been checked, and need not outlive the model. */
+static om_status keep_device(const om_device_options *given, om_device_options *kept) {
+    OM_TRY(om_options_read(kept, sizeof *kept, given));
+    int index = 0;
+    while (kept->device && om_device_name(index + 1) &&
+           strcmp(kept->device, om_device_name(index)) != 0) {
+        index++;
+    }
+    *kept = *OM_DEVICE(.device = om_device_name(index),
+                       .threads = kept->threads ? kept->threads : om_default_threads());
+    return OM_OK;
+}
+
 /* A seed asks for a built-in architecture. */
 static om_status fill(om_model *model, const char *name, const uint64_t *seed,
                       const om_model_options *options) {
     /* The function comes first, so that a wrong device fails before any download. */
     OM_TRY(om_function_create(trace_network, model, 1, 1, options->device, &model->function));
+    OM_TRY(keep_device(options->device, &model->device));
     om_classifier classifier;
     OM_TRY(seed ? om_classifier_create(name, *seed, options, &classifier)
                 : om_classifier_load(name, options, &classifier));

@@ -9,6 +9,7 @@
 struct om_model {
     om_classifier classifier;
     om_function *function;
+    om_device_options device; /* With its name and its threads filled in. */
     om_model_info info;
     char *preprocessing_text;
     bool apply_exif;
