@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 const om_cpu_kernels *kernels_under_test(int index) {
-#ifdef __SANITIZE_THREAD__ /* Threads are the drivers' business, so one instruction set will do.   \
-                            */
+#ifdef __SANITIZE_THREAD__
+    /* Threads are the drivers' business, so one instruction set will do. */
     if (index > 0) {
         return NULL;
     }

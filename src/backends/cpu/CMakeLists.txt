@@ -5,11 +5,12 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set_source_files_properties(avx2/kernels.c PROPERTIES
                                 COMPILE_OPTIONS "-mavx2;-mfma;-fno-jump-tables")
     set_source_files_properties(avx512/kernels.c PROPERTIES COMPILE_OPTIONS "-mavx512f;-mfma")
-    if(OMMAT_SANITIZE MATCHES undefined) # It adds a minute, and sees the same source in the others.
-        set_property(SOURCE avx512/kernels.c APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=undefined)
-    endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
     ommat_layer(cpu EVERY_FILE SOURCES generic/kernels.c neon/kernels.c)
 else()
     ommat_layer(cpu EVERY_FILE SOURCES generic/kernels.c)
+endif()
+if(OMMAT_SANITIZE) # At -O2, instrumenting one set of unrolled kernels takes a minute.
+    set_property(SOURCE generic/kernels.c avx2/kernels.c avx512/kernels.c neon/kernels.c
+                 APPEND PROPERTY COMPILE_OPTIONS -O1)
 endif()
