@@ -13,7 +13,7 @@ typedef struct invocation {
 } invocation;
 
 typedef struct command {
-    const char *name;
+    const char *name; /* One word, or two as in "data inspect". */
     const char *summary;
     const char *operands; /* As the help shows them. */
     int fewest_operands, most_operands;
@@ -23,6 +23,7 @@ typedef struct command {
 } command;
 
 extern const command classify_command, bench_command, profile_command, info_command;
+extern const command data_inspect_command;
 
 /* Reads the arguments that follow the command's name, runs it, and returns the exit status. */
 int run_command(const command *self, int count, const char **arguments);

@@ -6,8 +6,14 @@
 
 #include <ommat/dataset.h>
 
-/* --skip-bad, --index, --image-key, --label-key, --classes */
+#include <signal.h>
+
+/* --skip-bad, --classes, --root, --index, --image-key, --label-key */
 extern const flag dataset_flags[];
+
+/* --split and --threads, for commands that pass over the data with no model. */
+extern const flag pass_flags[];
+om_split chosen_split(void);
 
 /* Opens count paths or globs, on the threads of --threads. Under --skip-bad, each bad sample is
  * listed on standard error when it is met. Returns an exit status. */
@@ -15,6 +21,17 @@ int open_dataset(const char *const *paths, int count, om_split split, om_dataset
 
 /* The same for a command's second DATA, such as --val, to which --index does not apply. */
 int open_second_dataset(const char *const *paths, int count, om_split split, om_dataset **dataset);
+
+/* exit_status, for a call that may have left a line of progress. */
+int reading_status(om_status status);
+
+/* Goes past bad samples even without --skip-bad. */
+void list_all_bad_samples(void);
+
+bool skips_bad_samples(void);
+
+/* Cancels any pass over the data once *signal is set. */
+void stop_reading_on(const volatile sig_atomic_t *signal);
 
 /* How many bad samples were skipped so far, in all data sets. */
 int64_t skipped_count(void);

@@ -7,23 +7,76 @@
 #include <string.h>
 
 static const command *const commands[] = {
-    &classify_command, &bench_command, &profile_command, &info_command, NULL,
+    &classify_command, &bench_command, &profile_command, &info_command, &data_inspect_command, NULL,
 };
+
+/* What follows word in a name of two words, such as "data inspect"; or NULL. */
+static const char *second_word(const command *each, const char *word) {
+    size_t length = strlen(word);
+    bool starts = strncmp(each->name, word, length) == 0 && each->name[length] == ' ';
+    return starts ? each->name + length + 1 : NULL;
+}
+
+/* Those whose first word is group, or all for NULL. */
+static void list_commands(FILE *stream, const char *group) {
+    fputs("Commands, each with its own --help:\n", stream);
+    for (const command *const *each = commands; *each; each++) {
+        if (!group || second_word(*each, group)) {
+            fprintf(stream, "  %-14s%s\n", (*each)->name, (*each)->summary);
+        }
+    }
+}
+
+static const char data_help[] =
+    "DATA is a folder of class folders, or one with train/ and val/; a file list; or TFRecord,\n"
+    "RecordIO, LMDB or IDX files.\n";
+
+static bool asks_for_help(const char *word) {
+    return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+/* For a first word with no known second one. */
+static int explain_group(const char *group, const char *second, bool help, const command *first) {
+    help = second ? asks_for_help(second) : help;
+    if (second && !help) {
+        return FAIL(STATUS_USAGE, "'%s %s' is not a command of this build (see ommat %s --help)",
+                    group, second, group);
+    }
+    FILE *stream = help ? stdout : stderr;
+    fprintf(stream, "Usage: ommat %s COMMAND [ARGUMENT...]\n\n", group);
+    list_commands(stream, group);
+    fprintf(stream, "\n%s\nExample:\n  %s\n", data_help, first->example);
+    return help ? STATUS_OK : STATUS_USAGE;
+}
+
+static int run_named(int count, const char **words, bool help) {
+    const command *in_group = NULL;
+    for (const command *const *each = commands; *each; each++) {
+        const char *second = second_word(*each, words[0]);
+        int used = second ? 2 : 1;
+        if (count >= used && strcmp(words[used - 1], second ? second : (*each)->name) == 0) {
+            return help ? run_command(*each, 1, (const char *[]){"--help", NULL})
+                        : run_command(*each, count - used, words + used);
+        }
+        in_group = second && !in_group ? *each : in_group;
+    }
+    if (in_group) {
+        return explain_group(words[0], count > 1 ? words[1] : NULL, help, in_group);
+    }
+    return FAIL(STATUS_USAGE, "'%s' is not a command of this build (see ommat --help)", words[0]);
+}
 
 static void print_help(FILE *stream) {
     fputs("Runs convolutional networks.\n\n"
           "Usage: ommat COMMAND [ARGUMENT...]\n"
           "       ommat help [COMMAND]\n"
-          "       ommat --version\n\n"
-          "Commands, each with its own --help:\n",
+          "       ommat --version\n\n",
           stream);
-    for (const command *const *each = commands; *each; each++) {
-        fprintf(stream, "  %-10s%s\n", (*each)->name, (*each)->summary);
-    }
+    list_commands(stream, NULL);
     fprintf(stream,
-            "\nMODEL is a safetensors file, a model folder or a Hugging Face hub id.\n\n"
+            "\nMODEL is a safetensors file, a model folder or a Hugging Face hub id.\n%s\n"
             "Example:\n  %s\n",
-            classify_command.example);
+            data_help, classify_command.example);
 }
 
 static int dispatch(int argc, const char **argv) {
@@ -32,8 +85,9 @@ static int dispatch(int argc, const char **argv) {
         return STATUS_USAGE;
     }
     bool help_on_command = argc > 2 && strcmp(argv[1], "help") == 0;
-    const char *name = argv[help_on_command ? 2 : 1];
-    if (strcmp(name, "help") == 0 || strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) {
+    int first = help_on_command ? 2 : 1;
+    const char *name = argv[first];
+    if (asks_for_help(name)) {
         print_help(stdout);
         return STATUS_OK;
     }
@@ -41,13 +95,7 @@ static int dispatch(int argc, const char **argv) {
         printf("ommat %s\n", om_version());
         return STATUS_OK;
     }
-    for (const command *const *each = commands; *each; each++) {
-        if (strcmp(name, (*each)->name) == 0) {
-            return help_on_command ? run_command(*each, 1, (const char *[]){"--help", NULL})
-                                   : run_command(*each, argc - 2, argv + 2);
-        }
-    }
-    return FAIL(STATUS_USAGE, "'%s' is not a command of this build (see ommat --help)", name);
+    return run_named(argc - first, argv + first, help_on_command);
 }
 
 int main(int argc, char **argv) {

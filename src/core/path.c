@@ -23,6 +23,28 @@ om_status om_path_format(om_path *path, const char *format, ...) {
     return OM_OK;
 }
 
+om_status om_path_join(om_path *path, const char *folder, const char *name) {
+    bool slash = *folder && folder[strlen(folder) - 1] != '/';
+    return om_path_format(path, "%s%s%s", folder, slash ? "/" : "", name);
+}
+
+const char *om_base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool om_is_folder(const char *path) {
+    struct stat entry;
+    return stat(path, &entry) == 0 && S_ISDIR(entry.st_mode);
+}
+
+bool om_is_same_file(const char *a, const char *b) {
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 bool om_path_exists(const om_path *path) {
     return access(path->text, F_OK) == 0;
 }

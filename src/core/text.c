@@ -24,10 +24,10 @@ static om_status copy_utf8(const char *bytes, size_t length, char *text) {
                  : OM_FAIL(OM_ERROR_FORMAT, "not UTF-8 text: save it with the encoding UTF-8");
 }
 
-static om_status copy_text(const om_mapping *file, char **text) {
-    if (file->size > OM_MAX_TEXT_BYTES) {
-        return OM_FAIL(OM_ERROR_LIMIT, "%zu bytes is past the limit of %d MiB for a text file",
-                       file->size, OM_MAX_TEXT_BYTES >> 20);
+static om_status copy_text(const om_mapping *file, size_t most_bytes, char **text) {
+    if (file->size > most_bytes) {
+        return OM_FAIL(OM_ERROR_LIMIT, "%zu bytes is past the limit of %zu MiB for a text file",
+                       file->size, most_bytes >> 20);
     }
     const char *bytes = file->bytes ? (const char *)file->bytes : "";
     size_t mark = strlen(byte_order_mark);
@@ -43,12 +43,27 @@ static om_status copy_text(const om_mapping *file, char **text) {
 }
 
 om_status om_text_read(const char *path, char **text) {
+    return om_text_read_up_to(path, OM_MAX_TEXT_BYTES, text);
+}
+
+om_status om_text_read_up_to(const char *path, size_t most_bytes, char **text) {
     *text = NULL;
     om_mapping *file = NULL;
     OM_TRY(om_mapping_open(path, &file));
-    om_status status = copy_text(file, text);
+    om_status status = copy_text(file, most_bytes, text);
     om_mapping_release(file);
     return status;
+}
+
+char *om_text_next_line(char **rest) {
+    char *line = *rest;
+    if (!*line) {
+        return NULL;
+    }
+    char *end = line + strcspn(line, "\r\n");
+    *rest = end + (om_starts_with(end, "\r\n") ? 2 : *end != '\0');
+    *end = '\0';
+    return line;
 }
 
 char *om_text_trim(char *text) {

@@ -1,4 +1,4 @@
-/* Small text files: configs, labels, tokens. */
+/* Text files: configs, labels, tokens, lists. */
 #ifndef OM_CORE_TEXT_H
 #define OM_CORE_TEXT_H
 
@@ -9,6 +9,10 @@ enum { OM_MAX_TEXT_BYTES = 16 << 20 };
 /* Reads a UTF-8 file, less any byte order mark, into a new string. The message of a failure gives
  * the cause, but not the path. */
 om_status om_text_read(const char *path, char **text);
+om_status om_text_read_up_to(const char *path, size_t most_bytes, char **text);
+
+/* Ends the line at *rest, whichever way the text ends lines, and moves past it. NULL at the end. */
+char *om_text_next_line(char **rest);
 
 /* Cuts white space from both ends, in place, and returns the new start. */
 char *om_text_trim(char *text);

@@ -12,9 +12,9 @@ enum { OM_NO_LABEL = INT32_MIN };
 typedef struct om_sample {
     const uint8_t *bytes; /* An image file's, or NULL if the record holds pixels. */
     size_t length;
-    om_image pixels;          /* RGB or grey, if bytes is NULL. The sample owns them. */
-    int32_t label;            /* OM_NO_LABEL unless the record has exactly one, a whole number. */
-    struct om_record *record; /* What the above were taken from. */
+    om_image pixels; /* RGB or grey, if bytes is NULL. The sample owns them. */
+    int32_t label;   /* OM_NO_LABEL unless the record has exactly one, a whole number. */
+    struct om_contents *contents; /* What the above were taken from. */
 } om_sample;
 
 /* Any thread may call it. A failure's message names the file and the offset. */
@@ -33,15 +33,9 @@ bool om_dataset_skips(om_dataset *dataset, int64_t index, om_status status, cons
 
 om_dataset *om_dataset_retain(om_dataset *dataset);
 
-/* Folders and named labels are numbered from 0 in the byte order of their names, so the names are
- * what two data sets have in common. Numbered labels stay as they are stored. */
-typedef struct om_class {
-    int32_t label;          /* As the samples have it. */
-    const char *name;       /* As the data has it, even if that is a number; or NULL. */
-    const char *wordnet_id; /* If the records state one, or NULL. */
-    int64_t samples;        /* 0 for an empty class folder. */
-} om_class;
-
+/* Folders and named labels are numbered from 0 in the byte order of their names, unless all the
+ * names are numbers, which are then the labels. So names are what two data sets have in common.
+ * Numbered labels stay as they are stored. */
 typedef struct om_dataset_labels {
     const int32_t *of_sample; /* OM_NO_LABEL for a bad sample that was skipped. */
     const om_class *classes;  /* In order of label. */
