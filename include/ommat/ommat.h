@@ -3,6 +3,7 @@
 #define OMMAT_OMMAT_H
 
 #include <ommat/context.h>
+#include <ommat/curvature.h>
 #include <ommat/dataset.h>
 #include <ommat/derivatives.h>
 #include <ommat/device.h>

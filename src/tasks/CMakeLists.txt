@@ -1,2 +1,2 @@
-ommat_layer(tasks EVERY_FILE SOURCES
-            report/classes.c report/elements.c report/epochs.c report/mistakes.c)
+file(GLOB parts CONFIGURE_DEPENDS curvature/*.c report/*.c)
+ommat_layer(tasks EVERY_FILE SOURCES ${parts})

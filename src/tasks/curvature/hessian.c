@@ -1,0 +1,222 @@
+#include "tasks/curvature/hessian.h"
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/tensor.h"
+#include "graph/context.h"
+#include "ops/elementwise.h"
+#include "runtime/function.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct hessian {
+    om_objective objective;
+    const om_curvature_options *options;
+    om_space space;
+    int count; /* Of trainable tensors. */
+    int64_t samples;
+    om_function *function;
+    om_tensor **inputs;  /* The vector's pieces, then a batch. */
+    om_tensor **outputs; /* The product's pieces, then the loss. */
+    float *addend;       /* The product of each batch but the first. */
+    double loss;
+    int32_t products;
+    om_curvature_progress progress;
+} hessian;
+
+static om_tensor *const *batch_of(const om_objective *objective, int index) {
+    return objective->tensors + (int64_t)index * objective->input_count;
+}
+
+typedef struct traced_batch {
+    const hessian *owner;
+    om_value *const *inputs;
+} traced_batch;
+
+/* A batch's share follows from its shape, so it can be compiled in. */
+static om_value *weighted_loss(om_context *ctx, om_value *const *parameters, void *user) {
+    (void)parameters; /* The layers find the same values by their tensors. */
+    const traced_batch *batch = user;
+    const om_objective *objective = &batch->owner->objective;
+    double share = (double)om_value_dims(batch->inputs[0])[0] / (double)batch->owner->samples;
+    om_value *loss = objective->loss(ctx, batch->inputs, objective->user);
+    for (int i = 0; i < ctx->captures.count; i++) {
+        if (ctx->captures.items[i].assigned) {
+            return om_context_raise(ctx, OM_ERROR_ARGUMENT,
+                                    "the loss assigns to a tensor, so each product would be of "
+                                    "another Hessian: use OM_EVALUATE or OM_PROBE");
+        }
+    }
+    return om_times(ctx, loss, share);
+}
+
+static void trace(om_context *ctx, om_value *const *inputs, om_value **outputs, void *user) {
+    const hessian *self = user;
+    om_value **parameters = om_alloc((size_t)self->count, sizeof(om_value *));
+    if (!parameters) {
+        om_context_accept(ctx, OM_ERROR_MEMORY, "curvature");
+        return;
+    }
+    om_module_variables(ctx, self->objective.module, parameters);
+    outputs[self->count] = om_hvp(ctx, weighted_loss, &(traced_batch){self, inputs + self->count},
+                                  self->count, parameters, inputs, outputs, NULL);
+    om_free(parameters);
+}
+
+static void point_into(om_tensor *const *pieces, int count, float *vector) {
+    for (int i = 0; i < count; i++) {
+        pieces[i]->data = vector;
+        vector += om_tensor_count(pieces[i]);
+    }
+}
+
+static om_status multiply(void *user, float *vector, float *product) {
+    hessian *self = user;
+    const om_objective *objective = &self->objective;
+    const om_curvature_options *options = self->options;
+    point_into(self->inputs, self->count, vector);
+    self->loss = 0;
+    for (int i = 0; i < objective->batch_count; i++) {
+        memcpy(self->inputs + self->count, batch_of(objective, i),
+               (size_t)objective->input_count * sizeof(om_tensor *));
+        point_into(self->outputs, self->count, i == 0 ? product : self->addend);
+        OM_TRY(om_function_run(self->function, self->inputs, self->outputs));
+        if (i > 0) {
+            om_vectors_add(self->space, 1, &self->addend, &(double){1}, product);
+        }
+        self->loss += *(float *)self->outputs[self->count]->data;
+        if (!isfinite(self->loss)) {
+            return OM_FAIL(OM_ERROR_ARGUMENT, "the loss is not finite, so it has no curvature");
+        }
+        self->progress.products = self->products + (double)(i + 1) / objective->batch_count;
+        if (options->progress && !options->progress(&self->progress, options->progress_user)) {
+            return OM_FAIL(OM_ERROR_CANCELLED, "cancelled");
+        }
+    }
+    self->products++;
+    return OM_OK;
+}
+
+static om_status count_samples(hessian *self) {
+    for (int i = 0; i < self->objective.batch_count; i++) {
+        const om_tensor *first = batch_of(&self->objective, i)[0];
+        if (!first || om_tensor_rank(first) < 1 || om_tensor_dims(first)[0] < 1) {
+            return OM_FAIL(OM_ERROR_ARGUMENT, "batch %d's first tensor holds no samples", i);
+        }
+        self->samples += om_tensor_dims(first)[0];
+    }
+    return OM_OK;
+}
+
+/* The pieces own no memory, and point into each vector in turn. */
+static om_status make_pieces(hessian *self) {
+    const om_parameter *parameter = NULL;
+    for (int i = 0, made = 0; (parameter = om_module_parameter(self->objective.module, i)); i++) {
+        const om_tensor *tensor = parameter->tensor;
+        if (!parameter->trainable) {
+            continue;
+        }
+        if (tensor->dtype != OM_F32) {
+            return OM_FAIL(OM_ERROR_UNSUPPORTED, "curvature needs a module of OM_F32");
+        }
+        const om_tensor_options *borrowing = OM_TENSOR(.data = self);
+        int rank = om_tensor_rank(tensor);
+        OM_TRY(om_tensor_create(rank, om_tensor_dims(tensor), borrowing, &self->inputs[made]));
+        OM_TRY(om_tensor_create(rank, om_tensor_dims(tensor), borrowing, &self->outputs[made++]));
+        self->space.length += (int64_t)om_tensor_count(tensor);
+    }
+    return self->space.length > 0 ? OM_OK
+                                  : OM_FAIL(OM_ERROR_ARGUMENT, "there are no trainable parameters");
+}
+
+static size_t vector_bytes(const hessian *self) {
+    return (size_t)self->space.length * sizeof(float);
+}
+
+static om_status measure(hessian *self, om_curvature *result) {
+    int input_count = self->count + self->objective.input_count;
+    OM_TRY(count_samples(self));
+    OM_TRY(om_function_create(trace, self, input_count, self->count + 1, self->options->device,
+                              &self->function));
+    self->space.threads = self->function->device.threads;
+    self->inputs = om_alloc((size_t)input_count, sizeof(om_tensor *));
+    self->outputs = om_alloc((size_t)self->count + 1, sizeof(om_tensor *));
+    if (!self->inputs || !self->outputs) {
+        return OM_ERROR_MEMORY;
+    }
+    OM_TRY(make_pieces(self));
+    bool adds = self->objective.batch_count > 1;
+    self->addend = adds ? om_buffer_alloc(vector_bytes(self)) : NULL;
+    if (adds && !self->addend) {
+        return OM_ERROR_MEMORY;
+    }
+    OM_TRY(om_spectrum_measure((om_operator){self->space, multiply, self}, adds, self->options,
+                               &self->progress, result));
+    result->info.samples = self->samples;
+    result->info.batch = om_tensor_dims(self->objective.tensors[0])[0];
+    result->info.loss = self->loss;
+    return OM_OK;
+}
+
+static void release_all(om_tensor **tensors, int count) {
+    for (int i = 0; tensors && i < count; i++) {
+        om_tensor_release(tensors[i]);
+    }
+    om_free(tensors);
+}
+
+om_status om_hessian_measure(const om_objective *objective, const om_curvature_options *options,
+                             om_curvature **curvature) {
+    hessian self = {.objective = *objective,
+                    .options = options,
+                    .count = om_module_trainable_count(objective->module)};
+    om_curvature *result = om_alloc(1, sizeof *result);
+    om_status status = result ? measure(&self, result) : OM_ERROR_MEMORY;
+    om_function_destroy(self.function);
+    release_all(self.inputs, self.count);
+    release_all(self.outputs, self.count + 1);
+    om_buffer_free(self.addend, vector_bytes(&self));
+    if (status == OM_OK) {
+        *curvature = result;
+    } else {
+        om_curvature_destroy(result);
+    }
+    return status;
+}
+
+om_status om_module_curvature(const om_module *module, om_loss_fn *loss, void *user,
+                              int input_count, int batch_count, om_tensor *const *tensors,
+                              const om_curvature_options *options, om_curvature **curvature) {
+    if (curvature) {
+        *curvature = NULL;
+    }
+    if (!module || !loss || !tensors || !curvature || input_count < 1 || batch_count < 1 ||
+        input_count > INT32_MAX / 2) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "om_module_curvature: there are no batches, or an argument is NULL");
+    }
+    om_curvature_options read;
+    OM_TRY(om_curvature_read_options(options, &read));
+    if (read.samples || read.batch || read.mode) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "samples, batch and mode are for om_model_curvature");
+    }
+    return om_hessian_measure(
+        &(om_objective){module, loss, user, input_count, batch_count, tensors}, &read, curvature);
+}
+
+void om_curvature_destroy(om_curvature *curvature) {
+    if (curvature) {
+        om_free(curvature->numbers);
+        for (int64_t i = 0; curvature->sample_names && i < curvature->info.samples; i++) {
+            om_free(curvature->sample_names[i]);
+        }
+        om_free(curvature->sample_names);
+        om_free(curvature->note);
+        om_free(curvature);
+    }
+}
+
+const om_curvature_info *om_curvature_describe(const om_curvature *curvature) {
+    return curvature ? &curvature->info : NULL;
+}

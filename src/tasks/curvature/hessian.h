@@ -1,0 +1,20 @@
+/* The Hessian of a module's loss, over batches that are held in memory. */
+#ifndef OM_TASKS_CURVATURE_HESSIAN_H
+#define OM_TASKS_CURVATURE_HESSIAN_H
+
+#include "tasks/curvature/spectrum.h"
+
+/* As om_module_curvature takes them. */
+typedef struct om_objective {
+    const om_module *module;
+    om_loss_fn *loss;
+    void *user;
+    int input_count, batch_count;
+    om_tensor *const *tensors;
+} om_objective;
+
+/* options have been read. */
+om_status om_hessian_measure(const om_objective *objective, const om_curvature_options *options,
+                             om_curvature **curvature);
+
+#endif

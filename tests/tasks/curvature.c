@@ -1,0 +1,149 @@
+/* om_module_curvature, on least squares, whose Hessian is known. */
+#include "core/arithmetic.h"
+#include "derivatives/allocations.h"
+#include "formats/scratch.h"
+
+#include <ommat/ommat.h>
+
+#include <math.h>
+#include <unistd.h>
+
+enum { FEATURES = 12, BATCHES = 3, SAMPLES = 12 };
+
+typedef struct problem {
+    om_module *net;
+    om_mode mode;
+    om_tensor *batches[BATCHES];
+    double products;
+    int calls_left;
+} problem;
+
+/* Sample i is i + 1 times axis i, so the Hessian of the mean squared output is diagonal. The last
+ * batch is smaller, and holds the largest samples. */
+static problem least_squares(void) {
+    static const int64_t lengths[BATCHES] = {5, 5, 2};
+    problem made = {.calls_left = INT32_MAX};
+    assert_ok(om_module_create(NULL, &made.net));
+    assert_non_null(om_nn_dense(made.net, "fit", FEATURES, 1, false));
+    for (int batch = 0, sample = 0; batch < BATCHES; batch++) {
+        assert_ok(
+            om_tensor_create(2, (int64_t[]){lengths[batch], FEATURES}, NULL, &made.batches[batch]));
+        float *rows = om_tensor_data(made.batches[batch]);
+        for (int row = 0; row < lengths[batch]; row++, sample++) {
+            rows[row * FEATURES + sample] = (float)sample + 1;
+        }
+    }
+    return made;
+}
+
+static void release(problem *self) {
+    om_module_destroy(self->net);
+    for (int i = 0; i < BATCHES; i++) {
+        om_tensor_release(self->batches[i]);
+    }
+}
+
+static om_value *mean_square(om_context *ctx, om_value *const *batch, void *user) {
+    const problem *self = user;
+    om_value *y = om_forward(ctx, self->net, batch[0], self->mode);
+    return om_mean(ctx, om_mul(ctx, y, y), NULL);
+}
+
+static om_status measure(problem *self, const om_curvature_options *options,
+                         om_curvature **result) {
+    return om_module_curvature(self->net, mean_square, self, 1, BATCHES, self->batches, options,
+                               result);
+}
+
+static bool count_down(const om_curvature_progress *progress, void *user) {
+    problem *self = user;
+    assert_true(progress->products > self->products);
+    self->products = progress->products;
+    return --self->calls_left > 0;
+}
+
+static void batches_count_by_their_lengths(void **state) {
+    (void)state;
+    problem task = least_squares();
+    om_curvature *result = NULL;
+    assert_ok(
+        measure(&task, OM_CURVATURE(.progress = count_down, .progress_user = &task), &result));
+    const om_curvature_info *info = om_curvature_describe(result);
+    assert_int_equal(info->samples, SAMPLES);
+    assert_int_equal(info->parameters, FEATURES);
+    assert_true(task.products == info->products);
+    for (int i = 0; i < 5; i++) {
+        assert_float_equal(info->eigenvalues[i], 2.0 * pow(SAMPLES - i, 2) / SAMPLES, 1e-4);
+    }
+    const float *weights = om_tensor_data(om_module_tensor(task.net, "fit.weight"));
+    double loss = 0;
+    for (int i = 0; i < SAMPLES; i++) {
+        loss += pow(weights[i] * (i + 1.0), 2) / SAMPLES;
+    }
+    assert_float_equal(info->loss, loss, 1e-5);
+    assert_float_equal(info->trace, 2.0 * 650 / SAMPLES, 1e-3);
+    assert_fails(om_curvature_plot(result, "plot.svg"), OM_ERROR_ARGUMENT, "density_probes");
+    om_curvature_destroy(result);
+    release(&task);
+}
+
+static void what_has_no_one_hessian_is_refused(void **state) {
+    (void)state;
+    problem task = least_squares();
+    om_curvature *result = NULL;
+    assert_fails(measure(&task, OM_CURVATURE(.top = 201), &result), OM_ERROR_LIMIT, "top");
+    assert_fails(measure(&task, OM_CURVATURE(.probes = 1), &result), OM_ERROR_ARGUMENT, "probes");
+    assert_fails(measure(&task, OM_CURVATURE(.tolerance = NAN), &result), OM_ERROR_ARGUMENT,
+                 "tolerance");
+    assert_fails(measure(&task, OM_CURVATURE(.batch = 2), &result), OM_ERROR_ARGUMENT,
+                 "om_model_curvature");
+    task.calls_left = 5;
+    assert_fails(
+        measure(&task, OM_CURVATURE(.progress = count_down, .progress_user = &task), &result),
+        OM_ERROR_CANCELLED, "cancelled");
+
+    assert_non_null(om_nn_dropout(task.net, "dropout", 0.5));
+    task.mode = OM_TRAIN;
+    assert_fails(measure(&task, NULL, &result), OM_ERROR_ARGUMENT, "assigns");
+    task.mode = OM_EVALUATE;
+    *(float *)om_tensor_data(task.batches[1]) = NAN;
+    assert_fails(measure(&task, NULL, &result), OM_ERROR_ARGUMENT, "not finite");
+    assert_ok(om_module_freeze(task.net, "*", true));
+    assert_fails(measure(&task, NULL, &result), OM_ERROR_ARGUMENT, "no trainable");
+    assert_null(result);
+    release(&task);
+}
+
+static void any_allocation_may_fail(void **state) {
+    (void)state;
+    problem task = least_squares();
+    const om_curvature_options *restarting =
+        OM_CURVATURE(.device = OM_DEVICE(.threads = 1), .top = 1, .probes = 2, .density_probes = 2,
+                     .density_steps = 3, .memory_bytes = sizeof(float[10][FEATURES]));
+    om_status status = OM_ERROR_MEMORY;
+    om_curvature *result = NULL;
+    int64_t failing = 1;
+    for (; status == OM_ERROR_MEMORY; failing++) {
+        int64_t live = allocations.live_blocks;
+        allocations.failing = allocations.requests + failing;
+        status = measure(&task, restarting, &result);
+        assert_true(status == OM_OK || (allocations.live_blocks == live && !result));
+    }
+    assert_ok(status);
+    assert_true(allocations.requests < allocations.failing);
+    allocations.failing = 0;
+    assert_ok(om_curvature_plot(result, "plot.svg"));
+    assert_int_equal(access("plot.svg", R_OK), 0);
+    assert_fails(om_curvature_plot(result, "no/plot.svg"), OM_ERROR_IO, "no/plot.svg");
+    om_curvature_destroy(result);
+    release(&task);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(batches_count_by_their_lengths),
+        cmocka_unit_test(what_has_no_one_hessian_is_refused),
+        scratch_test(any_allocation_may_fail),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
