@@ -4,6 +4,7 @@ project(ommat VERSION 0.1.0 LANGUAGES C
 
 option(OMMAT_MODELS "Model files, images and the ommat program; off leaves the bare engine" ON)
 option(OMMAT_HUB "Download models from the Hugging Face hub (libcurl)" ON)
+option(OMMAT_RECORDS "TFRecord, RecordIO, LMDB and IDX files (liblmdb, protobuf-c, ISA-L)" ON)
 option(OMMAT_TESTS "Build the tests and the kernel benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(OMMAT_WERROR "Treat warnings as errors" OFF)
 set(OMMAT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")

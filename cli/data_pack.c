@@ -1,0 +1,94 @@
+/* ommat data pack */
+#include "command.h"
+#include "dataset.h"
+#include "output.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+static int format = -1;
+static const char *out;
+static bool shuffle;
+static uint64_t seed;
+static volatile sig_atomic_t interruption;
+
+static const flag flags[] = {
+    {"format", "NAME", "tfrecord, recordio or lmdb", .read = read_choice, .target = &format,
+     .choices = om_pack_format_name},
+    {"out", "PATH", "The file to write; a folder for lmdb, or for data with splits",
+     .read = read_text, .target = &out},
+    {"shuffle", NULL, "Write in a random order, for readers that go straight through",
+     .read = read_switch, .target = &shuffle},
+    {"seed", "N", "Picks that order (default: 0)", .read = read_seed, .target = &seed},
+    {0},
+};
+
+static void interrupt(int number) {
+    interruption = number;
+}
+
+/* So that what has been written is removed. */
+static void catch_interruptions(void) {
+    struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESTART};
+    for (const int *number = (const int[]){SIGINT, SIGTERM, SIGHUP, 0}; *number; number++) {
+        struct sigaction before;
+        if (sigaction(*number, NULL, &before) == 0 && before.sa_handler != SIG_IGN) {
+            sigaction(*number, &action, NULL);
+        }
+    }
+    signal(SIGXFSZ, SIG_IGN);
+    stop_reading_on(&interruption);
+}
+
+static void note_file(const char *path, int64_t records, void *files) {
+    if (files) {
+        json_array_append_new(files, allocated(json_pack("{so sI}", "path", json_text(path),
+                                                         "records", (json_int_t)records)));
+    } else {
+        print_text(path, 0);
+        printf(": %" PRId64 " record%s\n", records, records == 1 ? "" : "s");
+    }
+}
+
+static int pack(om_dataset *dataset, bool json) {
+    const char *name = om_pack_format_name(format);
+    json_t *files = json ? allocated(json_array()) : NULL;
+    catch_interruptions();
+    int status =
+        reading_status(om_dataset_pack(dataset, name, out,
+                                       OM_PACK(.on_packed = note_file, .on_packed_user = files,
+                                               .seed = seed, .shuffle = shuffle)));
+    if (status == STATUS_OK && json) {
+        print_json(json_pack("{ss sO sI}", "format", name, "files", files, "bad",
+                             (json_int_t)skipped_count()));
+    }
+    json_decref(files);
+    return status;
+}
+
+static int run(const invocation *call) {
+    if (format < 0 || !out) {
+        return FAIL(STATUS_USAGE, "--%s is missing (see ommat data pack --help)",
+                    format < 0 ? "format" : "out");
+    }
+    om_dataset *dataset = NULL;
+    int status = open_dataset(call->operands, call->operand_count, chosen_split(), &dataset);
+    status = status == STATUS_OK ? pack(dataset, call->json) : status;
+    om_dataset_release(dataset);
+    if (interruption && status != STATUS_OK) {
+        signal(interruption, SIG_DFL);
+        raise(interruption);
+    }
+    return finish_reading(status);
+}
+
+const command data_pack_command = {
+    .name = "data pack",
+    .summary = "Converts a data set to TFRecord, RecordIO or LMDB, with index files.",
+    .operands = "DATA... --format NAME --out PATH",
+    .fewest_operands = 1,
+    .most_operands = INT_MAX,
+    .example = "ommat data pack photos/train --format tfrecord --out train.tfrecord",
+    .flags = {flags, dataset_flags, pass_flags},
+    .run = run,
+};

@@ -1,0 +1,99 @@
+#include "data/writers/targets.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "data/readers/class_files.h"
+#include "data/readers/handle.h"
+#include "data/readers/index_names.h"
+#include "data/writers/writer.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Whether path, which need not exist, is in folder at any depth. */
+static bool is_inside(const char *path, const char *folder) {
+    om_path above;
+    om_path real;
+    if (om_path_format(&above, "%s%s", path[0] == '/' ? "" : "./", path) != OM_OK) {
+        return false;
+    }
+    for (char *slash = NULL; !realpath(above.text, real.text); *slash = '\0') {
+        if (!(slash = strrchr(above.text, '/'))) {
+            return false;
+        }
+    }
+    for (char *slash = NULL; !om_is_same_file(real.text, folder); *slash = '\0') {
+        if (!(slash = strrchr(real.text, '/'))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool belongs_to(const char *target, const om_source *source) {
+    om_path index;
+    const om_dataset *dataset = source->dataset;
+    const char *classes = dataset->options.classes_file;
+    return om_is_same_file(target, source->path) ||
+           (source->index_path && om_is_same_file(target, source->index_path)) ||
+           (classes && om_is_same_file(target, classes)) ||
+           (dataset->reader->indexed && om_usual_index_path(source->path, &index) == OM_OK &&
+            om_is_same_file(target, index.text));
+}
+
+static om_status check_target(const om_dataset *whole, const om_path *target) {
+    bool exists = om_path_exists(target);
+    for (int64_t i = 0; target->text[0] && i < whole->source_count; i++) {
+        const om_source *source = &whole->sources[i];
+        if (exists && belongs_to(target->text, source)) {
+            return OM_FAIL(OM_ERROR_ARGUMENT, "%s is part of the input: choose another output",
+                           target->text);
+        }
+        if (whole->reader == &om_folder_reader && is_inside(target->text, source->path)) {
+            return OM_FAIL(OM_ERROR_ARGUMENT, "%s is inside the input, %s: choose another output",
+                           target->text, source->path);
+        }
+    }
+    if (exists && om_is_folder(target->text)) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "%s is a folder: choose another output", target->text);
+    }
+    return OM_OK;
+}
+
+static om_status check_replaceable(const om_format *format, const om_path *data) {
+    om_file_kind kind = {.empty = true};
+    OM_TRY(om_path_exists(data) ? om_identify_file(data->text, &kind) : OM_OK);
+    if (!kind.empty && kind.by_content != format->reader) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "%s exists and is not in the format %s: remove it, or choose another output",
+                       data->text, format->reader->name);
+    }
+    return OM_OK;
+}
+
+om_status om_choose_targets(const om_dataset *dataset, const om_format *format, const char *out,
+                            const char *split, om_targets *targets) {
+    const om_writer *writer = format->writer;
+    bool into_folder = om_ends_with(out, "/") || om_is_folder(out);
+    split = split || writer->file_in_folder || !into_folder ? split : om_part_name(OM_PART_NONE);
+    if ((split || writer->file_in_folder) && !om_is_folder(out) && access(out, F_OK) == 0) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "%s is a file, but this output is a folder", out);
+    }
+    om_path *shown = &targets->shown;
+    OM_TRY(om_path_format(shown, "%s", out));
+    if (split) {
+        OM_TRY(om_path_join(shown, out, split));
+        OM_TRY(om_path_format(shown, "%s%s", shown->text, writer->suffix));
+    }
+    targets->data = *shown;
+    targets->index.text[0] = '\0';
+    OM_TRY(writer->file_in_folder
+               ? om_path_join(&targets->data, shown->text, writer->file_in_folder)
+               : om_usual_index_path(shown->text, &targets->index));
+    OM_TRY(om_path_format(&targets->classes, "%s" OM_PACKED_CLASSES_SUFFIX, targets->data.text));
+    OM_TRY(check_target(dataset->whole, &targets->data));
+    OM_TRY(check_target(dataset->whole, &targets->index));
+    OM_TRY(check_target(dataset->whole, &targets->classes));
+    return check_replaceable(format, &targets->data);
+}
