@@ -1,2 +1,6 @@
-ommat_layer(core EVERY_FILE)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    ommat_layer(core EVERY_FILE PACKAGES libcpuinfo)
+else()
+    ommat_layer(core EVERY_FILE)
+endif()
 target_compile_definitions(ommat_core PRIVATE OMMAT_VERSION="${PROJECT_VERSION}")

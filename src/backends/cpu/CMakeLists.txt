@@ -1,6 +1,5 @@
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    ommat_layer(cpu EVERY_FILE SOURCES generic/kernels.c avx2/kernels.c avx512/kernels.c
-                    PACKAGES libcpuinfo)
+    ommat_layer(cpu EVERY_FILE SOURCES generic/kernels.c avx2/kernels.c avx512/kernels.c)
     # The loop machine's dispatch is a tenth faster by comparisons than by an indirect jump.
     set_source_files_properties(avx2/kernels.c PROPERTIES
                                 COMPILE_OPTIONS "-mavx2;-mfma;-fno-jump-tables")

@@ -1,4 +1,4 @@
-/* Choosing an instruction set, and the cpu device's settings. */
+/* The cpu device's settings for each instruction set. */
 #ifndef OM_BACKENDS_CPU_ISA_H
 #define OM_BACKENDS_CPU_ISA_H
 

@@ -1,0 +1,61 @@
+#include "core/isa.h"
+
+#include "core/error.h"
+
+#include <ommat/device.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#ifdef __x86_64__
+#include <cpuinfo.h>
+#endif
+
+static const char *const isa_names[OM_ISA_COUNT] = {
+    [OM_ISA_GENERIC] = "generic",
+#if defined(__x86_64__)
+    [OM_ISA_AVX2] = "avx2",
+    [OM_ISA_AVX512] = "avx512",
+#elif defined(__aarch64__)
+    [OM_ISA_NEON] = "neon",
+#endif
+};
+
+om_isa om_best_isa(void) {
+#ifdef __x86_64__
+    if (!cpuinfo_initialize() || !cpuinfo_has_x86_avx2() || !cpuinfo_has_x86_fma3()) {
+        return OM_ISA_GENERIC;
+    }
+    return cpuinfo_has_x86_avx512f() ? OM_ISA_AVX512 : OM_ISA_AVX2;
+#else
+    return OM_ISA_COUNT - 1; /* Every 64-bit Arm processor has NEON. */
+#endif
+}
+
+om_status om_select_isa(om_isa *isa) {
+    const char *wanted = getenv("OMMAT_ISA"); // NOLINT(concurrency-mt-unsafe)
+    char names[64] = "";
+    for (int i = (int)om_best_isa(); i >= 0; i--) {
+        if (!wanted || !wanted[0] || strcasecmp(wanted, isa_names[i]) == 0) {
+            *isa = (om_isa)i;
+            return OM_OK;
+        }
+        size_t length = strlen(names);
+        (void)snprintf(names + length, sizeof names - length, "%s%s", length ? ", " : "",
+                       isa_names[i]);
+    }
+    return OM_FAIL(OM_ERROR_UNSUPPORTED, "OMMAT_ISA is \"%s\", but this processor has: %s", wanted,
+                   names);
+}
+
+om_status om_cpu_isa(const char **isa) {
+    if (!isa) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "om_cpu_isa: isa is NULL");
+    }
+    om_isa chosen = OM_ISA_GENERIC;
+    OM_TRY(om_select_isa(&chosen));
+    *isa = isa_names[chosen];
+    return OM_OK;
+}

@@ -1,0 +1,24 @@
+/* Choosing an instruction set, for the kernels and the image code alike. */
+#ifndef OM_CORE_ISA_H
+#define OM_CORE_ISA_H
+
+#include <ommat/status.h>
+
+/* A processor that runs one of these also runs those before it. */
+typedef enum om_isa {
+    OM_ISA_GENERIC,
+#if defined(__x86_64__)
+    OM_ISA_AVX2,
+    OM_ISA_AVX512,
+#elif defined(__aarch64__)
+    OM_ISA_NEON,
+#endif
+    OM_ISA_COUNT
+} om_isa;
+
+om_isa om_best_isa(void);
+
+/* The best, or the one that OMMAT_ISA names. */
+om_status om_select_isa(om_isa *isa);
+
+#endif
