@@ -25,6 +25,7 @@ typedef struct task_range {
 
 typedef struct worker {
     _Alignas(OM_CACHE_LINE) atomic_bool called;
+    atomic_bool offered, hurried; /* By om_pool_offer. */
     atomic_bool asleep;
     pthread_mutex_t lock;
     pthread_cond_t wake;
@@ -34,7 +35,9 @@ static struct {
     task_range ranges[OM_MAX_THREADS];
     worker workers[OM_MAX_THREADS]; /* Number 0 is the caller, and is unused. */
     atomic_bool taken;
-    int started;
+    atomic_bool starting;
+    atomic_int started;
+    _Atomic(om_idle_fn *) idle;
 
     /* A worker counts itself in and then checks that the job is open; the caller closes the job and
      * then waits for the count. So a worker that wakes late delays nobody. */
@@ -68,29 +71,52 @@ static void run_tasks(int thread) {
     }
 }
 
-static void await_call(worker *self) {
+static void spin_for_call(worker *self) {
     double deadline = om_now_ms() + spin_ms;
-    for (unsigned spin = 1; !atomic_load(&self->called); spin++) {
+    for (unsigned spin = 1; !atomic_load(&self->called) && !atomic_load(&self->hurried); spin++) {
         spin_once(spin);
         if (spin % SPINS_PER_YIELD == 0 && om_now_ms() > deadline) {
-            pthread_mutex_lock(&self->lock);
-            atomic_store(&self->asleep, true);
-            while (!atomic_load(&self->called)) {
-                pthread_cond_wait(&self->wake, &self->lock);
-            }
-            atomic_store(&self->asleep, false);
-            pthread_mutex_unlock(&self->lock);
+            return;
         }
     }
-    atomic_store(&self->called, false);
 }
 
-static void call(worker *callee) {
-    atomic_store(&callee->called, true);
-    if (atomic_load(&callee->asleep)) {
-        pthread_mutex_lock(&callee->lock);
-        pthread_cond_signal(&callee->wake);
-        pthread_mutex_unlock(&callee->lock);
+static void work_until_called(worker *self) {
+    while (!atomic_load(&self->called)) {
+        atomic_store(&self->hurried, false);
+        atomic_store(&self->offered, false);
+        om_idle_fn *idle = atomic_load(&pool.idle);
+        if (!idle || !idle((int)(self - pool.workers))) {
+            return;
+        }
+    }
+}
+
+static void sleep_until_wanted(worker *self) {
+    pthread_mutex_lock(&self->lock);
+    atomic_store(&self->asleep, true);
+    while (!atomic_load(&self->called) && !atomic_load(&self->offered)) {
+        pthread_cond_wait(&self->wake, &self->lock);
+    }
+    atomic_store(&self->asleep, false);
+    pthread_mutex_unlock(&self->lock);
+}
+
+static void await_call(worker *self) {
+    for (spin_for_call(self); !atomic_load(&self->called); spin_for_call(self)) {
+        work_until_called(self);
+        sleep_until_wanted(self);
+    }
+    atomic_store(&self->called, false);
+    /* Whoever was waiting runs jobs again. */
+    atomic_store_explicit(&self->hurried, false, memory_order_relaxed);
+}
+
+static void wake(worker *sleeper) {
+    if (atomic_load(&sleeper->asleep)) {
+        pthread_mutex_lock(&sleeper->lock);
+        pthread_cond_signal(&sleeper->wake);
+        pthread_mutex_unlock(&sleeper->lock);
     }
 }
 
@@ -152,17 +178,39 @@ static void start_workers(int count) {
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
-static bool take_pool(void) {
+static void prepare_for_forks(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
+}
+
+/* How many of so many threads there are, counting the caller. */
+static int muster(int threads) {
+    if (pool.started < threads - 1 && !atomic_exchange(&pool.starting, true)) {
+        start_workers(threads - 1);
+        atomic_store(&pool.starting, false);
+    }
+    return (int)om_min(threads, pool.started + 1);
+}
+
+void om_pool_offer(int threads, om_idle_fn *idle, bool urgent) {
+    prepare_for_forks();
+    atomic_store(&pool.idle, idle);
+    for (int thread = muster(threads) - 1; thread > 0; thread--) {
+        if (urgent) {
+            atomic_store(&pool.workers[thread].hurried, true);
+        }
+        atomic_store(&pool.workers[thread].offered, true);
+        wake(&pool.workers[thread]);
+    }
+}
+
+static bool take_pool(void) {
+    prepare_for_forks();
     return !atomic_exchange(&pool.taken, true);
 }
 
 static void run_on_pool(int threads, int64_t count, om_task_fn *run, void *job) {
-    if (pool.started < threads - 1) {
-        start_workers(threads - 1);
-    }
-    pool.threads = (int)om_min(threads, pool.started + 1);
+    pool.threads = muster(threads);
     pool.run = run;
     pool.job = job;
     for (int thread = 0; thread < pool.threads; thread++) {
@@ -172,7 +220,8 @@ static void run_on_pool(int threads, int64_t count, om_task_fn *run, void *job) 
     }
     atomic_store(&pool.open, true);
     for (int thread = 1; thread < pool.threads; thread++) {
-        call(&pool.workers[thread]);
+        atomic_store(&pool.workers[thread].called, true);
+        wake(&pool.workers[thread]);
     }
     run_tasks(0);
     atomic_store(&pool.open, false);
