@@ -12,6 +12,7 @@
 #include <ommat/layers.h>
 #include <ommat/model.h>
 #include <ommat/module.h>
+#include <ommat/operators.h>
 #include <ommat/ops.h>
 #include <ommat/optimizer.h>
 #include <ommat/pipeline.h>

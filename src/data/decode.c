@@ -11,14 +11,12 @@ om_status om_check_image_file_size(uint64_t length) {
     return OM_OK;
 }
 
-/* The luma of ITU-R BT.601, in the 16-bit fixed point that gives Pillow's values. */
 static om_status turn_grey(om_image *image) {
     om_image grey;
     OM_TRY(om_image_create(image->height, image->width, 1, &grey));
-    const uint8_t *rgb = image->pixels;
-    for (size_t i = 0, count = om_image_bytes(&grey); i < count; i++, rgb += 3) {
-        grey.pixels[i] = (uint8_t)((19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 32768) >> 16);
-    }
+    om_pixels from = om_pixels_of(image);
+    om_pixels to = om_pixels_of(&grey);
+    om_pixels_copy(&from, &to);
     om_image_free(image);
     *image = grey;
     return OM_OK;

@@ -4,7 +4,6 @@
 
 #include "core/arithmetic.h"
 #include "core/error.h"
-#include "core/memory.h"
 
 #include <math.h>
 
@@ -51,6 +50,13 @@ static const kernel kernels[] = {
     [OM_FILTER_HAMMING] = {hamming, 1},
 };
 
+om_status om_check_filter(om_filter filter) {
+    if ((size_t)filter >= OM_COUNT(kernels)) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "unknown resampling filter %d", (int)filter);
+    }
+    return OM_OK;
+}
+
 static void pick_nearest(int32_t source_size, om_resize_window window, om_sampling *sampling) {
     static const int32_t whole = 1 << OM_WEIGHT_BITS;
     /* A running sum: a product would round differently, and pick the other pixel at ties. */
@@ -77,13 +83,14 @@ static om_sample_taps without_zero_ends(om_sample_taps taps) {
 }
 
 static om_status weigh(const kernel *shape, int32_t source_size, om_resize_window window,
-                       om_sampling *sampling) {
+                       om_scratch *scratch, om_sampling *sampling) {
     double step = source_size / (double)window.size;
     double stretch = fmax(step, 1); /* Widening the kernel is what removes aliasing. */
     double reach = shape->radius * stretch;
     size_t most_taps = 2 * (size_t)ceil(reach) + 1;
-    sampling->weights = om_alloc((size_t)window.count * most_taps, sizeof(int32_t));
-    double *values = sampling->weights ? om_alloc(most_taps, sizeof *values) : NULL;
+    int32_t *all_weights =
+        om_scratch_take(scratch, (size_t)window.count * most_taps * sizeof(int32_t));
+    double *values = all_weights ? om_scratch_take(scratch, most_taps * sizeof *values) : NULL;
     if (!values) {
         return OM_ERROR_MEMORY;
     }
@@ -96,14 +103,13 @@ static om_status weigh(const kernel *shape, int32_t source_size, om_resize_windo
             values[t] = shape->at((first + t - centre + 0.5) * (1 / stretch));
             total += values[t];
         }
-        int32_t *weights = sampling->weights + (size_t)i * most_taps;
-        for (int32_t t = 0; t < count && total != 0; t++) {
-            double scaled = values[t] / total * (1 << OM_WEIGHT_BITS);
+        int32_t *weights = all_weights + (size_t)i * most_taps;
+        for (int32_t t = 0; t < count; t++) {
+            double scaled = total == 0 ? 0 : values[t] / total * (1 << OM_WEIGHT_BITS);
             weights[t] = (int32_t)(scaled + copysign(0.5, scaled));
         }
         sampling->taps[i] = without_zero_ends((om_sample_taps){first, count, weights});
     }
-    om_free(values);
     return OM_OK;
 }
 
@@ -121,26 +127,26 @@ static void find_source_range(om_sampling *sampling) {
     }
 }
 
-om_status om_sampling_create(om_filter filter, int32_t source_size, om_resize_window window,
-                             om_sampling *sampling) {
-    *sampling = (om_sampling){.count = window.count};
-    if ((size_t)filter >= OM_COUNT(kernels)) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "unknown resampling filter %d", (int)filter);
+void om_sampling_reverse(om_sampling *sampling) {
+    for (int32_t i = 0, j = sampling->count - 1; i < j; i++, j--) {
+        om_sample_taps taps = sampling->taps[i];
+        sampling->taps[i] = sampling->taps[j];
+        sampling->taps[j] = taps;
     }
-    sampling->taps = om_alloc((size_t)window.count, sizeof *sampling->taps);
+}
+
+om_status om_sampling_create(om_filter filter, int32_t source_size, om_resize_window window,
+                             om_scratch *scratch, om_sampling *sampling) {
+    *sampling = (om_sampling){.count = window.count, .pixels_lost = source_size - window.size};
+    sampling->taps = om_scratch_take(scratch, (size_t)window.count * sizeof *sampling->taps);
     if (!sampling->taps) {
         return OM_ERROR_MEMORY;
     }
     if (filter == OM_FILTER_NEAREST) {
         pick_nearest(source_size, window, sampling);
     } else {
-        OM_TRY(weigh(&kernels[filter], source_size, window, sampling));
+        OM_TRY(weigh(&kernels[filter], source_size, window, scratch, sampling));
     }
     find_source_range(sampling);
     return OM_OK;
-}
-
-void om_sampling_free(om_sampling *sampling) {
-    om_free(sampling->taps);
-    om_free(sampling->weights);
 }

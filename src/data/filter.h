@@ -3,8 +3,7 @@
 #define OM_DATA_FILTER_H
 
 #include "core/preprocessing.h"
-
-#include <ommat/status.h>
+#include "data/scratch.h"
 
 /* Weights of so many fractional bits give Pillow's values, and their sums over 8-bit pixels fit
  * int32_t. */
@@ -26,12 +25,16 @@ typedef struct om_sampling {
     int32_t count;
     om_sample_taps *taps;               /* One per output pixel; first counts from source_first. */
     int32_t source_first, source_count; /* The source pixels that any of them reads. */
-    int32_t *weights;
+    int64_t pixels_lost;                /* By the whole axis. */
 } om_sampling;
 
-/* The sampling must be freed after a failure too. */
+om_status om_check_filter(om_filter filter);
+
+/* The window is not empty, and lies within its size. */
 om_status om_sampling_create(om_filter filter, int32_t source_size, om_resize_window window,
-                             om_sampling *sampling);
-void om_sampling_free(om_sampling *sampling);
+                             om_scratch *scratch, om_sampling *sampling);
+
+/* Makes it give its pixels last to first. */
+void om_sampling_reverse(om_sampling *sampling);
 
 #endif

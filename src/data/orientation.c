@@ -71,48 +71,73 @@ static void copy_run(const uint8_t *from, ptrdiff_t step, int64_t count, int32_t
     }
 }
 
-static void copy_tiles(walk stored, om_image *upright) {
+static void copy_tiles(walk stored, const om_pixels *upright) {
     for (int64_t top = 0; top < upright->height; top += TILE) {
         for (int64_t x = 0; x < upright->width; x += TILE) {
             for (int64_t y = top; y < om_min(top + TILE, upright->height); y++) {
                 copy_run(stored.origin + y * stored.down + x * stored.right, stored.right,
                          om_min(TILE, upright->width - x), upright->channels,
-                         upright->pixels + (y * upright->width + x) * upright->channels);
+                         om_pixel_at(upright, y, x));
             }
         }
     }
 }
 
-om_status om_turn_upright(om_image *image, int32_t orientation) {
-    /* Reverse the stored rows, the stored columns or both; then perhaps swap the two axes. */
-    static const struct {
-        bool from_bottom, from_right, swap;
-    } turns[LAST_ORIENTATION + 1] = {
-        [2] = {.from_right = true},
-        [3] = {.from_bottom = true, .from_right = true},
-        [4] = {.from_bottom = true},
-        [5] = {.swap = true},
-        [6] = {.from_bottom = true, .swap = true},
-        [7] = {.from_bottom = true, .from_right = true, .swap = true},
-        [8] = {.from_right = true, .swap = true},
-    };
-    if (orientation == OM_UPRIGHT) {
-        return OM_OK;
-    }
-    walk stored = {image->pixels, (ptrdiff_t)om_image_row_bytes(image), image->channels};
+/* Reverse the stored rows, the stored columns or both; then perhaps swap the two axes. */
+static const struct {
+    bool from_bottom, from_right, swap;
+} turns[LAST_ORIENTATION + 1] = {
+    [2] = {.from_right = true},
+    [3] = {.from_bottom = true, .from_right = true},
+    [4] = {.from_bottom = true},
+    [5] = {.swap = true},
+    [6] = {.from_bottom = true, .swap = true},
+    [7] = {.from_bottom = true, .from_right = true, .swap = true},
+    [8] = {.from_right = true, .swap = true},
+};
+
+bool om_swaps_axes(int32_t orientation) {
+    return turns[orientation].swap;
+}
+
+om_rect om_stored_part(om_rect upright, int32_t orientation, int64_t height, int64_t width) {
+    om_rect part = turns[orientation].swap
+                       ? (om_rect){upright.left, upright.top, upright.width, upright.height}
+                       : upright;
     if (turns[orientation].from_bottom) {
-        stored.origin += (image->height - 1) * stored.down;
-        stored.down = -stored.down;
+        part.top = height - part.top - part.height;
     }
     if (turns[orientation].from_right) {
-        stored.origin += (image->width - 1) * stored.right;
-        stored.right = -stored.right;
+        part.left = width - part.left - part.width;
+    }
+    return part;
+}
+
+void om_copy_upright(const om_pixels *stored, int32_t orientation, const om_pixels *upright) {
+    walk path = {stored->first, (ptrdiff_t)stored->stride, stored->channels};
+    if (turns[orientation].from_bottom) {
+        path.origin += (stored->height - 1) * path.down;
+        path.down = -path.down;
+    }
+    if (turns[orientation].from_right) {
+        path.origin += (stored->width - 1) * path.right;
+        path.right = -path.right;
+    }
+    copy_tiles(turns[orientation].swap ? (walk){path.origin, path.right, path.down} : path,
+               upright);
+}
+
+om_status om_turn_upright(om_image *image, int32_t orientation) {
+    if (orientation == OM_UPRIGHT) {
+        return OM_OK;
     }
     bool swap = turns[orientation].swap;
     om_image upright;
     OM_TRY(om_image_create(swap ? image->width : image->height, swap ? image->height : image->width,
                            image->channels, &upright));
-    copy_tiles(swap ? (walk){stored.origin, stored.right, stored.down} : stored, &upright);
+    om_pixels from = om_pixels_of(image);
+    om_pixels to = om_pixels_of(&upright);
+    om_copy_upright(&from, orientation, &to);
     om_image_free(image);
     *image = upright;
     return OM_OK;

@@ -4,11 +4,9 @@
 
 #include "core/arithmetic.h"
 #include "core/error.h"
-#include "core/memory.h"
+#include "data/vectors.h"
 
 #include <string.h>
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 enum { LANES = 32, WORDS = LANES / 4, TILE = 16, HALF = 1 << (OM_WEIGHT_BITS - 1) };
 
@@ -119,115 +117,125 @@ ALWAYS_INLINE void blend_block(const uint8_t *from, size_t stride, om_sample_tap
     memcpy(to, levels, LANES);
 }
 
-ALWAYS_INLINE void blend_portably(const uint8_t *from, size_t stride, size_t length,
-                                  const om_sampling *sampling, uint8_t *to) {
-    for (int32_t i = 0; i < sampling->count; i++, to += length) {
+/* Lines of length bytes, stride apart, become count lines without gaps. */
+typedef void blend_fn(const uint8_t *from, size_t stride, size_t length, const om_sample_taps *taps,
+                      int32_t count, uint8_t *to);
+
+ALWAYS_INLINE void blend_lines(const uint8_t *from, size_t stride, size_t length,
+                               const om_sample_taps *taps, int32_t count, uint8_t *to) {
+    for (int32_t i = 0; i < count; i++, to += length) {
         if (length < LANES) {
             for (size_t at = 0; at < length; at++) {
-                to[at] = blend_byte(from + at, stride, sampling->taps[i]);
+                to[at] = blend_byte(from + at, stride, taps[i]);
             }
             continue;
         }
         for (size_t at = 0; at < length; at += LANES) {
             size_t start = block_start(at, LANES, length);
-            blend_block(from + start, stride, sampling->taps[i], to + start);
+            blend_block(from + start, stride, taps[i], to + start);
         }
     }
 }
 
-#ifdef __x86_64__
-/* The baseline has no instruction that multiplies 32-bit lanes. */
-__attribute__((target("avx2"))) static void blend_avx2(const uint8_t *from, size_t stride,
-                                                       size_t length, const om_sampling *sampling,
-                                                       uint8_t *to) {
-    blend_portably(from, stride, length, sampling, to);
+static void blend(const uint8_t *from, size_t stride, size_t length, const om_sample_taps *taps,
+                  int32_t count, uint8_t *to) {
+    blend_lines(from, stride, length, taps, count, to);
 }
-#endif
 
-/* Lines of length bytes, stride apart, become sampling->count lines without gaps. */
-static void blend_lines(const uint8_t *from, size_t stride, size_t length,
-                        const om_sampling *sampling, uint8_t *to) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) {
-        blend_avx2(from, stride, length, sampling, to);
-        return;
+WIDE_VECTORS static void blend_widely(const uint8_t *from, size_t stride, size_t length,
+                                      const om_sample_taps *taps, int32_t count, uint8_t *to) {
+    blend_lines(from, stride, length, taps, count, to);
+}
+
+static blend_fn *choose_blend(const om_scratch *scratch) {
+    return om_has_wide_vectors(scratch) ? blend_widely : blend;
+}
+
+static om_status resize_vertically(const om_pixels *from, const om_sampling *rows,
+                                   om_scratch *scratch, om_row_sink sink) {
+    om_pixels line;
+    OM_TRY(om_pixels_take(scratch, 1, from->width, from->channels, &line));
+    for (int32_t y = 0; y < rows->count; y++) {
+        choose_blend(scratch)(from->first, from->stride, line.stride, &rows->taps[y], 1,
+                              line.first);
+        sink.put(sink.target, y, line.first);
     }
-#endif
-    blend_portably(from, stride, length, sampling, to);
+    return OM_OK;
 }
 
-/* Each pass reads the source pixels of its sampling, which start at from, and fills an image. */
-static void resize_vertically(const uint8_t *from, size_t stride, const om_sampling *rows,
-                              om_image *to) {
-    blend_lines(from, stride, om_image_row_bytes(to), rows, to->pixels);
-}
-
-static om_status resize_horizontally(const uint8_t *from, size_t stride, const om_sampling *columns,
-                                     om_image *to) {
-    size_t from_bytes = (size_t)columns->source_count * (size_t)to->channels;
-    size_t to_bytes = om_image_row_bytes(to);
-    size_t line = LANES * (size_t)to->channels;
-    uint8_t *strip = om_alloc(from_bytes + to_bytes, LANES);
+static om_status resize_horizontally(const om_pixels *from, const om_sampling *columns,
+                                     om_scratch *scratch, om_row_sink sink) {
+    size_t from_bytes = om_pixels_row_bytes(from);
+    size_t to_bytes = (size_t)columns->count * (size_t)from->channels;
+    size_t line = LANES * (size_t)from->channels;
+    uint8_t *strip = om_scratch_take(scratch, (from_bytes + 2 * to_bytes) * LANES);
     if (!strip) {
         return OM_ERROR_MEMORY;
     }
     uint8_t *blended = strip + from_bytes * LANES;
-    size_t strip_rows = (size_t)om_min(to->height, LANES);
-    for (size_t top = 0; top < (size_t)to->height; top += strip_rows) {
-        size_t y = block_start(top, strip_rows, (size_t)to->height);
-        transpose(from + y * stride, stride, strip_rows, from_bytes, strip, LANES);
-        blend_lines(strip, line, line, columns, blended);
-        transpose(blended, LANES, to_bytes, strip_rows, to->pixels + y * to_bytes, to_bytes);
+    uint8_t *finished = blended + to_bytes * LANES;
+    size_t height = (size_t)from->height;
+    size_t strip_rows = (size_t)om_min(from->height, LANES);
+    if (strip_rows < LANES) {
+        memset(strip, 0, from_bytes * LANES); /* The lanes that no row fills are blended too. */
     }
-    om_free(strip);
+    for (size_t top = 0; top < height; top += strip_rows) {
+        size_t start = block_start(top, strip_rows, height);
+        transpose(from->first + start * from->stride, from->stride, strip_rows, from_bytes, strip,
+                  LANES);
+        choose_blend(scratch)(strip, line, line, columns->taps, columns->count, blended);
+        transpose(blended, LANES, to_bytes, strip_rows, finished, to_bytes);
+        for (size_t y = top; y < start + strip_rows; y++) {
+            sink.put(sink.target, (int32_t)y, finished + (y - start) * to_bytes);
+        }
+    }
     return OM_OK;
 }
 
 /* Values are rounded and clipped between the passes, so their order shows. This is Pillow's rule,
  * which also keeps the image between them no larger than the source or the result. */
-static bool rows_go_first(const om_image *image, om_resize_window rows, om_resize_window columns) {
-    int64_t rows_lost = image->height - rows.size;
-    return rows_lost > 0 && rows_lost > 2 * (image->width - columns.size);
+static bool rows_go_first(const om_sampling *rows, const om_sampling *columns) {
+    return rows->pixels_lost > 0 && rows->pixels_lost > 2 * columns->pixels_lost;
 }
 
-static om_status run_passes(const om_image *image, const om_sampling *rows,
-                            const om_sampling *columns, bool rows_first, om_image *part) {
-    size_t stride = om_image_row_bytes(image);
-    const uint8_t *corner = image->pixels + (size_t)rows->source_first * stride +
-                            (size_t)columns->source_first * (size_t)image->channels;
-    om_image between;
-    OM_TRY(om_image_create(rows_first ? rows->count : rows->source_count,
-                           rows_first ? columns->source_count : columns->count, image->channels,
-                           &between));
-    om_status status = OM_OK;
-    if (rows_first) {
-        resize_vertically(corner, stride, rows, &between);
-        status = resize_horizontally(between.pixels, om_image_row_bytes(&between), columns, part);
-    } else {
-        status = resize_horizontally(corner, stride, columns, &between);
-        resize_vertically(between.pixels, om_image_row_bytes(&between), rows, part);
+om_status om_resample(const om_pixels *source, const om_sampling *rows, const om_sampling *columns,
+                      om_scratch *scratch, om_row_sink sink) {
+    om_pixels between;
+    if (rows_go_first(rows, columns)) {
+        OM_TRY(om_pixels_take(scratch, rows->count, source->width, source->channels, &between));
+        OM_TRY(resize_vertically(source, rows, scratch, om_sink_into(&between)));
+        return resize_horizontally(&between, columns, scratch, sink);
     }
-    om_image_free(&between);
-    return status;
+    OM_TRY(om_pixels_take(scratch, source->height, columns->count, source->channels, &between));
+    OM_TRY(resize_horizontally(source, columns, scratch, om_sink_into(&between)));
+    return resize_vertically(&between, rows, scratch, sink);
+}
+
+static om_status resize_into(const om_image *image, om_filter filter, om_resize_window rows,
+                             om_resize_window columns, om_scratch *scratch, om_image *part) {
+    om_sampling down;
+    om_sampling across;
+    OM_TRY(om_sampling_create(filter, image->height, rows, scratch, &down));
+    OM_TRY(om_sampling_create(filter, image->width, columns, scratch, &across));
+    om_pixels all = om_pixels_of(image);
+    om_pixels source = om_pixels_part(&all, (om_rect){down.source_first, across.source_first,
+                                                      down.source_count, across.source_count});
+    om_pixels target = om_pixels_of(part);
+    return om_resample(&source, &down, &across, scratch, om_sink_into(&target));
 }
 
 om_status om_resize_image(const om_image *image, om_filter filter, om_resize_window rows,
                           om_resize_window columns, om_image *part) {
-    OM_TRY(om_image_create(rows.count, columns.count, image->channels, part));
-    om_sampling vertical = {0};
-    om_sampling horizontal = {0};
-    om_status status = om_sampling_create(filter, image->height, rows, &vertical);
+    om_scratch scratch;
+    *part = (om_image){0};
+    OM_TRY(om_scratch_open(&scratch));
+    om_status status = om_image_create(rows.count, columns.count, image->channels, part);
     if (status == OM_OK) {
-        status = om_sampling_create(filter, image->width, columns, &horizontal);
+        status = resize_into(image, filter, rows, columns, &scratch, part);
     }
-    if (status == OM_OK) {
-        status =
-            run_passes(image, &vertical, &horizontal, rows_go_first(image, rows, columns), part);
-    }
-    om_sampling_free(&vertical);
-    om_sampling_free(&horizontal);
     if (status != OM_OK) {
         om_image_free(part);
     }
+    om_scratch_close(&scratch);
     return status;
 }

@@ -1,0 +1,2 @@
+file(GLOB operators CONFIGURE_DEPENDS operators/*.c)
+ommat_layer(pipeline EVERY_FILE SOURCES ${operators})

@@ -1,0 +1,93 @@
+#include "data/pipeline/order.h"
+
+#include "core/arithmetic.h"
+#include "core/error.h"
+#include "data/pipeline/draws.h"
+
+#include <inttypes.h>
+
+/* Halves of fewer bits, or fewer rounds, make some orders of a few samples likelier than others. */
+enum { LEAST_HALF_BITS = 4, ROUNDS = 12 };
+
+/* A Feistel network permutes a power of four; applying it until the result is below count permutes
+ * those. */
+static int64_t permuted(uint64_t key, int64_t count, int64_t index) {
+    int half = LEAST_HALF_BITS;
+    while ((uint64_t)(count - 1) >> half >> half) {
+        half++;
+    }
+    uint64_t mask = (UINT64_C(1) << half) - 1;
+    uint64_t value = (uint64_t)index;
+    do {
+        for (uint64_t round = 0; round < ROUNDS; round++) {
+            uint64_t low = value & mask;
+            value =
+                low << half | ((value >> half ^ om_random_bits(key, low * ROUNDS + round)) & mask);
+        }
+    } while (value >= (uint64_t)count);
+    return (int64_t)value;
+}
+
+static int64_t shard_of(const om_order *order, int64_t epoch) {
+    const om_reader_options *reader = &order->reader;
+    bool moves = !reader->shuffle && !reader->stick_to_shard;
+    return (reader->shard_id + (moves ? epoch % reader->num_shards : 0)) % reader->num_shards;
+}
+
+/* samples * shard / shards, without the product. */
+static int64_t shard_start(const om_order *order, int64_t shard) {
+    int64_t shards = order->reader.num_shards;
+    return order->samples / shards * shard + order->samples % shards * shard / shards;
+}
+
+int64_t om_shard_size(const om_order *order, int64_t epoch) {
+    int64_t shard = shard_of(order, epoch);
+    return shard_start(order, shard + 1) - shard_start(order, shard);
+}
+
+int64_t om_epoch_size(const om_order *order, int64_t epoch) {
+    int64_t shards = order->reader.num_shards;
+    if (order->last_batch == OM_LAST_BATCH_FILL) {
+        return om_round_up(om_ceil_div(order->samples, shards), order->batch_size);
+    }
+    if (order->last_batch == OM_LAST_BATCH_DROP) {
+        return order->samples / shards / order->batch_size * order->batch_size;
+    }
+    return om_shard_size(order, epoch);
+}
+
+int64_t om_epoch_batches(const om_order *order, int64_t epoch) {
+    return om_ceil_div(om_epoch_size(order, epoch), order->batch_size);
+}
+
+om_status om_order_check(const om_order *order) {
+    const om_reader_options *reader = &order->reader;
+    if (reader->shard_id < 0 || reader->shard_id >= reader->num_shards) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "there is no shard %d of %d", reader->shard_id,
+                       reader->num_shards);
+    }
+    if (order->samples < reader->num_shards) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "%" PRId64 " samples are too few for %d shards",
+                       order->samples, reader->num_shards);
+    }
+    if (om_epoch_size(order, 0) == 0) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "%" PRId64 " samples do not fill one batch of %d, and it would be dropped",
+                       order->samples / reader->num_shards, order->batch_size);
+    }
+    return OM_OK;
+}
+
+int64_t om_sample_at(const om_order *order, int64_t epoch, int64_t place) {
+    int64_t shard = shard_of(order, epoch);
+    int64_t start = shard_start(order, shard);
+    int64_t size = om_shard_size(order, epoch);
+    place %= size;
+    if (!order->reader.shuffle) {
+        return start + place;
+    }
+    if (order->reader.stick_to_shard) {
+        return start + permuted(om_key_for(OM_FOR_ORDER, order->seed, epoch, shard), size, place);
+    }
+    return permuted(om_key_for(OM_FOR_ORDER, order->seed, epoch, 0), order->samples, start + place);
+}

@@ -1,0 +1,33 @@
+/* Which samples a batch holds. It is a function of the position, so it keeps no state and takes no
+ * memory, however many samples there are. */
+#ifndef OM_DATA_PIPELINE_ORDER_H
+#define OM_DATA_PIPELINE_ORDER_H
+
+#include <ommat/pipeline.h>
+
+typedef struct om_order {
+    int64_t samples;
+    uint64_t seed;
+    int32_t batch_size;
+    om_last_batch last_batch;
+    om_reader_options reader; /* With at least one shard. */
+} om_order;
+
+typedef struct om_position {
+    int64_t epoch, batch;
+} om_position;
+
+/* Fails unless every epoch has a batch. */
+om_status om_order_check(const om_order *order);
+
+int64_t om_shard_size(const om_order *order, int64_t epoch);
+
+/* An epoch's samples, with padding and without those dropped. */
+int64_t om_epoch_size(const om_order *order, int64_t epoch);
+
+int64_t om_epoch_batches(const om_order *order, int64_t epoch);
+
+/* The sample at a place in an epoch's shard; past its end, the shard starts again. */
+int64_t om_sample_at(const om_order *order, int64_t epoch, int64_t place);
+
+#endif

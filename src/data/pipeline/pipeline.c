@@ -1,0 +1,253 @@
+/* The public face of a pipeline: its sticky error, and its position. */
+#include "core/clock.h"
+#include "core/memory.h"
+#include "core/pool.h"
+#include "data/pipeline/repair.h"
+
+#include <ommat/device.h>
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+OM_ENDS_WITH(om_pipeline_options, last_batch);
+OM_ENDS_WITH(om_reader_options, reserved);
+
+enum { MAX_BATCH = 65536, MAX_PREFETCH = 64, DEFAULT_PREFETCH = 2 };
+static const int64_t last_epoch = INT64_MAX / 2;
+
+struct om_pipeline {
+    om_pipeline_options options;
+    om_stream_graph graph;
+    om_order order;
+    om_batch_queue *queue; /* NULL until it is built. */
+    om_pipeline_info info;
+    om_status status;
+    char error[OM_MESSAGE_BYTES];
+};
+
+static om_status settle_count(const char *name, int32_t *count, int32_t usual, int32_t most) {
+    if (*count < 0 || *count > most) {
+        return OM_FAIL(*count < 0 ? OM_ERROR_ARGUMENT : OM_ERROR_LIMIT,
+                       "%s is %d, but must be from 1 to %d", name, *count, most);
+    }
+    *count = *count ? *count : usual;
+    return OM_OK;
+}
+
+om_status om_pipeline_create(const om_pipeline_options *options, om_pipeline **pipeline) {
+    if (!pipeline) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "om_pipeline_create: pipeline is NULL");
+    }
+    *pipeline = NULL;
+    om_pipeline_options read;
+    OM_READ_OPTIONS(&read, options);
+    OM_TRY(settle_count("the batch size", &read.batch_size, 1, MAX_BATCH));
+    OM_TRY(settle_count("threads", &read.threads, om_default_threads(), OM_MAX_THREADS));
+    OM_TRY(settle_count("prefetch", &read.prefetch, DEFAULT_PREFETCH, MAX_PREFETCH));
+    if ((unsigned)read.last_batch > OM_LAST_BATCH_DROP) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "unknown last-batch policy %d", (int)read.last_batch);
+    }
+    *pipeline = om_alloc(1, sizeof **pipeline);
+    if (!*pipeline) {
+        return OM_ERROR_MEMORY;
+    }
+    (*pipeline)->options = read;
+    return OM_OK;
+}
+
+void om_pipeline_destroy(om_pipeline *pipeline) {
+    if (pipeline) {
+        om_queue_destroy(pipeline->queue);
+        om_streams_free(&pipeline->graph);
+        om_free(pipeline);
+    }
+}
+
+om_status om_pipeline_status(const om_pipeline *pipeline) {
+    return pipeline ? pipeline->status : OM_ERROR_ARGUMENT;
+}
+
+const char *om_pipeline_error(const om_pipeline *pipeline) {
+    if (!pipeline) {
+        return "the pipeline is NULL";
+    }
+    return pipeline->status == OM_OK ? NULL : pipeline->error;
+}
+
+static om_status check_usable(const om_pipeline *pipeline) {
+    om_status status = om_pipeline_status(pipeline);
+    return status == OM_OK ? OM_OK : OM_FAIL(status, "%s", om_pipeline_error(pipeline));
+}
+
+static om_status check_open(const om_pipeline *pipeline) {
+    OM_TRY(check_usable(pipeline));
+    return pipeline->queue ? OM_FAIL(OM_ERROR_ARGUMENT, "the pipeline is already built") : OM_OK;
+}
+
+static om_status check_built(const om_pipeline *pipeline) {
+    OM_TRY(check_usable(pipeline));
+    return pipeline->queue ? OM_OK : OM_FAIL(OM_ERROR_ARGUMENT, "the pipeline is not built yet");
+}
+
+om_status om_pipeline_note(om_pipeline *pipeline, om_status status, const char *culprit) {
+    if (status != OM_OK && pipeline && pipeline->status == OM_OK) {
+        om_prefix_error(culprit);
+        pipeline->status = status;
+        (void)snprintf(pipeline->error, sizeof pipeline->error, "%s", om_last_error());
+    }
+    return check_usable(pipeline);
+}
+
+om_stream *om_add_stream(om_pipeline *pipeline, const om_operator *op, om_stream *const *operands,
+                         const void *attrs, const void *options) {
+    om_stream stream = {.op = op, .pipeline = pipeline, .attrs = (void *)attrs};
+    memcpy(stream.in, operands, sizeof stream.in);
+    om_stream *added = NULL;
+    om_status status = check_open(pipeline);
+    if (status == OM_OK) {
+        status = om_streams_add(&pipeline->graph, stream, options, &added);
+    }
+    om_pipeline_note(pipeline, status, op->name);
+    return added;
+}
+
+static om_status set_reader(om_pipeline *pipeline, om_dataset *dataset,
+                            const om_reader_options *options) {
+    OM_TRY(check_open(pipeline));
+    if (!dataset || pipeline->graph.dataset) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       dataset ? "a pipeline has one reader" : "dataset is NULL");
+    }
+    om_order order = {.samples = om_dataset_describe(dataset)->samples,
+                      .seed = pipeline->options.seed,
+                      .batch_size = pipeline->options.batch_size,
+                      .last_batch = pipeline->options.last_batch};
+    OM_READ_OPTIONS(&order.reader, options);
+    OM_TRY(om_options_check_reserved(order.reader.reserved));
+    OM_TRY(settle_count("num_shards", &order.reader.num_shards, 1, INT32_MAX));
+    OM_TRY(om_blame(om_order_check(&order), om_dataset_describe(dataset)->name));
+    pipeline->order = order;
+    pipeline->graph.dataset = om_dataset_retain(dataset);
+    return OM_OK;
+}
+
+om_stream *om_pipe_read(om_pipeline *pipeline, om_dataset *dataset,
+                        const om_reader_options *options) {
+    static const om_operator reader = {.name = "read", .gives = OM_RECORDS};
+    om_pipeline_note(pipeline, set_reader(pipeline, dataset, options), reader.name);
+    return om_add_stream(pipeline, &reader, OM_OPERANDS(NULL), NULL, NULL);
+}
+
+static void move_to(om_pipeline *pipeline, int64_t epoch, int64_t batch) {
+    pipeline->info.epoch = epoch;
+    pipeline->info.batch = batch;
+    pipeline->info.batches = om_epoch_batches(&pipeline->order, epoch);
+    pipeline->info.samples = om_epoch_size(&pipeline->order, epoch);
+}
+
+static om_status add_output(om_pipeline *pipeline, om_stream *stream) {
+    om_stream_graph *graph = &pipeline->graph;
+    if (!stream || stream->pipeline != pipeline) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "output %d is not a stream of this pipeline",
+                       graph->output_count);
+    }
+    if (stream->op->gives == OM_IMAGES) {
+        if (om_shape_count(&stream->shape) == 0) {
+            return OM_FAIL(OM_ERROR_ARGUMENT, "output %d has images of many sizes: resize them",
+                           graph->output_count);
+        }
+        stream = om_pipe_crop_mirror_normalize(pipeline, stream, OM_NORMALIZE(.layout = OM_NHWC));
+    }
+    graph->outputs[graph->output_count++] = stream;
+    return check_usable(pipeline);
+}
+
+static om_status build(om_pipeline *pipeline, int count, om_stream *const *outputs) {
+    OM_TRY(check_open(pipeline));
+    if (!pipeline->graph.dataset) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the pipeline has no reader");
+    }
+    if (!outputs || count < 1 || count > OM_MAX_OUTPUTS) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "a pipeline has from 1 to %d outputs, not %d",
+                       OM_MAX_OUTPUTS, outputs ? count : 0);
+    }
+    for (int i = 0; i < count; i++) {
+        OM_TRY(add_output(pipeline, outputs[i]));
+    }
+    OM_TRY(om_streams_plan(&pipeline->graph));
+    move_to(pipeline, 0, 0);
+    return om_queue_create(&pipeline->graph, &pipeline->order, pipeline->options.threads,
+                           pipeline->options.prefetch, &pipeline->queue);
+}
+
+om_status om_pipeline_build(om_pipeline *pipeline, int count, om_stream *const *outputs) {
+    return om_pipeline_note(pipeline, build(pipeline, count, outputs), "build");
+}
+
+/* Gives NULL if every sample of the batch was left out. */
+static om_status take_batch(om_pipeline *pipeline, om_batch **batch) {
+    om_pending_batch *pending = NULL;
+    om_owned_batch *smaller = NULL;
+    OM_TRY(om_queue_await(pipeline->queue, &pending));
+    OM_TRY(om_repair_batch(pipeline->queue, pending, &smaller));
+    om_owned_batch *taken = om_queue_pop(pipeline->queue);
+    pipeline->info.batch++;
+    if (smaller) {
+        om_batch_release(&taken->view);
+        taken = smaller;
+    }
+    if (taken->view.count == 0) {
+        om_batch_release(&taken->view);
+        return OM_OK;
+    }
+    uint64_t key =
+        om_key_for(OM_FOR_BATCH, pipeline->order.seed, pipeline->info.epoch,
+                   om_sample_at(&pipeline->order, pipeline->info.epoch,
+                                (pipeline->info.batch - 1) * pipeline->order.batch_size));
+    om_finish_batch(&pipeline->graph, key, taken->outputs, taken->view.count,
+                    pipeline->options.threads);
+    *batch = &taken->view;
+    return OM_OK;
+}
+
+om_status om_pipeline_next(om_pipeline *pipeline, om_batch **batch) {
+    if (!batch) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "om_pipeline_next: batch is NULL");
+    }
+    *batch = NULL;
+    OM_TRY(check_built(pipeline));
+    om_pipeline_info *info = &pipeline->info;
+    double start = om_now_ms();
+    om_status status = OM_OK;
+    while (status == OM_OK && !*batch && info->batch < info->batches) {
+        status = take_batch(pipeline, batch);
+    }
+    if (status == OM_OK && !*batch) {
+        move_to(pipeline, info->epoch + 1, 0);
+    }
+    info->waited_seconds += (om_now_ms() - start) / 1000;
+    return status;
+}
+
+const om_pipeline_info *om_pipeline_describe(const om_pipeline *pipeline) {
+    return pipeline ? &pipeline->info : NULL;
+}
+
+om_status om_pipeline_seek(om_pipeline *pipeline, int64_t epoch, int64_t batch) {
+    OM_TRY(check_built(pipeline));
+    if (epoch < 0 || epoch > last_epoch) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "there is no epoch %" PRId64, epoch);
+    }
+    int64_t batches = om_epoch_batches(&pipeline->order, epoch);
+    if (batch < 0 || batch > batches) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "cannot go to batch %" PRId64 " of an epoch of %" PRId64,
+                       batch, batches);
+    }
+    if (epoch != pipeline->info.epoch || batch != pipeline->info.batch) {
+        om_queue_restart(pipeline->queue, batch < batches ? (om_position){epoch, batch}
+                                                          : (om_position){epoch + 1, 0});
+        move_to(pipeline, epoch, batch);
+    }
+    return OM_OK;
+}

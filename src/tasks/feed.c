@@ -1,0 +1,125 @@
+#include "tasks/feed.h"
+
+#include "core/arithmetic.h"
+#include "data/pipeline/operator.h"
+
+OM_ENDS_WITH(om_augmentation, reserved);
+
+/* A random crop would leave little of so small a picture. */
+enum { SMALL_SIDE = 64, SIDE_PER_SHIFT = 14 };
+
+static om_status check_amount(const char *name, float amount, float most) {
+    return amount >= 0 && amount <= most
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_ARGUMENT, "%s is from 0 to %g, not %g", name, most, amount);
+}
+
+static om_status read_augmentation(const om_augmentation *given, om_augmentation *read) {
+    OM_READ_OPTIONS(read, given);
+    OM_TRY(check_amount("the least crop area", read->min_crop_area, 1));
+    OM_TRY(check_amount("the rotation", read->rotation, 180));
+    OM_TRY(check_amount("colour jitter", read->color_jitter, 1));
+    OM_TRY(check_amount("the probability of erasing", read->erase, 1));
+    return om_options_check_reserved(read->reserved);
+}
+
+static om_stream *decode(om_pipeline *pipeline, const om_feed *feed, om_stream *records,
+                         bool reduce) {
+    return om_pipe_decode(pipeline, records,
+                          OM_DECODE(.channels = feed->recipe->channels,
+                                    .ignore_exif = feed->ignore_exif, .reduce = reduce));
+}
+
+static om_stream *jitter(om_pipeline *pipeline, om_stream *images, float amount) {
+    om_stream *brightness = om_pipe_uniform(pipeline, 1 - amount, 1 + amount);
+    om_stream *contrast = om_pipe_uniform(pipeline, 1 - amount, 1 + amount);
+    om_stream *saturation = om_pipe_uniform(pipeline, 1 - amount, 1 + amount);
+    return om_pipe_color_jitter(
+        pipeline, images,
+        OM_COLOR(.brightness = brightness, .contrast = contrast, .saturation = saturation));
+}
+
+static om_stream *augment(om_pipeline *pipeline, om_stream *images, const om_preprocessing *recipe,
+                          const om_augmentation *by) {
+    bool small = om_max(recipe->height, recipe->width) <= SMALL_SIDE;
+    bool shifts = small && by->min_crop_area == 0;
+    bool crops = !shifts && by->min_crop_area < 1;
+    om_normalize_options last =
+        *OM_NORMALIZE(.height = recipe->height, .width = recipe->width, .layout = OM_NHWC);
+    for (int32_t c = 0; c < recipe->channels; c++) {
+        last.mean[c] = (float)(recipe->mean[c] / recipe->rescale);
+        last.std[c] = (float)(recipe->std[c] / recipe->rescale);
+    }
+    if (crops) {
+        images = om_pipe_random_crop(pipeline, images, OM_REGION(.area = {by->min_crop_area, 1}));
+    }
+    bool stretches = crops || recipe->resize_mode == OM_RESIZE_SQUASH;
+    images = om_pipe_resize(pipeline, images, recipe->height, recipe->width,
+                            OM_RESIZE(.fit = stretches ? OM_FIT_STRETCH : OM_FIT_NOT_SMALLER,
+                                      .resampling = om_resampling_of(recipe->filter)));
+    if (by->mirror > 0 || (by->mirror == 0 && !(small && recipe->channels == 1))) {
+        last.mirror = om_pipe_coin_flip(pipeline, 0.5F);
+    }
+    if (shifts) {
+        last.padding = (int32_t)om_min(recipe->height, recipe->width) / SIDE_PER_SHIFT;
+        last.crop_x = om_pipe_uniform(pipeline, 0, 1);
+        last.crop_y = om_pipe_uniform(pipeline, 0, 1);
+    }
+    if (by->color_jitter > 0) {
+        images = jitter(pipeline, images, by->color_jitter);
+    }
+    if (by->rotation > 0) {
+        images = om_pipe_rotate(pipeline, images,
+                                om_pipe_uniform(pipeline, -by->rotation, by->rotation), NULL);
+    }
+    om_stream *arrays = om_pipe_crop_mirror_normalize(pipeline, images, &last);
+    if (by->erase > 0) {
+        arrays =
+            om_pipe_random_erase(pipeline, arrays, om_pipe_coin_flip(pipeline, by->erase), NULL);
+    }
+    return arrays;
+}
+
+static om_status build(om_pipeline **pipeline, int count, om_stream *const *outputs) {
+    om_status status = om_pipeline_build(*pipeline, count, outputs);
+    if (status != OM_OK) {
+        om_pipeline_destroy(*pipeline);
+        *pipeline = NULL;
+    }
+    return status;
+}
+
+om_status om_feed_training(const om_feed *feed, om_pipeline **pipeline) {
+    *pipeline = NULL;
+    om_augmentation by;
+    OM_TRY(read_augmentation(feed->augmentation, &by));
+    OM_TRY(om_pipeline_create(feed->options, pipeline));
+    om_pipeline *made = *pipeline;
+    om_stream *records =
+        om_pipe_read(made, feed->dataset, OM_READER(.shuffle = 1, .replace_bad = 1));
+    om_stream *outputs[] = {
+        [OM_FEED_IMAGES] = augment(made, decode(made, feed, records, true), feed->recipe, &by),
+        [OM_FEED_LABELS] = om_pipe_labels(made, records),
+        [OM_FEED_TARGETS] = NULL,
+    };
+    int count = 2;
+    if (by.mixup != 0 || by.cutmix != 0) {
+        outputs[OM_FEED_IMAGES] =
+            om_pipe_mix(made, outputs[OM_FEED_IMAGES], outputs[OM_FEED_LABELS], feed->classes,
+                        OM_MIX(.mixup = by.mixup, .cutmix = by.cutmix), &outputs[OM_FEED_TARGETS]);
+        count++;
+    }
+    return build(pipeline, feed->unlabelled ? 1 : count, outputs);
+}
+
+om_status om_feed_evaluation(const om_feed *feed, om_pipeline **pipeline) {
+    OM_TRY(om_pipeline_create(feed->options, pipeline));
+    om_pipeline *made = *pipeline;
+    om_stream *records = om_pipe_read(made, feed->dataset, NULL);
+    om_stream *outputs[] = {
+        [OM_FEED_IMAGES] =
+            om_pipe_preprocess(made, decode(made, feed, records, false), feed->recipe),
+        [OM_FEED_LABELS] = om_pipe_labels(made, records),
+    };
+    return build(pipeline, feed->unlabelled ? 1 : 2, outputs);
+}
