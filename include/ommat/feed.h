@@ -22,4 +22,30 @@ typedef struct om_augmentation {
 
 #define OM_AUGMENTATION(...) (&(om_augmentation){.size = sizeof(om_augmentation), __VA_ARGS__})
 
+typedef struct om_feed_options {
+    size_t size; /**< Set by OM_FEED. */
+    /** Whose input size, filter, mean and std to use. NULL: ImageNet's usual ones, at 224x224. */
+    const om_model *model;
+    const om_pipeline_options *pipeline;
+    const om_augmentation *augmentation;
+    int32_t image_size;  /**< The input's side, if there is no model. */
+    int32_t ignore_exif; /**< Non-zero: take pixels as stored, whatever their orientation. */
+    int32_t unlabelled;  /**< Non-zero: images are the only output. */
+    int32_t reserved;
+} om_feed_options;
+
+#define OM_FEED(...) (&(om_feed_options){.size = sizeof(om_feed_options), __VA_ARGS__})
+
+/** Builds the pipeline that training uses: shuffled, and with a stand-in for any skipped sample.
+ *
+ *  Its outputs are the images, in OM_NHWC; the labels, as the data set has them; and with mixup or
+ *  cutmix, the shares of each label from 0 to the greatest. The model is not needed afterwards. */
+OM_API om_status om_feed_create(om_dataset *dataset, const om_feed_options *options,
+                                om_pipeline **pipeline);
+
+/** Writes that pipeline's first batch to a PNG file, as a grid of what the network would see.
+ *  *count, unless NULL, is set to the number of images in it. */
+OM_API om_status om_feed_preview(om_dataset *dataset, const om_feed_options *options,
+                                 const char *path, int32_t *count);
+
 #endif

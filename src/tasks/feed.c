@@ -2,8 +2,11 @@
 
 #include "core/arithmetic.h"
 #include "data/pipeline/operator.h"
+#include "formats/recipe.h"
+#include "tasks/model.h"
 
 OM_ENDS_WITH(om_augmentation, reserved);
+OM_ENDS_WITH(om_feed_options, reserved);
 
 /* A random crop would leave little of so small a picture. */
 enum { SMALL_SIDE = 64, SIDE_PER_SHIFT = 14 };
@@ -21,6 +24,10 @@ static om_status read_augmentation(const om_augmentation *given, om_augmentation
     OM_TRY(check_amount("colour jitter", read->color_jitter, 1));
     OM_TRY(check_amount("the probability of erasing", read->erase, 1));
     return om_options_check_reserved(read->reserved);
+}
+
+static bool mixes(const om_augmentation *by) {
+    return by->mixup != 0 || by->cutmix != 0;
 }
 
 static om_stream *decode(om_pipeline *pipeline, const om_feed *feed, om_stream *records,
@@ -102,14 +109,13 @@ om_status om_feed_training(const om_feed *feed, om_pipeline **pipeline) {
         [OM_FEED_LABELS] = om_pipe_labels(made, records),
         [OM_FEED_TARGETS] = NULL,
     };
-    int count = 2;
-    if (by.mixup != 0 || by.cutmix != 0) {
+    if (mixes(&by)) {
         outputs[OM_FEED_IMAGES] =
-            om_pipe_mix(made, outputs[OM_FEED_IMAGES], outputs[OM_FEED_LABELS], feed->classes,
+            om_pipe_mix(made, outputs[OM_FEED_IMAGES], outputs[OM_FEED_LABELS],
+                        feed->unlabelled ? 1 : feed->classes,
                         OM_MIX(.mixup = by.mixup, .cutmix = by.cutmix), &outputs[OM_FEED_TARGETS]);
-        count++;
     }
-    return build(pipeline, feed->unlabelled ? 1 : count, outputs);
+    return build(pipeline, feed->unlabelled ? 1 : 2 + mixes(&by), outputs);
 }
 
 om_status om_feed_evaluation(const om_feed *feed, om_pipeline **pipeline) {
@@ -122,4 +128,59 @@ om_status om_feed_evaluation(const om_feed *feed, om_pipeline **pipeline) {
         [OM_FEED_LABELS] = om_pipe_labels(made, records),
     };
     return build(pipeline, feed->unlabelled ? 1 : 2, outputs);
+}
+
+static om_status choose_recipe(const om_feed_options *options, om_preprocessing *recipe) {
+    if (options->model) {
+        *recipe = options->model->classifier.preprocessing;
+        return options->image_size
+                   ? OM_FAIL(OM_ERROR_ARGUMENT, "give a model or an image size, not both")
+                   : OM_OK;
+    }
+    om_recipe usual = om_recipe_default(3);
+    OM_TRY(om_recipe_override(OM_MODEL(.image_size = options->image_size), &usual));
+    *recipe = usual.steps;
+    return OM_OK;
+}
+
+static om_status count_classes(om_feed *feed) {
+    om_augmentation by;
+    OM_TRY(read_augmentation(feed->augmentation, &by));
+    if (mixes(&by)) {
+        const om_dataset_labels *labels = NULL;
+        OM_TRY(om_dataset_find_labels(feed->dataset, &labels));
+        int64_t greatest = labels->class_count ? labels->classes[labels->class_count - 1].label : 0;
+        feed->classes = (int32_t)om_min(greatest + 1, INT32_MAX);
+    }
+    return OM_OK;
+}
+
+om_status om_feed_from_options(om_dataset *dataset, const om_feed_options *options,
+                               om_preprocessing *recipe, om_feed *feed) {
+    if (!dataset) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "dataset is NULL");
+    }
+    om_feed_options read;
+    OM_READ_OPTIONS(&read, options);
+    OM_TRY(om_options_check_reserved(read.reserved));
+    OM_TRY(choose_recipe(&read, recipe));
+    *feed = (om_feed){.dataset = dataset,
+                      .recipe = recipe,
+                      .options = read.pipeline,
+                      .augmentation = read.augmentation,
+                      .ignore_exif = read.ignore_exif || (read.model && !read.model->apply_exif),
+                      .unlabelled = read.unlabelled};
+    return feed->unlabelled ? OM_OK : count_classes(feed);
+}
+
+om_status om_feed_create(om_dataset *dataset, const om_feed_options *options,
+                         om_pipeline **pipeline) {
+    if (!pipeline) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "om_feed_create: pipeline is NULL");
+    }
+    *pipeline = NULL;
+    om_preprocessing recipe;
+    om_feed feed;
+    OM_TRY(om_feed_from_options(dataset, options, &recipe, &feed));
+    return om_feed_training(&feed, pipeline);
 }
