@@ -110,7 +110,7 @@ static om_status read_resized(const om_lazy_image *image, om_scratch *scratch, o
                       rows.source_count, columns.source_count};
     om_pixels source;
     OM_TRY(fetch(image, shrink, needed, scratch, &source));
-    return om_resample(&source, &rows, &columns, scratch, sink);
+    return om_resize_pixels(&source, &rows, &columns, scratch, sink);
 }
 
 static void reverse(const uint8_t *from, size_t width, int32_t channels, uint8_t *to) {

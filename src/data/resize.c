@@ -198,8 +198,8 @@ static bool rows_go_first(const om_sampling *rows, const om_sampling *columns) {
     return rows->pixels_lost > 0 && rows->pixels_lost > 2 * columns->pixels_lost;
 }
 
-om_status om_resample(const om_pixels *source, const om_sampling *rows, const om_sampling *columns,
-                      om_scratch *scratch, om_row_sink sink) {
+om_status om_resize_pixels(const om_pixels *source, const om_sampling *rows,
+                           const om_sampling *columns, om_scratch *scratch, om_row_sink sink) {
     om_pixels between;
     if (rows_go_first(rows, columns)) {
         OM_TRY(om_pixels_take(scratch, rows->count, source->width, source->channels, &between));
@@ -221,7 +221,7 @@ static om_status resize_into(const om_image *image, om_filter filter, om_resize_
     om_pixels source = om_pixels_part(&all, (om_rect){down.source_first, across.source_first,
                                                       down.source_count, across.source_count});
     om_pixels target = om_pixels_of(part);
-    return om_resample(&source, &down, &across, scratch, om_sink_into(&target));
+    return om_resize_pixels(&source, &down, &across, scratch, om_sink_into(&target));
 }
 
 om_status om_resize_image(const om_image *image, om_filter filter, om_resize_window rows,
