@@ -32,6 +32,11 @@ OM_API om_status om_model_load(const char *name, const om_model_options *options
 OM_API om_status om_model_create(const char *architecture, uint64_t seed,
                                  const om_model_options *options, om_model **model);
 
+/** Writes a folder that om_model_load takes, in place of any model there: the weights as they are
+ *  now, the class names and the preprocessing. timm loads it too or, if timm cannot build that
+ *  network, transformers. */
+OM_API om_status om_model_save(const om_model *model, const char *folder);
+
 /** NULL is allowed. */
 OM_API void om_model_destroy(om_model *model);
 
@@ -51,7 +56,7 @@ OM_API const om_model_info *om_model_describe(const om_model *model);
 /** The name of a class, or NULL if index is out of range. The model owns it. */
 OM_API const char *om_model_label(const om_model *model, int32_t index);
 
-/** An ImageNet class's WordNet id, such as "n01440764"; otherwise NULL. */
+/** A class's WordNet id, such as "n01440764", or NULL if the model has none. */
 OM_API const char *om_model_wordnet_id(const om_model *model, int32_t index);
 
 /** The network, from one input [N, C, H, W] of any N, H and W to logits [N, classes].

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/text.h"
 #include "formats/labels.h"
 #include "formats/model_files.h"
 #include "formats/recipe.h"
@@ -42,6 +43,12 @@ static om_status open_model(const char *name, const om_model_options *options,
     OM_TRY(om_model_files_locate(name, options, &model->paths));
     OM_TRY(blame_file(om_safetensors_open(paths->weights.text, &model->weights), &paths->weights,
                       paths));
+    if (json_object_get(model->weights.metadata, OM_CHECKPOINT_KEY)) {
+        return OM_FAIL(OM_ERROR_FORMAT,
+                       "%s is a checkpoint, not a model: a run writes its model as it ends, so "
+                       "finish it (--resume)",
+                       paths->weights.text);
+    }
     OM_TRY(read_optional_json(&paths->config, paths, &model->config));
     OM_TRY(om_blame(om_config_check_supported(model->config), paths->config.text));
     return om_config_is_timm(model->config)
@@ -50,14 +57,13 @@ static om_status open_model(const char *name, const om_model_options *options,
 }
 
 static om_status read_recipe(const stored_model *model, om_recipe *recipe) {
-    if (om_config_is_timm(model->config)) {
-        return om_blame(om_recipe_read_timm(model->config, recipe), model->paths.config.text);
-    }
     if (model->preprocessor) {
-        return om_blame(om_recipe_read_transformers(model->preprocessor, recipe),
-                        model->paths.preprocessor.text);
+        OM_TRY(om_blame(om_recipe_read_transformers(model->preprocessor, recipe),
+                        model->paths.preprocessor.text));
+    } else if (om_config_is_timm(model->config) || om_json_get(model->config, "pretrained_cfg")) {
+        OM_TRY(om_blame(om_recipe_read_timm(model->config, recipe), model->paths.config.text));
     }
-    return OM_OK;
+    return om_blame(om_recipe_read_rounding(model->config, recipe), model->paths.config.text);
 }
 
 /* model is NULL for random weights. */
@@ -76,7 +82,8 @@ static om_status read_labels(const stored_model *model, const char *labels_file,
                         model->paths.config.text));
     }
     OM_TRY(om_labels_complete(count, labels));
-    return om_labels_wordnet_ids(count, labels, &classifier->wordnet_ids);
+    return om_labels_wordnet_ids(model && !labels_file ? model->config : NULL, count, labels,
+                                 &classifier->wordnet_ids);
 }
 
 static const char *family_of(const om_resnet_config *network) {
@@ -92,13 +99,18 @@ static om_status describe(const stored_model *model, const om_resnet_config *net
                           const om_model_options *options, om_classifier *classifier) {
     (void)snprintf(classifier->architecture, sizeof classifier->architecture, "%s%d",
                    family_of(network), om_resnet_depth(network));
+    classifier->network = *network;
     classifier->classes = network->classes;
     om_recipe recipe = om_recipe_default(network->input_channels);
     if (model) {
         OM_TRY(read_recipe(model, &recipe));
+    } else if (network->small_side) {
+        recipe.crop_fraction = 1;
+        OM_TRY(om_recipe_resize(&recipe, network->small_side, network->small_side));
     }
     OM_TRY(om_recipe_override(options, &recipe));
     classifier->preprocessing = recipe.steps;
+    classifier->crop_fraction = recipe.crop_fraction;
     return read_labels(model, options->labels_file, classifier);
 }
 
@@ -148,13 +160,47 @@ om_status om_classifier_create(const char *architecture, uint64_t seed,
     return status;
 }
 
-void om_classifier_free(om_classifier *classifier) {
+static om_status share_backbone(const char *name, const om_shape *shape, om_tensor **tensor,
+                                void *net) {
+    if (om_starts_with(name, "fc.")) {
+        return om_tensor_new(shape, OM_NCHW, tensor);
+    }
+    *tensor = om_tensor_retain(om_module_tensor(net, name));
+    return OM_OK;
+}
+
+static void free_net_and_labels(om_classifier *classifier) {
     if (classifier->net) {
         classifier->net->tree->lent = false;
     }
     om_module_destroy(classifier->net);
     om_labels_free(classifier->classes, classifier->labels);
     om_labels_free(classifier->classes, classifier->wordnet_ids);
+}
+
+om_status om_classifier_replace_head(om_classifier *classifier, int32_t classes, char **labels,
+                                     char **wordnet_ids) {
+    om_classifier next = *classifier;
+    next.classes = next.network.classes = classes;
+    next.labels = labels;
+    next.wordnet_ids = wordnet_ids;
+    om_parameter_source source = {.supply = share_backbone, .user = classifier->net};
+    om_status status = om_resnet_create(&next.network, &source, &next.net);
+    if (status != OM_OK) {
+        free_net_and_labels(&next);
+        return status;
+    }
+    for (int i = 0; i < next.net->parameter_count; i++) {
+        next.net->parameters[i]->trainable = classifier->net->parameters[i]->trainable;
+    }
+    next.net->tree->lent = classifier->net->tree->lent;
+    free_net_and_labels(classifier);
+    *classifier = next;
+    return OM_OK;
+}
+
+void om_classifier_free(om_classifier *classifier) {
+    free_net_and_labels(classifier);
     om_free(classifier->weights_file);
     *classifier = (om_classifier){0};
 }

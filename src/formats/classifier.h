@@ -7,13 +7,18 @@
 
 #include <ommat/model.h>
 
+/* The metadata that marks a training run's checkpoint, and gives its format's version. */
+#define OM_CHECKPOINT_KEY "ommat_checkpoint"
+
 typedef struct om_classifier {
     om_module *net;
+    om_resnet_config network;
     char architecture[32];
     om_preprocessing preprocessing;
+    double crop_fraction;
     int32_t classes;
     char **labels;      /* One for each class, in valid UTF-8. */
-    char **wordnet_ids; /* Likewise, or NULL unless the classes are ImageNet's. */
+    char **wordnet_ids; /* Likewise, or NULL unless every class has one. */
     char *weights_file; /* NULL for random weights. */
     int64_t weights_bytes;
 } om_classifier;
@@ -26,6 +31,11 @@ om_status om_classifier_load(const char *name, const om_model_options *options,
 /* A built-in architecture with random weights and ImageNet's usual preprocessing. */
 om_status om_classifier_create(const char *architecture, uint64_t seed,
                                const om_model_options *options, om_classifier *classifier);
+
+/* Puts a dense layer of zeros in place of the last one, and takes over the names of its classes,
+ * even on failure. The other layers keep their tensors, in a new tree. */
+om_status om_classifier_replace_head(om_classifier *classifier, int32_t classes, char **labels,
+                                     char **wordnet_ids);
 
 void om_classifier_free(om_classifier *classifier);
 

@@ -4,6 +4,7 @@
 #include "core/memory.h"
 #include "core/text.h"
 #include "formats/imagenet.h"
+#include "formats/names.h"
 #include "formats/resnet_config.h"
 
 #include <stdlib.h>
@@ -133,19 +134,34 @@ static bool names_class(const char *label, const om_imagenet_class *known) {
            strncasecmp(label, known->names, strcspn(known->names, ",")) == 0;
 }
 
-om_status om_labels_wordnet_ids(int32_t count, char *const *labels, char ***ids) {
+static bool lists_wordnet_ids(const json_t *names, int32_t count) {
+    bool all = json_array_size(names) == (size_t)count;
+    for (size_t i = 0; all && i < (size_t)count; i++) {
+        const json_t *name = json_array_get(names, i);
+        all = json_string_length(name) == OM_WORDNET_ID_LENGTH &&
+              om_name_has_wordnet_id(json_string_value(name));
+    }
+    return all;
+}
+
+om_status om_labels_wordnet_ids(const json_t *config, int32_t count, char *const *labels,
+                                char ***ids) {
     *ids = NULL;
+    const json_t *names = find_setting(config, "label_names");
+    bool listed = lists_wordnet_ids(names, count);
     bool imagenet = count == OM_IMAGENET_CLASSES;
     for (int32_t i = 0; imagenet && i < count; i++) {
         imagenet = names_class(labels[i], &om_imagenet_classes[i]);
     }
-    if (!imagenet) {
+    if (!imagenet && !listed) {
         return OM_OK;
     }
     *ids = om_alloc((size_t)count, sizeof **ids);
     om_status status = *ids ? OM_OK : OM_ERROR_MEMORY;
     for (int32_t i = 0; status == OM_OK && i < count; i++) {
-        status = copy_label(om_imagenet_classes[i].wordnet_id, &(*ids)[i]);
+        status = copy_label(listed ? json_string_value(json_array_get(names, (size_t)i))
+                                   : om_imagenet_classes[i].wordnet_id,
+                            &(*ids)[i]);
     }
     return status;
 }

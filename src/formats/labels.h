@@ -11,8 +11,10 @@ om_status om_labels_from_file(const char *path, int32_t count, char **labels);
 /* Names the classes still unnamed: as ImageNet does if that is all of 1000, else by number. */
 om_status om_labels_complete(int32_t count, char **labels);
 
-/* A new array of WordNet ids if labels are ImageNet's; otherwise NULL. */
-om_status om_labels_wordnet_ids(int32_t count, char *const *labels, char ***ids);
+/* A new array of WordNet ids if labels are ImageNet's, or if config, which may be NULL, names every
+ * class by one; otherwise NULL. */
+om_status om_labels_wordnet_ids(const json_t *config, int32_t count, char *const *labels,
+                                char ***ids);
 
 /* Frees an array of labels or ids. NULL is allowed. */
 void om_labels_free(int32_t count, char **labels);

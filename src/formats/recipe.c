@@ -7,8 +7,16 @@
 #include <math.h>
 #include <string.h>
 
-/* From this size up, transformers' ConvNext processor squashes and does not crop. */
-enum { CONVNEXT_SQUASH_SIZE = 384 };
+const char *const om_timm_filter_names[] = {
+    [OM_FILTER_NEAREST] = "nearest",   [OM_FILTER_LANCZOS] = "lanczos",
+    [OM_FILTER_BILINEAR] = "bilinear", [OM_FILTER_BICUBIC] = "bicubic",
+    [OM_FILTER_BOX] = "box",           [OM_FILTER_HAMMING] = "hamming",
+};
+
+const char *const om_crop_rounding_names[] = {
+    [OM_CROP_FLOOR] = "floor",
+    [OM_CROP_HALF_TO_EVEN] = "half_to_even",
+};
 
 static const double smallest_crop_fraction = 0.25;
 
@@ -34,7 +42,7 @@ om_recipe om_recipe_default(int32_t channels) {
     return recipe;
 }
 
-static om_status set_size(om_recipe *recipe, int32_t height, int32_t width) {
+om_status om_recipe_resize(om_recipe *recipe, int32_t height, int32_t width) {
     if (om_min(height, width) < 1 || om_max(height, width) > OM_MAX_INPUT_SIDE) {
         return OM_FAIL(om_min(height, width) < 1 ? OM_ERROR_ARGUMENT : OM_ERROR_LIMIT,
                        "the image size is %d by %d, but the limits for a side are 1 and %d", height,
@@ -79,15 +87,10 @@ static om_status read_crop_fraction(const json_t *settings, om_recipe *recipe) {
 }
 
 static om_status read_timm_filter(const json_t *settings, om_filter *filter) {
-    static const char *const names[] = {
-        [OM_FILTER_NEAREST] = "nearest",   [OM_FILTER_LANCZOS] = "lanczos",
-        [OM_FILTER_BILINEAR] = "bilinear", [OM_FILTER_BICUBIC] = "bicubic",
-        [OM_FILTER_BOX] = "box",           [OM_FILTER_HAMMING] = "hamming",
-    };
     const char *name = "bicubic";
     OM_TRY(om_json_string(settings, "interpolation", &name));
-    for (size_t i = 0; i < OM_COUNT(names); i++) {
-        if (strcmp(name, names[i]) == 0) {
+    for (size_t i = 0; i < OM_COUNT(om_timm_filter_names); i++) {
+        if (strcmp(name, om_timm_filter_names[i]) == 0) {
             *filter = (om_filter)i;
             return OM_OK;
         }
@@ -128,7 +131,7 @@ om_status om_recipe_read_timm(const json_t *config, om_recipe *recipe) {
         return om_json_refuse(OM_ERROR_FORMAT, settings, "input_size",
                               "the weights take another number of channels");
     }
-    return set_size(recipe, size[1], size[2]);
+    return om_recipe_resize(recipe, size[1], size[2]);
 }
 
 static om_status require_flag(const json_t *settings, const char *key, bool wanted) {
@@ -154,21 +157,21 @@ static om_status require_convnext(const json_t *settings) {
 }
 
 static om_status read_convnext_size(const json_t *settings, om_recipe *recipe) {
-    int32_t side = CONVNEXT_SQUASH_SIZE;
+    int32_t side = OM_CONVNEXT_SQUASH_SIZE;
     const json_t *size = om_json_get(settings, "size");
     if (size && !om_json_as_integer(size, &side) &&
         !om_json_as_integer(om_json_get(size, "shortest_edge"), &side)) {
         return om_json_refuse(OM_ERROR_FORMAT, settings, "size",
                               "must be a whole number or {\"shortest_edge\": N}");
     }
-    if (side >= CONVNEXT_SQUASH_SIZE) {
+    if (side >= OM_CONVNEXT_SQUASH_SIZE) {
         recipe->steps.resize_mode = OM_RESIZE_SQUASH;
         recipe->crop_fraction = 1;
     } else {
         OM_TRY(read_crop_fraction(settings, recipe));
     }
     recipe->steps.crop_rounding = OM_CROP_FLOOR;
-    return set_size(recipe, side, side);
+    return om_recipe_resize(recipe, side, side);
 }
 
 static om_status read_convnext_scaling(const json_t *settings, om_preprocessing *steps) {
@@ -202,6 +205,19 @@ om_status om_recipe_read_transformers(const json_t *preprocessor, om_recipe *rec
     return read_convnext_scaling(preprocessor, &recipe->steps);
 }
 
+om_status om_recipe_read_rounding(const json_t *config, om_recipe *recipe) {
+    const char *name = om_crop_rounding_names[recipe->steps.crop_rounding];
+    OM_TRY(om_json_string(config, "crop_rounding", &name));
+    for (size_t i = 0; i < OM_COUNT(om_crop_rounding_names); i++) {
+        if (strcmp(name, om_crop_rounding_names[i]) == 0) {
+            recipe->steps.crop_rounding = (om_crop_rounding)i;
+            return OM_OK;
+        }
+    }
+    return om_json_refuse(OM_ERROR_FORMAT, config, "crop_rounding",
+                          "must be floor or half_to_even");
+}
+
 /* given is on a scale of 0 to 1, whatever the scale of the model's own values. */
 static om_status override_values(const char *name, const float *given,
                                  const om_preprocessing *steps, float *values) {
@@ -225,7 +241,7 @@ static om_status override_values(const char *name, const float *given,
 om_status om_recipe_override(const om_model_options *options, om_recipe *recipe) {
     om_preprocessing *steps = &recipe->steps;
     if (options->image_size) {
-        OM_TRY(set_size(recipe, options->image_size, options->image_size));
+        OM_TRY(om_recipe_resize(recipe, options->image_size, options->image_size));
     }
     OM_TRY(override_values("mean", options->mean, steps, steps->mean));
     OM_TRY(override_values("std", options->std, steps, steps->std));

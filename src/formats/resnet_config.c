@@ -41,6 +41,17 @@ static const timm_architecture *find_timm_architecture(const json_t *config) {
     return NULL;
 }
 
+const char *om_timm_architecture_like(const om_resnet_config *network) {
+    for (size_t i = 0; i < OM_COUNT(timm_architectures); i++) {
+        const timm_architecture *known = &timm_architectures[i];
+        if (known->bottleneck == network->bottleneck &&
+            memcmp(known->depths, network->depths, sizeof known->depths) == 0) {
+            return known->name;
+        }
+    }
+    return network->bottleneck ? "resnet50" : "resnet18";
+}
+
 static om_status require_word(const json_t *object, const char *key, const char *const *words,
                               const char *reason) {
     const char *word = words[0];

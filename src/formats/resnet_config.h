@@ -13,4 +13,7 @@ om_status om_config_check_supported(const json_t *config);
 /* Adds the strides to what the tensors showed, and refuses a config that contradicts them. */
 om_status om_config_apply(const json_t *config, om_resnet_config *network);
 
+/* timm's plain ResNet with the same blocks: of the same depths, if it has one. */
+const char *om_timm_architecture_like(const om_resnet_config *network);
+
 #endif

@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_CLASSES = 1 << 20 };
-
 typedef struct weights {
     const om_safetensors *file;
     om_resnet_naming naming;
@@ -128,9 +126,9 @@ om_status om_resnet_infer_config(const om_safetensors *file, om_resnet_config *c
     const om_stored_tensor *head = NULL;
     OM_TRY(require_rank(&source, "fc.weight", 2, &head));
     config->classes = (int32_t)head->shape.dims[0];
-    if (config->classes > MAX_CLASSES) {
+    if (config->classes > OM_MAX_CLASSES) {
         return OM_FAIL(OM_ERROR_LIMIT, "tensor %s has %d classes, past the limit of %d", head->name,
-                       config->classes, MAX_CLASSES);
+                       config->classes, OM_MAX_CLASSES);
     }
     return OM_OK;
 }

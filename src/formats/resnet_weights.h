@@ -5,6 +5,8 @@
 #include "formats/safetensors.h"
 #include "nn/resnet.h"
 
+enum { OM_MAX_CLASSES = 1 << 20 };
+
 /* Reads depths and widths off the names and shapes. Strides leave no trace there, and are those of
  * v1.5. */
 om_status om_resnet_infer_config(const om_safetensors *file, om_resnet_config *config);

@@ -7,16 +7,10 @@
 #include "formats/to_f32.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    LENGTH_BYTES = 8,
-    MAX_HEADER_BYTES = 100000000,
-    MAX_TENSORS = 1 << 16,
-    EVICT_BYTES = 1 << 20
-};
+enum { LENGTH_BYTES = 8, EVICT_BYTES = 1 << 20 };
 
 typedef struct om_stored_type {
     const char *name;
@@ -49,7 +43,7 @@ static om_status find_header(const om_mapping *file, size_t *length) {
     uint64_t stated = 0;
     memcpy(&stated, file->bytes, file->size < sizeof stated ? file->size : sizeof stated);
     bool has_brace = file->size > LENGTH_BYTES && file->bytes[LENGTH_BYTES] == '{';
-    if (!has_brace || stated > MAX_HEADER_BYTES) {
+    if (!has_brace || stated > OM_MAX_HEADER_BYTES) {
         const char *kind = om_foreign_describe(file);
         if (kind) {
             return OM_FAIL(OM_ERROR_FORMAT, "not a safetensors file, but %s", kind);
@@ -124,9 +118,9 @@ static om_status parse_entry(json_t *entry, size_t data_start, om_stored_tensor 
 }
 
 static om_status parse_entries(json_t *header, size_t data_start, om_safetensors *file) {
-    if (json_object_size(header) > MAX_TENSORS) {
+    if (json_object_size(header) > OM_MAX_STORED_TENSORS) {
         return OM_FAIL(OM_ERROR_LIMIT, "%zu tensors is past the limit of %d",
-                       json_object_size(header), MAX_TENSORS);
+                       json_object_size(header), OM_MAX_STORED_TENSORS);
     }
     file->tensors = om_alloc(json_object_size(header), sizeof *file->tensors);
     if (!file->tensors) {
@@ -137,6 +131,7 @@ static om_status parse_entries(json_t *header, size_t data_start, om_safetensors
     json_object_foreach(header, name, entry) {
         if (strcmp(name, "__metadata__") == 0) {
             OM_TRY(check_metadata(entry));
+            file->metadata = json_incref(entry);
             continue;
         }
         om_stored_tensor *tensor = &file->tensors[file->count++];
@@ -215,6 +210,7 @@ void om_safetensors_close(om_safetensors *file) {
         om_free(file->tensors[i].name);
     }
     om_free(file->tensors);
+    json_decref(file->metadata);
     om_mapping_release(file->mapping);
     *file = (om_safetensors){0};
 }
@@ -243,4 +239,31 @@ om_status om_safetensors_read(const om_safetensors *file, const om_stored_tensor
         om_mapping_evict(file->mapping);
     }
     return OM_OK;
+}
+
+const char *om_stored_type_name(om_dtype dtype) {
+    return dtype == OM_F32 ? "F32" : dtype == OM_F64 ? "F64" : "I64";
+}
+
+om_status om_stored_check_fit(const om_stored_tensor *stored, const om_tensor *tensor) {
+    const char *type = om_stored_type_name(tensor->dtype);
+    bool converts = tensor->dtype == OM_F32 && stored->type->to_f32;
+    if (!om_shape_equal(&stored->shape, &tensor->shape) ||
+        (!converts && strcmp(stored->type->name, type) != 0)) {
+        return OM_FAIL(OM_ERROR_FORMAT, "tensor %s is %s %s, but must be %s %s", stored->name,
+                       stored->type->name, om_shape_format(&stored->shape).text, type,
+                       om_shape_format(&tensor->shape).text);
+    }
+    return OM_OK;
+}
+
+void om_safetensors_copy(const om_safetensors *file, const om_stored_tensor *stored,
+                         om_tensor *tensor) {
+    const uint8_t *bytes = file->mapping->bytes + stored->begin;
+    if (tensor->dtype == OM_F32) {
+        stored->type->to_f32(bytes, om_tensor_count(tensor), tensor->data);
+    } else {
+        memcpy(tensor->data, bytes, om_tensor_bytes(tensor));
+    }
+    om_tensor_renew(tensor);
 }

@@ -4,6 +4,10 @@
 
 #include "core/tensor.h"
 
+#include <jansson.h>
+
+enum { OM_MAX_HEADER_BYTES = 100000000, OM_MAX_STORED_TENSORS = 1 << 16 };
+
 typedef struct om_stored_tensor {
     char *name;
     const struct om_stored_type *type;
@@ -15,6 +19,7 @@ typedef struct om_safetensors {
     om_mapping *mapping;
     om_stored_tensor *tensors; /* In order of name. */
     size_t count;
+    json_t *metadata; /* An object of strings, if there is any. */
 } om_safetensors;
 
 /* Maps a file and checks its whole header, without touching the data. */
@@ -29,5 +34,15 @@ const om_stored_tensor *om_safetensors_find(const om_safetensors *file, const ch
  * 2 or more, may come back unaligned. */
 om_status om_safetensors_read(const om_safetensors *file, const om_stored_tensor *stored,
                               om_tensor **tensor);
+
+/* "F32", "F64" or "I64". */
+const char *om_stored_type_name(om_dtype dtype);
+
+/* Fails unless stored has tensor's shape, and its type or one that converts to it. */
+om_status om_stored_check_fit(const om_stored_tensor *stored, const om_tensor *tensor);
+
+/* Writes over a writable tensor that stored fits. */
+void om_safetensors_copy(const om_safetensors *file, const om_stored_tensor *stored,
+                         om_tensor *tensor);
 
 #endif

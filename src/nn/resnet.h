@@ -14,8 +14,9 @@ typedef struct om_resnet_config {
     int32_t depths[OM_RESNET_STAGES];         /* Blocks in each stage. */
     int32_t inner_channels[OM_RESNET_STAGES]; /* Between a block's convolutions. */
     int32_t out_channels[OM_RESNET_STAGES];
-    int32_t groups;  /* Of a bottleneck's 3x3 convolution. */
-    int32_t classes; /* 0 for no head. */
+    int32_t groups;     /* Of a bottleneck's 3x3 convolution. */
+    int32_t classes;    /* 0 for no head. */
+    int32_t small_side; /* Of the images that a built-in network is meant for, if not ImageNet's. */
     om_resnet_pooling pooling;
     bool bottleneck;
     bool stride_in_first_conv; /* v1. In v1.5 a bottleneck strides in its 3x3 convolution. */

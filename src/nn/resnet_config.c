@@ -1,4 +1,4 @@
-/* The ResNets of the paper's table 1. */
+/* The ResNets of the paper's table 1, and a narrow one for small images. */
 #include "core/arithmetic.h"
 #include "nn/resnet.h"
 
@@ -8,10 +8,12 @@ static const struct {
     const char *name;
     bool bottleneck;
     int32_t depths[OM_RESNET_STAGES];
+    int32_t narrowing; /* The first stage has the stem's channels over this. */
+    int32_t small_side;
 } architectures[] = {
-    {"resnet18", false, {2, 2, 2, 2}},  {"resnet34", false, {3, 4, 6, 3}},
-    {"resnet50", true, {3, 4, 6, 3}},   {"resnet101", true, {3, 4, 23, 3}},
-    {"resnet152", true, {3, 8, 36, 3}},
+    {"resnet18", false, {2, 2, 2, 2}, 1, 0},  {"resnet34", false, {3, 4, 6, 3}, 1, 0},
+    {"resnet50", true, {3, 4, 6, 3}, 1, 0},   {"resnet101", true, {3, 4, 23, 3}, 1, 0},
+    {"resnet152", true, {3, 8, 36, 3}, 1, 0}, {"resnet10_mini", false, {1, 1, 1, 1}, 4, 32},
 };
 
 const char *om_architecture_name(int index) {
@@ -56,9 +58,11 @@ om_status om_resnet_config_named(const char *name, const om_resnet_options *opti
         .stem_channels = width,
         .groups = 1,
         .classes = options->headless ? 0 : classes,
+        .small_side = architectures[i].small_side,
         .pooling = options->pooling,
         .bottleneck = architectures[i].bottleneck,
     };
+    width = (int32_t)om_ceil_div(width, architectures[i].narrowing);
     for (int stage = 0; stage < OM_RESNET_STAGES; stage++) {
         config->depths[stage] = architectures[i].depths[stage];
         config->inner_channels[stage] = width << stage;

@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/options.h"
+#include "formats/classifier_writer.h"
 
 #include <stdio.h>
 
@@ -135,6 +136,25 @@ om_status om_model_load(const char *name, const om_model_options *options, om_mo
 om_status om_model_create(const char *architecture, uint64_t seed, const om_model_options *options,
                           om_model **model) {
     return make(architecture, &seed, options, model);
+}
+
+om_status om_model_save(const om_model *model, const char *folder) {
+    if (!model || !folder || !*folder) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "om_model_save: the model or the folder is missing");
+    }
+    return om_classifier_save(&model->classifier, folder);
+}
+
+om_status om_model_replace_head(om_model *model, int32_t classes, char **labels,
+                                char **wordnet_ids) {
+    om_module *net = model->classifier.net;
+    om_tensor *old_head = om_tensor_retain(om_module_tensor(net, "fc.weight"));
+    om_status status = om_classifier_replace_head(&model->classifier, classes, labels, wordnet_ids);
+    om_tensor_renew(old_head); /* So that the function drops the plans that hold it. */
+    om_tensor_release(old_head);
+    model->info.classes = model->classifier.classes;
+    model->info.parameters = om_module_weight_count(model->classifier.net);
+    return status;
 }
 
 void om_model_destroy(om_model *model) {

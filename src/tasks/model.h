@@ -12,7 +12,13 @@ struct om_model {
     om_device_options device; /* With its name and its threads filled in. */
     om_model_info info;
     char *preprocessing_text;
+    uint64_t unfinished_from; /* The fingerprint of the weights before a run that stopped, or 0. */
+    bool trained;             /* By om_train, so its weights are not random. */
     bool apply_exif;
 };
+
+/* om_classifier_replace_head, for a model. */
+om_status om_model_replace_head(om_model *model, int32_t classes, char **labels,
+                                char **wordnet_ids);
 
 #endif
