@@ -13,8 +13,6 @@ static int32_t top_count = 5;
 static const flag flags[] = {
     {"top", "K", "Classes to show for each image (default: 5)", .read = read_count,
      .target = &top_count, .most = INT32_MAX},
-    {"no-exif", NULL, "Take pixels as stored, whatever their EXIF orientation", .read = read_switch,
-     .target = &settings.no_exif},
     {0},
 };
 
@@ -79,6 +77,6 @@ const command classify_command = {
     .fewest_operands = 2,
     .most_operands = INT_MAX,
     .example = "ommat classify microsoft/resnet-50 photo.jpg --top 3",
-    .flags = {flags, size_flags, preprocessing_flags, device_flags},
+    .flags = {flags, exif_flags, size_flags, preprocessing_flags, device_flags},
     .run = run,
 };

@@ -4,7 +4,7 @@
 
 #include "flags.h"
 
-enum { MAX_FLAG_LISTS = 6 };
+enum { MAX_FLAG_LISTS = 8 };
 
 typedef struct invocation {
     const char *const *operands; /* The arguments that are not flags. */
@@ -23,6 +23,7 @@ typedef struct command {
 } command;
 
 extern const command classify_command, bench_command, profile_command, info_command;
+extern const command train_command, eval_command;
 extern const command data_inspect_command, data_pack_command;
 extern const command data_preview_command, data_bench_command;
 

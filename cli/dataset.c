@@ -37,7 +37,7 @@ const flag dataset_flags[] = {
     {0},
 };
 
-static const char *split_name(int index) {
+const char *split_name(int index) {
     return (const char *[]){"all", "train", "val", NULL}[index];
 }
 

@@ -14,6 +14,7 @@ extern const flag dataset_flags[];
 /* --split and --threads, for commands that pass over the data with no model. */
 extern const flag pass_flags[];
 om_split chosen_split(void);
+name_fn split_name; /* By om_split. */
 
 /* Opens count paths or globs, on the threads of --threads. Under --skip-bad, each bad sample is
  * listed on standard error when it is met. Returns an exit status. */

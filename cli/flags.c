@@ -50,6 +50,32 @@ int read_count(const flag *self, const char *text) {
     return STATUS_OK;
 }
 
+static int read_up_to(const flag *self, const char *text, double most) {
+    char *end = NULL;
+    double value = strtod(text, &end);
+    if (end == text || *end || !(value >= 0 && value <= most)) {
+        return FAIL(STATUS_USAGE, "--%s takes a number from 0 to %g, not '%s'", self->name, most,
+                    text);
+    }
+    *(given_number *)self->target = (given_number){true, value};
+    return STATUS_OK;
+}
+
+int read_number(const flag *self, const char *text) {
+    return read_up_to(self, text, self->most);
+}
+
+int read_positive(const flag *self, const char *text) {
+    int status = read_number(self, text);
+    return status == STATUS_OK && ((given_number *)self->target)->value == 0
+               ? FAIL(STATUS_USAGE, "--%s must be above 0", self->name)
+               : status;
+}
+
+int read_fraction(const flag *self, const char *text) {
+    return read_up_to(self, text, 0.99);
+}
+
 const char *joined(name_fn *name) {
     static char list[256];
     list[0] = '\0';

@@ -22,7 +22,7 @@ struct flag {
     const char *help;
     flag_reader *read;
     void *target;
-    int32_t most;     /* For read_count. */
+    int32_t most;     /* For counts and numbers. */
     name_fn *choices; /* For read_choice. */
 };
 
@@ -30,6 +30,11 @@ typedef struct channel_values {
     bool given;
     float values[3];
 } channel_values;
+
+typedef struct given_number {
+    bool given;
+    double value;
+} given_number;
 
 enum { MAX_REPEATS = 256 };
 
@@ -42,6 +47,9 @@ flag_reader read_switch;   /* bool */
 flag_reader read_text;     /* const char * */
 flag_reader read_repeated; /* text_list */
 flag_reader read_count;    /* int32_t, from 1 to self->most */
+flag_reader read_number;   /* given_number, from 0 to self->most */
+flag_reader read_positive; /* given_number, likewise but not 0 */
+flag_reader read_fraction; /* given_number, from 0 to 0.99 */
 flag_reader read_choice;   /* int, the index of one of self->choices */
 flag_reader read_seed;     /* uint64_t */
 flag_reader read_channels; /* channel_values: "R,G,B" from 0 to 1, or one for all three */

@@ -65,25 +65,35 @@ const flag preprocessing_flags[] = {
     {0},
 };
 
+const flag exif_flags[] = {
+    {"no-exif", NULL, "Take pixels as stored, whatever their EXIF orientation", .read = read_switch,
+     .target = &settings.no_exif},
+    {0},
+};
+
+void print_note(const char *message, void *user) {
+    (void)user;
+    complain("%s", message);
+}
+
 int exit_status(om_status status) {
     return status == OM_OK ? STATUS_OK : FAIL(STATUS_FAILURE, "%s", om_last_error());
 }
 
 int open_model(const char *name, const uint64_t *seed, om_model **model) {
-    progress_bar bar = {0};
     const om_model_options *options =
         OM_MODEL(.device = &settings.device, .image_size = settings.size,
                  .mean = settings.mean.given ? settings.mean.values : NULL,
                  .std = settings.std.given ? settings.std.values : NULL,
                  .labels_file = settings.labels, .ignore_exif = settings.no_exif,
-                 .progress = isatty(STDERR_FILENO) ? progress_draw : NULL, .progress_user = &bar);
+                 .progress = progress_of_download);
 
     /* A file or folder of that name comes first. */
     bool exists = access(name, F_OK) == 0;
     if (!exists && om_is_architecture(name)) {
         if (!seed) {
             return FAIL(STATUS_USAGE,
-                        "%s means random weights, which only bench and profile take: give a "
+                        "%s means random weights, which only bench, profile and train take: give a "
                         "file, a folder or a hub id such as microsoft/resnet-50",
                         name);
         }
@@ -98,6 +108,6 @@ int open_model(const char *name, const uint64_t *seed, om_model **model) {
             name, joined(om_architecture_name));
     }
     om_status status = om_model_load(name, options, model);
-    progress_erase(&bar);
+    progress_erase();
     return exit_status(status);
 }

@@ -19,6 +19,7 @@ extern model_settings settings;
 extern const flag device_flags[];        /* --device, --threads, --precision */
 extern const flag size_flags[];          /* --size */
 extern const flag preprocessing_flags[]; /* --mean, --std, --labels */
+extern const flag exif_flags[];          /* --no-exif */
 
 /* Given a seed, an architecture's name means random weights; given NULL, it is refused.
  * Returns an exit status. */
@@ -26,6 +27,8 @@ int open_model(const char *name, const uint64_t *seed, om_model **model);
 
 /* The devices' names, between commas. */
 const char *device_list(void);
+
+om_note_fn print_note;
 
 /* An exit status for the result of a library call; complains of a failure. */
 int exit_status(om_status status);

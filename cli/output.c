@@ -1,5 +1,7 @@
 #include "output.h"
 
+#include "progress.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -80,6 +82,7 @@ void complain(const char *format, ...) {
     int length = vasprintf(&message, format, arguments);
     va_end(arguments);
     char *escaped = printable(allocated(length < 0 ? NULL : message));
+    progress_erase();
     fprintf(stderr, "ommat: %s\n", escaped);
     free(escaped);
     free(message);

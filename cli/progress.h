@@ -1,18 +1,15 @@
-/* The download bar on standard error. */
+/* The line of progress on standard error, which only a terminal gets. */
 #ifndef OM_CLI_PROGRESS_H
 #define OM_CLI_PROGRESS_H
 
-#include <ommat/model.h>
+#include <ommat/train.h>
 
-enum { PROGRESS_COLUMNS = 79 };
+/* A name, a bar filled to share unless that is negative, and figures. */
+void progress_show(const char *name, double share, const char *figures);
 
-typedef struct progress_bar {
-    char shown[PROGRESS_COLUMNS + 1]; /* Empty until the bar is first drawn. */
-} progress_bar;
+om_progress_fn progress_of_download;
+void progress_of_task(const om_task_progress *progress);
 
-/* user is a zeroed progress_bar. */
-om_progress_fn progress_draw;
-
-void progress_erase(const progress_bar *bar);
+void progress_erase(void);
 
 #endif

@@ -17,7 +17,9 @@
 #include <ommat/optimizer.h>
 #include <ommat/pipeline.h>
 #include <ommat/resnet.h>
+#include <ommat/state.h>
 #include <ommat/status.h>
 #include <ommat/tensor.h>
+#include <ommat/train.h>
 
 #endif

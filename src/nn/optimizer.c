@@ -1,6 +1,7 @@
 #include "nn/optimizer.h"
 
 #include "core/memory.h"
+#include "core/text.h"
 #include "passes/differentiate.h"
 
 #include <ommat/ops.h>
@@ -45,6 +46,7 @@ static om_status enrol(om_optimizer *self, const om_module *module) {
         om_trainee *trainee = &self->trainees[self->count++];
         trainee->name = parameter->name;
         trainee->tensor = parameter->tensor;
+        trainee->rate_factor = 1;
         bool spared = rule->spare_biases && parameter->kind == OM_BIAS;
         trainee->weight_decay = spared ? 0 : rule->weight_decay;
         for (int m = 0; m < OM_MAX_MOMENTS && rule->moment_names[m]; m++) {
@@ -95,6 +97,14 @@ om_status om_optimizer_set_rate(om_optimizer *optimizer, double rate) {
     om_set_number(optimizer->rate->data, optimizer->rate->dtype, 0, rate);
     om_tensor_renew(optimizer->rate);
     return OM_OK;
+}
+
+void om_optimizer_scale_rate(om_optimizer *optimizer, const char *prefix, double factor) {
+    for (int i = 0; i < optimizer->count; i++) {
+        if (om_starts_with(optimizer->trainees[i].name, prefix)) {
+            optimizer->trainees[i].rate_factor = factor;
+        }
+    }
 }
 
 const om_module *om_optimizer_state(const om_optimizer *optimizer) {
@@ -157,17 +167,20 @@ static om_step_factors begin_step(om_context *ctx, const om_optimizer *self) {
     return factors;
 }
 
-static void update(om_context *ctx, const om_update_rule *rule, const om_step_factors *factors,
+static void update(om_context *ctx, const om_update_rule *rule, om_step_factors factors,
                    const om_trainee *trainee, om_value *gradient) {
     om_value *moments[OM_MAX_MOMENTS] = {0};
     om_scope_open(ctx);
     om_composite_open(ctx);
+    if (trainee->rate_factor != 1) {
+        factors.rate = om_times(ctx, factors.rate, trainee->rate_factor);
+    }
     for (int m = 0; m < OM_MAX_MOMENTS && trainee->moments[m]; m++) {
         moments[m] = om_variable(ctx, trainee->moments[m]);
     }
     om_value *parameter = om_variable(ctx, trainee->tensor);
     parameter =
-        rule->update(ctx, rule, factors, trainee->weight_decay, parameter, gradient, moments);
+        rule->update(ctx, rule, &factors, trainee->weight_decay, parameter, gradient, moments);
     for (int m = 0; m < OM_MAX_MOMENTS; m++) {
         om_keep(ctx, moments[m]);
     }
@@ -214,7 +227,7 @@ void om_optimizer_update(om_context *ctx, om_optimizer *optimizer, int count,
     /* The last layer's gradients are the first to be ready. */
     for (int i = count - 1; i >= 0; i--) {
         om_context_name_layer(ctx, optimizer->trainees[i].name);
-        update(ctx, &optimizer->rule, &factors, &optimizer->trainees[i], gradients[i]);
+        update(ctx, &optimizer->rule, factors, &optimizer->trainees[i], gradients[i]);
     }
     om_scope_close(ctx);
     om_context_name_layer(ctx, outer);

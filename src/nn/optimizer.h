@@ -13,7 +13,7 @@ enum { OM_MAX_MOMENTS = 2 };
 typedef struct om_trainee {
     const char *name;
     om_tensor *tensor, *moments[OM_MAX_MOMENTS];
-    double weight_decay;
+    double weight_decay, rate_factor;
 } om_trainee;
 
 /* The scalars that one step's updates share. */
@@ -39,6 +39,9 @@ typedef struct om_update_rule {
 /* Checks the rate and the weight decay; the caller has checked the rest. */
 om_status om_optimizer_new(const om_module *module, double rate, const om_update_rule *rule,
                            om_optimizer **optimizer);
+
+/* Multiplies the rate of the parameters whose names start so. Call it before any step is traced. */
+void om_optimizer_scale_rate(om_optimizer *optimizer, const char *prefix, double factor);
 
 /* Fails unless number is finite and from 0 up. */
 om_status om_check_hyperparameter(const char *name, double number);

@@ -51,3 +51,11 @@ om_status om_rank_logits(const float *logits, int32_t classes, int32_t count, om
     om_free(scores);
     return OM_OK;
 }
+
+int32_t om_rank_of_class(const float *logits, int32_t classes, int32_t index) {
+    int32_t rank = 0;
+    for (int32_t i = 0; i < classes; i++) {
+        rank += i < index ? logits[i] >= logits[index] : logits[i] > logits[index];
+    }
+    return rank;
+}

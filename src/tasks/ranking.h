@@ -8,4 +8,7 @@
  * Fails if any logit is not finite. */
 om_status om_rank_logits(const float *logits, int32_t classes, int32_t count, om_prediction *top);
 
+/* How many classes come before this one in that order. */
+int32_t om_rank_of_class(const float *logits, int32_t classes, int32_t index);
+
 #endif

@@ -1,0 +1,16 @@
+/* Ctrl-C and its like, for commands that have something to do before they end. */
+#ifndef OM_CLI_INTERRUPT_H
+#define OM_CLI_INTERRUPT_H
+
+#include <signal.h>
+
+/* The signal that was caught, or 0. */
+extern volatile sig_atomic_t interruption;
+
+/* Also makes a write past the limit on a file's size fail, in place of ending the program. */
+void catch_interruptions(void);
+
+/* Ends the program by that signal, if there was one, so that a calling script stops too. */
+void die_if_interrupted(void);
+
+#endif

@@ -1,0 +1,49 @@
+/* A run's whole state in one safetensors file. docs/fine-tuning.md has the format, which every
+ * later release must go on reading. */
+#ifndef OM_TASKS_CHECKPOINT_H
+#define OM_TASKS_CHECKPOINT_H
+
+#include "formats/safetensors.h"
+#include "tasks/learner.h"
+#include "tasks/report.h"
+
+/* How far a run has come. The sums are of the epoch under way. */
+typedef struct om_train_position {
+    int32_t epoch; /* Finished ones. */
+    int64_t batch; /* Learnt from, in the next. */
+    double loss_sum, correct, seconds, waited_seconds;
+} om_train_position;
+
+/* All but the tensors. */
+typedef struct om_train_state {
+    om_train_settings settings;
+    json_t *inputs;   /* See om_inputs_fingerprint. */
+    char machine[64]; /* What else the bits depend on. */
+    om_train_position position;
+    om_epoch_record *history; /* With room for every epoch. */
+} om_train_state;
+
+/* An epoch, counted from 0, as the metrics file and checkpoints have it; NULL without memory. */
+json_t *om_epoch_to_json(const om_epoch_record *history, int32_t epoch);
+
+om_status om_checkpoint_write(const om_train_state *state, const om_learner *learner,
+                              const char *path);
+
+typedef struct om_checkpoint {
+    om_safetensors file;
+    json_t *record;
+    const json_t *settings, *inputs; /* Parts of the record. */
+    const char *machine;
+} om_checkpoint;
+
+/* These give the cause of a failure, but not the path. Close it even on failure. */
+om_status om_checkpoint_open(const char *path, om_checkpoint *checkpoint);
+
+/* Fills in the state's position and history, and the learner's tensors. An epoch has so many
+ * batches. */
+om_status om_checkpoint_restore(const om_checkpoint *checkpoint, int64_t batches,
+                                om_train_state *state, om_learner *learner);
+
+void om_checkpoint_close(om_checkpoint *checkpoint);
+
+#endif

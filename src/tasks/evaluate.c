@@ -1,0 +1,140 @@
+#include "tasks/evaluate.h"
+
+#include "core/arithmetic.h"
+#include "core/clock.h"
+#include "core/options.h"
+#include "tasks/classes.h"
+#include "tasks/feed.h"
+#include "tasks/ranking.h"
+
+#include <math.h>
+
+OM_ENDS_WITH(om_evaluate_options, reserved);
+
+enum { BATCH_PIXELS = 16 * 224 * 224, LARGEST_DEFAULT_BATCH = 256 };
+
+/* Adds to sums, which holds counts and a total in place of shares and a mean. */
+static om_verdict judge(const float *logits, int32_t classes, int32_t truth, om_scores *sums) {
+    int32_t guess = 0;
+    for (int32_t i = 0; i < classes; i++) {
+        guess = logits[i] > logits[guess] ? i : guess;
+    }
+    double best = logits[guess];
+    double sum = 0;
+    for (int32_t i = 0; i < classes; i++) {
+        sum += isfinite(logits[i]) ? exp(logits[i] - best) : NAN;
+    }
+    int32_t rank = om_rank_of_class(logits, classes, truth);
+    sums->count++;
+    sums->top1 += rank < 1;
+    sums->top5 += rank < 5;
+    sums->loss += log(sum) + best - logits[truth];
+    return (om_verdict){truth, guess, (float)(exp(logits[truth] - best) / sum), (float)(1 / sum)};
+}
+
+static om_status score_batch(om_model *model, const om_batch *batch, om_scores *sums,
+                             om_verdict *verdicts) {
+    om_tensor *logits = NULL;
+    OM_TRY(om_function_run(model->function, &batch->outputs[OM_FEED_IMAGES], &logits));
+    const int64_t *labels = batch->outputs[OM_FEED_LABELS]->data;
+    int32_t classes = model->info.classes;
+    for (int64_t i = 0; i < batch->count; i++) {
+        om_verdict verdict =
+            judge((const float *)logits->data + i * classes, classes, (int32_t)labels[i], sums);
+        if (verdicts) {
+            verdicts[batch->samples[i]] = verdict;
+        }
+    }
+    om_tensor_release(logits);
+    return OM_OK;
+}
+
+static bool goes_on(const om_evaluate_options *options, const om_pipeline_info *feed,
+                    const om_scores *sums, double seconds) {
+    double speed = (double)sums->count / seconds;
+    const om_task_progress progress = {
+        .done = sums->count,
+        .total = feed->samples,
+        .loss = sums->loss / (double)sums->count,
+        .images_per_second = speed,
+        .data_wait_share = feed->waited_seconds / seconds,
+        .seconds_left = (double)(feed->samples - sums->count) / speed,
+        .evaluating = true,
+    };
+    return !options->on_progress || options->on_progress(&progress, options->user);
+}
+
+static om_status score_batches(om_model *model, om_pipeline *pipeline,
+                               const om_evaluate_options *options, om_scores *sums,
+                               om_verdict *verdicts) {
+    double start_ms = om_now_ms();
+    while (!isnan(sums->loss)) {
+        om_batch *batch = NULL;
+        OM_TRY(om_pipeline_next(pipeline, &batch));
+        if (!batch) {
+            break;
+        }
+        om_status status = score_batch(model, batch, sums, verdicts);
+        om_batch_release(batch);
+        OM_TRY(status);
+        if (!goes_on(options, om_pipeline_describe(pipeline), sums,
+                     (om_now_ms() - start_ms) / 1e3)) {
+            return OM_FAIL(OM_ERROR_CANCELLED, "the evaluation was cancelled");
+        }
+    }
+    return OM_OK;
+}
+
+om_status om_score(om_model *model, om_dataset *relabelled, const om_evaluate_options *options,
+                   om_scores *scores, om_verdict *verdicts) {
+    const om_dataset_info *data = om_dataset_describe(relabelled);
+    for (int64_t i = 0; verdicts && i < data->samples; i++) {
+        verdicts[i] = (om_verdict){.truth = -1};
+    }
+    int64_t fitting = om_ceil_div(BATCH_PIXELS, (int64_t)model->info.height * model->info.width);
+    int64_t batch_size =
+        options->batch_size ? options->batch_size : om_min(fitting, LARGEST_DEFAULT_BATCH);
+    const om_feed feed = {
+        .dataset = relabelled,
+        .recipe = &model->classifier.preprocessing,
+        .options = OM_PIPELINE(.batch_size = (int32_t)om_min(batch_size, data->samples),
+                               .threads = model->device.threads),
+        .ignore_exif = !model->apply_exif,
+    };
+    om_pipeline *pipeline = NULL;
+    OM_TRY(om_feed_evaluation(&feed, &pipeline));
+    om_scores sums = {0};
+    om_status status = score_batches(model, pipeline, options, &sums, verdicts);
+    om_pipeline_destroy(pipeline);
+    OM_TRY(status);
+    if (sums.count == 0) {
+        return OM_FAIL(OM_ERROR_FORMAT, "%s: no sample to score could be read", data->name);
+    }
+    double count = (double)sums.count;
+    *scores = (om_scores){sums.count, sums.top1 / count, sums.top5 / count, sums.loss / count};
+    return OM_OK;
+}
+
+om_status om_evaluate(om_model *model, om_dataset *dataset, const om_evaluate_options *options,
+                      om_scores *scores) {
+    if (!model || !dataset || !scores) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "om_evaluate: the model, the data or the scores are NULL");
+    }
+    om_evaluate_options read;
+    OM_TRY(om_options_read(&read, sizeof read, options));
+    OM_TRY(om_options_check_reserved(read.reserved));
+    om_dataset *relabelled = NULL;
+    om_note note;
+    OM_TRY(om_dataset_for_model(dataset, &model->classifier, &relabelled, &note));
+    if (note.text[0] && read.on_note) {
+        read.on_note(note.text, read.user);
+    }
+    om_status status = om_score(model, relabelled, &read, scores, NULL);
+    om_dataset_release(relabelled);
+    if (status == OM_OK && isnan(scores->loss)) {
+        return OM_FAIL(OM_ERROR_FORMAT, "the model's scores are not finite: its weights are "
+                                        "damaged, or its mean and std are far off");
+    }
+    return status;
+}

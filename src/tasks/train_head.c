@@ -1,0 +1,145 @@
+#include "tasks/train_head.h"
+
+#include "core/memory.h"
+#include "formats/imagenet.h"
+#include "formats/names.h"
+#include "formats/resnet_weights.h"
+#include "tasks/class_index.h"
+
+#include <stdlib.h>
+
+static om_status check_classes(const om_dataset_labels *labels) {
+    int32_t filled = 0;
+    for (int32_t i = 0; i < labels->class_count; i++) {
+        const om_class *class = &labels->classes[i];
+        filled += class->samples > 0;
+        if (class->name && !om_is_utf8(class->name)) {
+            return OM_FAIL(OM_ERROR_FORMAT, "the class name \"%.200s\" is not UTF-8: rename it",
+                           class->name);
+        }
+    }
+    if (filled < 2) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "%s class has samples, and training needs two or more to tell apart",
+                       filled ? "only one" : "no");
+    }
+    return labels->class_count <= OM_MAX_CLASSES
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_LIMIT, "%d classes is past the limit of %d", labels->class_count,
+                         OM_MAX_CLASSES);
+}
+
+/* Equal counts of numbers and of names prove nothing, except for ImageNet's well-known order. */
+static om_status has_same_classes(const om_classifier *model, om_dataset *dataset,
+                                  const om_dataset_labels *labels, int32_t *indices, om_note *note,
+                                  bool *same) {
+    *same = false;
+    if (labels->class_count != model->classes) {
+        return OM_OK;
+    }
+    om_status status = om_classes_match(dataset, model, indices, note);
+    bool imagenet = model->classes == OM_IMAGENET_CLASSES && model->wordnet_ids;
+    *same = status == OM_OK && (imagenet || !note->by_position);
+    for (int32_t i = 0; *same && i < labels->class_count; i++) {
+        *same = indices[i] >= 0;
+    }
+    return status == OM_ERROR_ARGUMENT ? OM_OK : status;
+}
+
+static int by_wordnet_id(const void *id, const void *class) {
+    return strcmp(id, ((const om_imagenet_class *)class)->wordnet_id);
+}
+
+/* A class that has only its id gets ImageNet's words for it. */
+static char *label_for(const om_class *class, bool keeps_ids) {
+    om_class_text id = om_class_wordnet_id(class);
+    if (keeps_ids && (!class->name || strcmp(class->name, id.text) == 0)) {
+        const om_imagenet_class *known = bsearch(id.text, om_imagenet_classes, OM_IMAGENET_CLASSES,
+                                                 sizeof *known, by_wordnet_id);
+        return om_string_copy(known ? known->names : id.text);
+    }
+    return class->name ? om_string_copy(class->name) : om_string_format("%d", class->label);
+}
+
+static om_status name_classes(const om_class *classes, om_classifier *head) {
+    bool keeps_ids = true;
+    for (int32_t i = 0; i < head->classes; i++) {
+        keeps_ids = keeps_ids && om_class_wordnet_id(&classes[i]).text[0];
+    }
+    head->labels = om_alloc((size_t)head->classes, sizeof *head->labels);
+    head->wordnet_ids = keeps_ids ? om_alloc((size_t)head->classes, sizeof(char *)) : NULL;
+    bool made = head->labels && (head->wordnet_ids || !keeps_ids);
+    for (int32_t i = 0; made && i < head->classes; i++) {
+        head->labels[i] = label_for(&classes[i], keeps_ids);
+        if (keeps_ids) {
+            head->wordnet_ids[i] = om_string_copy(om_class_wordnet_id(&classes[i]).text);
+        }
+        made = head->labels[i] && (!keeps_ids || head->wordnet_ids[i]);
+    }
+    return made ? OM_OK : OM_ERROR_MEMORY;
+}
+
+/* Other data is matched by these names later, so each must lead to its own class. */
+static om_status check_names(const om_class *classes, const om_classifier *head) {
+    om_class_index index;
+    om_status status = om_class_index_make(head->classes, head->labels, head->wordnet_ids, &index);
+    for (int32_t i = 0; status == OM_OK && i < head->classes; i++) {
+        om_class_match match;
+        status = om_class_index_find(&index, &classes[i], &match);
+        int32_t twin = match.index == i ? match.rival : match.index;
+        if (status == OM_OK && twin >= 0) {
+            status = OM_FAIL(OM_ERROR_ARGUMENT,
+                             "the classes \"%s\" and \"%s\" have the same name or WordNet id, if "
+                             "not the same bytes: merge them, or rename one",
+                             om_class_title(&classes[i]).text, om_class_title(&classes[twin]).text);
+        }
+    }
+    om_class_index_free(&index);
+    return status;
+}
+
+static om_status replace_head(om_model *model, const om_dataset_labels *labels, int32_t *indices) {
+    om_classifier head = {.classes = labels->class_count};
+    for (int32_t i = 0; i < head.classes; i++) {
+        indices[i] = i;
+    }
+    om_status status = name_classes(labels->classes, &head);
+    if (status == OM_OK) {
+        status = check_names(labels->classes, &head);
+    }
+    if (status != OM_OK) {
+        om_classifier_free(&head);
+        return status;
+    }
+    return om_model_replace_head(model, head.classes, head.labels, head.wordnet_ids);
+}
+
+static om_status choose_head(om_model *model, om_dataset *dataset, const om_dataset_labels *labels,
+                             int32_t *indices, bool *replaced, om_note *note) {
+    OM_TRY(check_classes(labels));
+    bool same = false;
+    OM_TRY(has_same_classes(&model->classifier, dataset, labels, indices, note, &same));
+    *replaced = !same;
+    if (same) {
+        return OM_OK;
+    }
+    *note = (om_note){0};
+    return replace_head(model, labels, indices);
+}
+
+om_status om_fit_head(om_model *model, om_dataset *dataset, om_dataset **relabelled, bool *replaced,
+                      om_note *note) {
+    const om_dataset_labels *labels = NULL;
+    OM_TRY(om_dataset_find_labels(dataset, &labels));
+    int32_t *indices = om_alloc((size_t)labels->class_count, sizeof *indices);
+    if (!indices) {
+        return OM_ERROR_MEMORY;
+    }
+    om_status status = om_blame(choose_head(model, dataset, labels, indices, replaced, note),
+                                om_dataset_describe(dataset)->name);
+    if (status == OM_OK) {
+        status = om_dataset_relabel(dataset, indices, relabelled);
+    }
+    om_free(indices);
+    return status;
+}

@@ -1,0 +1,185 @@
+/* All that comes before a run's first step. */
+#include "core/arithmetic.h"
+#include "core/memory.h"
+#include "tasks/feed.h"
+#include "tasks/fingerprint.h"
+#include "tasks/holdout.h"
+#include "tasks/train.h"
+#include "tasks/train_defaults.h"
+#include "tasks/train_head.h"
+
+#include <inttypes.h>
+
+static int64_t count_samples(const om_dataset *dataset) {
+    return dataset ? om_dataset_describe(dataset)->samples : 0;
+}
+
+static om_status note_empty_classes(const om_run *run, om_dataset *dataset) {
+    const om_dataset_labels *labels = NULL;
+    OM_TRY(om_dataset_find_labels(dataset, &labels));
+    const char *name = NULL;
+    int32_t count = 0;
+    for (int32_t i = labels->class_count - 1; i >= 0; i--) {
+        if (labels->classes[i].samples == 0) {
+            name = labels->classes[i].name;
+            count++;
+        }
+    }
+    if (name) {
+        om_run_note(run, "the class \"%s\"%s no training samples, and will not be learnt", name,
+                    count > 1 ? " and others have" : " has");
+    }
+    return OM_OK;
+}
+
+static om_status find_validation(om_run *run) {
+    om_train_settings *settings = &run->state.settings;
+    om_choose_holdout(run->options.validation != NULL, settings);
+    if (run->options.validation) {
+        om_note note;
+        OM_TRY(om_dataset_for_model(run->options.validation, &run->model->classifier,
+                                    &run->validation, &note));
+        om_run_note(run, "%s%s", note.text[0] ? "validation: " : "", note.text);
+    } else if (settings->holdout > 0) {
+        om_dataset *whole = run->training;
+        run->training = NULL;
+        om_status status =
+            om_hold_out(whole, settings->holdout, settings->seed, &run->training, &run->validation);
+        om_dataset_release(whole);
+        OM_TRY(status);
+        run->held_out = true;
+    }
+    return OM_OK;
+}
+
+static bool trains_head_only(const om_module *net) {
+    return om_module_trainable_count(net) == om_module_trainable_count(om_module_child(net, "fc"));
+}
+
+static om_status decide(om_run *run, om_dataset *dataset, bool *new_head) {
+    om_model *model = run->model;
+    om_note note = {0};
+    OM_TRY(om_fit_head(model, dataset, &run->training, new_head, &note));
+    om_run_note(run, "%s", note.text);
+    OM_TRY(note_empty_classes(run, dataset));
+    OM_TRY(find_validation(run));
+
+    const om_module *net = model->classifier.net;
+    const om_module *head = om_module_child(net, "fc");
+    if (*new_head && !head->parameters[0]->trainable) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the classes need a new head, so fc cannot be frozen");
+    }
+    const om_train_case given = {
+        .samples = count_samples(run->training),
+        .side = (int32_t)om_max(model->info.height, model->info.width),
+        .pretrained = model->info.weights_file || model->trained,
+        .new_head = *new_head,
+        .head_only = trains_head_only(net),
+    };
+    om_choose_settings(&given, &run->state.settings);
+    run->batch_size = om_batch_size_for(&run->state.settings, given.samples);
+    run->batches = given.samples / run->batch_size;
+    return run->batch_size > 1 || run->state.settings.keep_statistics > 0
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_ARGUMENT, "random weights need batches of two or more, for "
+                                            "batch norm to learn its statistics");
+}
+
+static om_status open_feed(om_run *run) {
+    const om_model *model = run->model;
+    const om_augmentation augmentation = om_settings_augmentation(&run->state.settings);
+    const om_feed feed = {
+        .dataset = run->training,
+        .recipe = &model->classifier.preprocessing,
+        .options = OM_PIPELINE(.seed = run->state.settings.seed, .batch_size = run->batch_size,
+                               .threads = model->device.threads, .last_batch = OM_LAST_BATCH_DROP),
+        .augmentation = &augmentation,
+        .classes = model->info.classes,
+        .ignore_exif = !model->apply_exif,
+    };
+    OM_TRY(om_feed_training(&feed, &run->pipeline));
+    const om_train_position *at = &run->state.position;
+    bool at_end = at->batch == run->batches;
+    return om_pipeline_seek(run->pipeline, at->epoch + at_end, at_end ? 0 : at->batch);
+}
+
+static om_status equip(om_run *run, uint64_t weights) {
+    om_train_state *state = &run->state;
+    const om_device_options *device = &run->model->device;
+    const char *isa = "";
+    OM_TRY(om_cpu_isa(&isa));
+    (void)snprintf(state->machine, sizeof state->machine, "%s, %s, %d thread%s", device->device,
+                   isa, device->threads, device->threads == 1 ? "" : "s");
+    OM_TRY(
+        om_inputs_fingerprint(run->model, weights, run->training, run->validation, &state->inputs));
+    state->history = om_alloc((size_t)state->settings.epochs, sizeof *state->history);
+    run->verdicts = om_alloc((size_t)count_samples(run->validation), sizeof *run->verdicts);
+    return state->history && run->verdicts
+               ? om_learner_open(run->model, &state->settings, &run->learner)
+               : OM_ERROR_MEMORY;
+}
+
+static om_status resume(om_run *run, const om_checkpoint *checkpoint) {
+    om_train_state *state = &run->state;
+    OM_TRY(om_inputs_compare(state->inputs, checkpoint->inputs));
+    OM_TRY(om_checkpoint_restore(checkpoint, run->batches, state, &run->learner));
+    if (state->position.epoch == state->settings.epochs) {
+        om_run_note(run, "the run has finished its epochs; writing its results again");
+        return OM_OK;
+    }
+    om_run_note(run, "resuming epoch %d of %g, after %" PRId64 " of its %" PRId64 " batches",
+                state->position.epoch + 1, state->settings.epochs, state->position.batch,
+                run->batches);
+    if (strcmp(state->machine, checkpoint->machine) != 0) {
+        om_run_note(run, "it ran on %.60s and goes on with %s, so its rounding will differ",
+                    checkpoint->machine, state->machine);
+    }
+    return OM_OK;
+}
+
+static void announce(const om_run *run, bool new_head) {
+    const om_train_settings *settings = &run->state.settings;
+    if (run->options.start == OM_START_RESUME) {
+        om_run_note(run, "there is no checkpoint yet, so the run starts from the beginning");
+    }
+    om_run_note(
+        run, "%s with %s head of %d classes: %g epoch%s of %" PRId64 " samples, batch %d, rate %g",
+        run->model->info.architecture, new_head ? "a new" : "its own", run->model->info.classes,
+        settings->epochs, settings->epochs == 1 ? "" : "s", count_samples(run->training),
+        run->batch_size, settings->rate);
+    if (run->held_out && run->validation) {
+        om_run_note(run, "there is no validation data, so %" PRId64 " samples are held out",
+                    count_samples(run->validation));
+    } else if (run->held_out) {
+        om_run_note(run, "there is no validation data, and too few samples to hold any out");
+    }
+}
+
+static om_status prepare(om_run *run, om_dataset *dataset, om_checkpoint *checkpoint) {
+    om_model *model = run->model;
+    const char *path = run->folder.checkpoint.text;
+    bool resuming = run->folder.has_checkpoint;
+    if (resuming) {
+        OM_TRY(om_blame(om_checkpoint_open(path, checkpoint), path));
+        OM_TRY(om_blame(om_settings_inherit(checkpoint->settings, &run->state.settings), path));
+    }
+    if (!resuming || !model->unfinished_from) {
+        model->unfinished_from = om_weights_fingerprint(model->classifier.net);
+    }
+    bool new_head = false;
+    OM_TRY(decide(run, dataset, &new_head));
+    OM_TRY(equip(run, model->unfinished_from));
+    if (resuming) {
+        OM_TRY(om_blame(resume(run, checkpoint), path));
+    } else {
+        announce(run, new_head);
+    }
+    return open_feed(run);
+}
+
+om_status om_run_prepare(om_run *run, om_dataset *dataset) {
+    om_checkpoint checkpoint = {0};
+    om_status status = prepare(run, dataset, &checkpoint);
+    om_checkpoint_close(&checkpoint);
+    return status;
+}
