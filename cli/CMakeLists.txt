@@ -3,6 +3,7 @@ pkg_check_modules(cli_libraries REQUIRED IMPORTED_TARGET popt jansson)
 add_executable(ommat
                data_inspect.c data_pack.c dataset.c
                augmentation.c data_feed.c
+               curvature.c
                eval.c interrupt.c train.c
                bench.c classify.c info.c profile.c
                command.c flags.c main.c model.c output.c progress.c steps.c trace.c workload.c)

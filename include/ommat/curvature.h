@@ -3,8 +3,7 @@
 #ifndef OMMAT_CURVATURE_H
 #define OMMAT_CURVATURE_H
 
-#include <ommat/dataset.h>
-#include <ommat/model.h>
+#include <ommat/train.h>
 
 typedef struct om_curvature om_curvature;
 
@@ -21,8 +20,9 @@ typedef bool om_curvature_progress_fn(const om_curvature_progress *progress, voi
 typedef struct om_curvature_options {
     size_t size;                     /**< Set by OM_CURVATURE. */
     const om_device_options *device; /**< NULL means a model's own, or all defaults. */
-    om_curvature_progress_fn *progress;
-    void *progress_user;
+    om_note_fn *on_note; /**< Hears what was assumed in matching classes to a model's. */
+    om_curvature_progress_fn *on_progress;
+    void *user; /**< For both. */
     uint64_t seed;
     int64_t memory_bytes;   /**< The most for Lanczos vectors, and again for a model's samples.
                                  0 means 2 GiB. */
@@ -68,7 +68,6 @@ typedef struct om_curvature_info {
     int64_t batch; /**< The first batch's length. */
     /** For a model, each sample's file, with its offset or key, in order of use; otherwise NULL. */
     const char *const *sample_names;
-    const char *note; /**< What was assumed in matching classes to a model's, or NULL. */
     double loss;
 
     /** From the most positive down, so a negative one comes last whatever its size. One that is

@@ -5,6 +5,7 @@
 
 #include <locale.h>
 #include <string.h>
+#include <utf8proc.h>
 
 om_status om_markup_write(const char *path, om_markup_fn *write, const void *subject) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
@@ -23,29 +24,7 @@ om_status om_markup_write(const char *path, om_markup_fn *write, const void *sub
     return status;
 }
 
-/* Returns the bytes of the first character, or 0 if they are not UTF-8. */
-static int decode(const unsigned char *bytes, uint32_t *code) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    *code = bytes[0];
-    if (*code < 0x80) {
-        return 1;
-    }
-    if (*code < 0xc0 || *code >= 0xf8) {
-        return 0;
-    }
-    int length = 2 + (*code >= 0xe0) + (*code >= 0xf0);
-    *code &= 0x7fU >> length;
-    for (int i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80) {
-            return 0;
-        }
-        *code = *code << 6 | (bytes[i] & 0x3f);
-    }
-    bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code >= least[length] && *code <= 0x10ffff && !surrogate ? length : 0;
-}
-
-static bool is_shown(uint32_t code) {
+static bool is_shown(int32_t code) {
     bool control = code < ' ' || (code >= 0x7f && code < 0xa0);
     bool reorders = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
     bool barred_from_xml = code == 0xfffe || code == 0xffff;
@@ -55,9 +34,10 @@ static bool is_shown(uint32_t code) {
 void om_markup_text(FILE *out, const char *text, int most) {
     const unsigned char *bytes = (const unsigned char *)text;
     for (int shown = 0; *bytes && shown < most; shown++) {
-        uint32_t code = 0;
-        int length = decode(bytes, &code);
-        if (length == 0 || !is_shown(code)) {
+        int32_t code = 0;
+        utf8proc_ssize_t length =
+            utf8proc_iterate(bytes, (utf8proc_ssize_t)strnlen((const char *)bytes, 4), &code);
+        if (length < 1 || !is_shown(code)) {
             fprintf(out, "\\x%02x", *bytes++);
         } else if (strchr("<>&\"'", *bytes)) {
             fprintf(out, "&#%d;", *bytes++);

@@ -66,8 +66,7 @@ static void batches_count_by_their_lengths(void **state) {
     (void)state;
     problem task = least_squares();
     om_curvature *result = NULL;
-    assert_ok(
-        measure(&task, OM_CURVATURE(.progress = count_down, .progress_user = &task), &result));
+    assert_ok(measure(&task, OM_CURVATURE(.on_progress = count_down, .user = &task), &result));
     const om_curvature_info *info = om_curvature_describe(result);
     assert_int_equal(info->samples, SAMPLES);
     assert_int_equal(info->parameters, FEATURES);
@@ -98,9 +97,8 @@ static void what_has_no_one_hessian_is_refused(void **state) {
     assert_fails(measure(&task, OM_CURVATURE(.batch = 2), &result), OM_ERROR_ARGUMENT,
                  "om_model_curvature");
     task.calls_left = 5;
-    assert_fails(
-        measure(&task, OM_CURVATURE(.progress = count_down, .progress_user = &task), &result),
-        OM_ERROR_CANCELLED, "cancelled");
+    assert_fails(measure(&task, OM_CURVATURE(.on_progress = count_down, .user = &task), &result),
+                 OM_ERROR_CANCELLED, "cancelled");
 
     assert_non_null(om_nn_dropout(task.net, "dropout", 0.5));
     task.mode = OM_TRAIN;

@@ -90,7 +90,7 @@ static om_status multiply(void *user, float *vector, float *product) {
             return OM_FAIL(OM_ERROR_ARGUMENT, "the loss is not finite, so it has no curvature");
         }
         self->progress.products = self->products + (double)(i + 1) / objective->batch_count;
-        if (options->progress && !options->progress(&self->progress, options->progress_user)) {
+        if (options->on_progress && !options->on_progress(&self->progress, options->user)) {
             return OM_FAIL(OM_ERROR_CANCELLED, "cancelled");
         }
     }
@@ -212,7 +212,6 @@ void om_curvature_destroy(om_curvature *curvature) {
             om_free(curvature->sample_names[i]);
         }
         om_free(curvature->sample_names);
-        om_free(curvature->note);
         om_free(curvature);
     }
 }

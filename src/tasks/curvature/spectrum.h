@@ -10,7 +10,6 @@ struct om_curvature {
     om_curvature_info info;
     double *numbers; /* What info's arrays point into. */
     char **sample_names;
-    char *note;
     const char *statistics; /* Batch norm's, in words; NULL for a user's loss. */
 };
 
