@@ -2,9 +2,10 @@
 
 #include "core/arithmetic.h"
 #include "core/error.h"
-#include "data/vectors.h"
 
 #include <string.h>
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 /* Whole pixels and whole vectors. */
 enum { RUN = 96 };
@@ -56,8 +57,22 @@ static void put_row(const void *target, int32_t y, const uint8_t *row) {
     convert_row(target, y, row);
 }
 
-WIDE_VECTORS static void put_row_widely(const void *target, int32_t y, const uint8_t *row) {
+#ifdef __x86_64__
+__attribute__((target("avx2"))) static void put_row_avx2(const void *target, int32_t y,
+                                                         const uint8_t *row) {
     convert_row(target, y, row);
+}
+#endif
+
+/* The compiler vectorizes the same loops for each instruction set. */
+static om_row_sink sink_into(const float_image *image, om_isa isa) {
+#ifdef __x86_64__
+    if (isa >= OM_ISA_AVX2) {
+        return (om_row_sink){put_row_avx2, image};
+    }
+#endif
+    (void)isa;
+    return (om_row_sink){put_row, image};
 }
 
 static om_status pad(const om_normalization *how, om_rect crop, int32_t channels,
@@ -89,7 +104,7 @@ om_status om_normalize(om_lazy_image image, om_rect crop, const om_normalization
         target.mean[i] = how->mean[image.channels == 1 ? 0 : i % 3];
         target.std[i] = how->std[image.channels == 1 ? 0 : i % 3];
     }
-    om_row_sink sink = {om_has_wide_vectors(scratch) ? put_row_widely : put_row, &target};
+    om_row_sink sink = sink_into(&target, scratch->isa);
 
     om_rect seen = {.top = om_max(crop.top, 0), .left = om_max(crop.left, 0)};
     seen.height = om_min(crop.top + crop.height, image.window.height) - seen.top;

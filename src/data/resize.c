@@ -4,20 +4,17 @@
 
 #include "core/arithmetic.h"
 #include "core/error.h"
-#include "data/vectors.h"
+#include "data/blend.h"
 
 #include <string.h>
 
-enum { LANES = 32, WORDS = LANES / 4, TILE = 16, HALF = 1 << (OM_WEIGHT_BITS - 1) };
+enum { LANES = 32, TILE = 16 };
 
 typedef uint8_t tile_row __attribute__((vector_size(TILE)));
 
-/* VECTOR_LOOP keeps a short loop from being unrolled into scalars before the vectorizer sees it. */
 #ifdef __clang__
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
-#define VECTOR_LOOP _Pragma("clang loop vectorize(enable) interleave(disable) unroll(disable)")
 #else
-#define VECTOR_LOOP _Pragma("GCC unroll 2")
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (tile_row){__VA_ARGS__})
 #endif
 
@@ -47,11 +44,6 @@ static void transpose_tile(const uint8_t *from, size_t from_stride, uint8_t *to,
     }
 }
 
-/* The last block of a line steps back over the one before, so that none is partial. */
-static size_t block_start(size_t at, size_t block, size_t length) {
-    return at + block <= length ? at : length - block;
-}
-
 static void transpose(const uint8_t *from, size_t from_stride, size_t rows, size_t columns,
                       uint8_t *to, size_t to_stride) {
     if (rows < TILE || columns < TILE) {
@@ -64,91 +56,12 @@ static void transpose(const uint8_t *from, size_t from_stride, size_t rows, size
     }
     for (size_t top = 0; top < rows; top += TILE) {
         for (size_t left = 0; left < columns; left += TILE) {
-            size_t y = block_start(top, TILE, rows);
-            size_t x = block_start(left, TILE, columns);
+            size_t y = om_block_start(top, TILE, rows);
+            size_t x = om_block_start(left, TILE, columns);
             transpose_tile(from + y * from_stride + x, from_stride, to + x * to_stride + y,
                            to_stride);
         }
     }
-}
-
-/* Takes a sum that started at one half. */
-ALWAYS_INLINE uint32_t to_level(uint32_t sum) {
-    int32_t level = (int32_t)sum >> OM_WEIGHT_BITS;
-    level = level < 0 ? 0 : level;
-    return (uint32_t)(level > UINT8_MAX ? UINT8_MAX : level);
-}
-
-static uint8_t blend_byte(const uint8_t *from, size_t stride, om_sample_taps taps) {
-    uint32_t sum = HALF;
-    for (int32_t t = 0; t < taps.count; t++) {
-        sum += from[(size_t)(taps.first + t) * stride] * (uint32_t)taps.weights[t];
-    }
-    return (uint8_t)to_level(sum);
-}
-
-/* Widening bytes would cost more than multiplying them, so they stay four to a word. Modulo 2^32,
- * the sum over words shifted down to some byte is that byte's sum plus 256 times the sum over words
- * shifted down to the next. */
-ALWAYS_INLINE void blend_block(const uint8_t *from, size_t stride, om_sample_taps taps,
-                               uint8_t *to) {
-    uint32_t sums[4][WORDS] = {{0}};
-    for (int32_t t = 0; t < taps.count; t++) {
-        const uint8_t *line = from + (size_t)(taps.first + t) * stride;
-        uint32_t weight = (uint32_t)taps.weights[t];
-        VECTOR_LOOP
-        for (size_t i = 0; i < WORDS; i++) {
-            uint32_t word;
-            memcpy(&word, line + sizeof word * i, sizeof word);
-            sums[0][i] += word * weight;
-            sums[1][i] += (word >> 8) * weight;
-            sums[2][i] += (word >> 16) * weight;
-            sums[3][i] += (word >> 24) * weight;
-        }
-    }
-    uint32_t levels[WORDS];
-    VECTOR_LOOP
-    for (size_t i = 0; i < WORDS; i++) {
-        levels[i] = to_level(HALF + sums[0][i] - (sums[1][i] << 8)) |
-                    to_level(HALF + sums[1][i] - (sums[2][i] << 8)) << 8 |
-                    to_level(HALF + sums[2][i] - (sums[3][i] << 8)) << 16 |
-                    to_level(HALF + sums[3][i]) << 24;
-    }
-    memcpy(to, levels, LANES);
-}
-
-/* Lines of length bytes, stride apart, become count lines without gaps. */
-typedef void blend_fn(const uint8_t *from, size_t stride, size_t length, const om_sample_taps *taps,
-                      int32_t count, uint8_t *to);
-
-ALWAYS_INLINE void blend_lines(const uint8_t *from, size_t stride, size_t length,
-                               const om_sample_taps *taps, int32_t count, uint8_t *to) {
-    for (int32_t i = 0; i < count; i++, to += length) {
-        if (length < LANES) {
-            for (size_t at = 0; at < length; at++) {
-                to[at] = blend_byte(from + at, stride, taps[i]);
-            }
-            continue;
-        }
-        for (size_t at = 0; at < length; at += LANES) {
-            size_t start = block_start(at, LANES, length);
-            blend_block(from + start, stride, taps[i], to + start);
-        }
-    }
-}
-
-static void blend(const uint8_t *from, size_t stride, size_t length, const om_sample_taps *taps,
-                  int32_t count, uint8_t *to) {
-    blend_lines(from, stride, length, taps, count, to);
-}
-
-WIDE_VECTORS static void blend_widely(const uint8_t *from, size_t stride, size_t length,
-                                      const om_sample_taps *taps, int32_t count, uint8_t *to) {
-    blend_lines(from, stride, length, taps, count, to);
-}
-
-static blend_fn *choose_blend(const om_scratch *scratch) {
-    return om_has_wide_vectors(scratch) ? blend_widely : blend;
 }
 
 static om_status resize_vertically(const om_pixels *from, const om_sampling *rows,
@@ -156,8 +69,8 @@ static om_status resize_vertically(const om_pixels *from, const om_sampling *row
     om_pixels line;
     OM_TRY(om_pixels_take(scratch, 1, from->width, from->channels, &line));
     for (int32_t y = 0; y < rows->count; y++) {
-        choose_blend(scratch)(from->first, from->stride, line.stride, &rows->taps[y], 1,
-                              line.first);
+        om_blend_lines(scratch->isa, from->first, from->stride, line.stride, &rows->taps[y], 1,
+                       line.first);
         sink.put(sink.target, y, line.first);
     }
     return OM_OK;
@@ -180,10 +93,10 @@ static om_status resize_horizontally(const om_pixels *from, const om_sampling *c
         memset(strip, 0, from_bytes * LANES); /* The lanes that no row fills are blended too. */
     }
     for (size_t top = 0; top < height; top += strip_rows) {
-        size_t start = block_start(top, strip_rows, height);
+        size_t start = om_block_start(top, strip_rows, height);
         transpose(from->first + start * from->stride, from->stride, strip_rows, from_bytes, strip,
                   LANES);
-        choose_blend(scratch)(strip, line, line, columns->taps, columns->count, blended);
+        om_blend_lines(scratch->isa, strip, line, line, columns->taps, columns->count, blended);
         transpose(blended, LANES, to_bytes, strip_rows, finished, to_bytes);
         for (size_t y = top; y < start + strip_rows; y++) {
             sink.put(sink.target, (int32_t)y, finished + (y - start) * to_bytes);
