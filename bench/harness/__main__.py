@@ -3,12 +3,14 @@
 import json
 import sys
 from dataclasses import asdict
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 
 from binding.library import Error, Library
 
 from . import environment, machine, report, startup
 from .comparison import compare
+from .data import comparison as loading
+from .data import report as loading_report
 from .markdown import Conditions
 from .options import Options, parse
 from .plan import BenchError, Cell
@@ -27,13 +29,14 @@ def cells(options: Options, cpus: tuple[int, ...]) -> list[Cell]:
 
 def describe(options: Options) -> Conditions:
     library = Library(options.build_dir)
+    peers = [each.name for each in options.peers] + [each.name for each in options.loaders]
     return Conditions(
         model=options.model,
         inputs="photos" if options.photos else "seeded noise",
         processor=machine.processor(),
         cpus=options.cpus or machine.cores()[: library.c.om_default_threads()],
         isa=library.isa(),
-        versions={"ommat": library.version()} | {p.name: version(p.name) for p in options.peers},
+        versions={"ommat": library.version()} | {name: version(name) for name in peers},
     )
 
 
@@ -57,14 +60,30 @@ def time_training(options: Options, conditions: Conditions, chosen: list[Cell]) 
     return json.dumps(asdict(result)) if options.json else training_report.as_markdown(result)
 
 
+def time_loading(options: Options, conditions: Conditions, chosen: list[Cell]) -> str:
+    result = loading_report.Report(
+        **vars(conditions),
+        photos=len(options.photos),
+        cells=[loading.compare(options, cell) for cell in chosen],
+    )
+    return json.dumps(asdict(result)) if options.json else loading_report.as_markdown(result)
+
+
+MODES = {
+    "infer": time_inference,
+    "train": time_training,
+    "hvp": time_training,
+    "data": time_loading,
+}
+
+
 def main() -> None:
     options = parse()
     environment.establish(options.isa)
-    measure = time_inference if options.mode == "infer" else time_training
     try:
         conditions = describe(options)
-        print(measure(options, conditions, cells(options, conditions.cpus)))
-    except (BenchError, Error, OSError) as error:
+        print(MODES[options.mode](options, conditions, cells(options, conditions.cpus)))
+    except (BenchError, Error, OSError, PackageNotFoundError) as error:
         sys.exit(f"bench/run: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -23,6 +23,12 @@ def has_avx512() -> bool:
     return "avx512f" in _cpuinfo().get("flags", "").split()
 
 
+def resident_megabytes(field: str) -> float:
+    """This process's VmRSS, or its peak, VmHWM."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
+
+
 def cores() -> tuple[int, ...]:
     """One hardware thread of each core that this process may use."""
     first_of_core: dict[str, int] = {}

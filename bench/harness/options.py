@@ -5,6 +5,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from .data.loaders import PEERS as LOADERS
+from .data.plan import Loader
 from .engines import PEERS
 from .environment import ISA_LIMITS
 from .plan import MAX_BATCH, SIDE, Engine
@@ -12,7 +14,14 @@ from .training.entrants import ENTRANTS
 from .training.plan import Entrant
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
-BATCHES = {"infer": [1, 16], "train": [32], "hvp": [8]}
+BATCHES = {"infer": [1, 16], "train": [32], "hvp": [8], "data": [64]}
+# The flags that only some modes take.
+FLAGS = {
+    "infer": {"model", "peers", "retune", "no_startup"},
+    "train": {"model", "size", "contenders", "no_frugal"},
+    "hvp": {"model", "size", "contenders", "no_frugal"},
+    "data": {"contenders", "retune", "no_memory"},
+}
 INFERENCE_MODEL = "microsoft/resnet-50"
 TRAINING_MODEL = "timm/resnet50.a1_in1k"
 
@@ -20,6 +29,7 @@ EPILOG = f"""\
 contenders:
   train  {" ".join(each.name for each in ENTRANTS["train"])}
   hvp    {" ".join(each.name for each in ENTRANTS["hvp"])}
+  data   {" ".join(LOADERS)}
 
 environment:
   OMMAT_BUILD_DIR    the build to measure (default: build/)
@@ -29,6 +39,7 @@ environment:
 examples:
   bench/run --batch 1 --threads 1 --peers onnxruntime openvino --no-startup
   bench/run --mode train --contenders ommat torch-eager
+  bench/run --mode data --photos ~/Pictures
 """
 
 
@@ -43,11 +54,13 @@ class Options:
     cpus: tuple[int, ...]  # Empty means the default.
     peers: list[Engine]
     entrants: list[Entrant]
+    loaders: list[Loader]
     rounds: int | None
     isa: str | None
     retune: bool
     startup: bool
     frugal: bool
+    memory: bool
     json: bool
     build_dir: Path
     cache_dir: Path
@@ -69,7 +82,7 @@ def _photos(text: str) -> list[Path]:
     files = sorted(p for p in Path(text).glob("*") if p.suffix.lower() in PHOTO_SUFFIXES)
     if not files:
         raise argparse.ArgumentTypeError(f"{text!r} is not a folder with photos in it")
-    return [file.absolute() for file in files[:MAX_BATCH]]
+    return [file.absolute() for file in files]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -89,14 +102,14 @@ def _parser() -> argparse.ArgumentParser:
         nargs="+",
         type=lambda text: _number(text, 1, MAX_BATCH),
         metavar="N",
-        help="batch sizes (default: 1 16; train: 32; hvp: 8)",
+        help="batch sizes (default: 1 16; train: 32; hvp: 8; data: 64)",
     )
     add(
         "--threads",
         nargs="+",
         type=lambda text: None if text == "all" else _number(text, 1, 256),
         metavar="N",
-        help="thread counts (default: 1 all; train and hvp: all)",
+        help="thread counts (default: 1 all; in other modes: all)",
     )
     add("--cpus", nargs="+", type=_cpu, default=[], metavar="N", help="(default: one per core)")
     add(
@@ -106,7 +119,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help="for infer (default: %(choices)s)",
     )
-    add("--contenders", nargs="+", metavar="NAME", help="for train and hvp (default: all, below)")
+    add("--contenders", nargs="+", metavar="NAME", help="for the other modes (default: all, below)")
     add(
         "--size",
         type=lambda text: _number(text, 33, 1024),
@@ -123,42 +136,46 @@ def _parser() -> argparse.ArgumentParser:
     add("--retune", action="store_true", help="try the peers' settings again")
     add("--no-startup", action="store_true", help="skip start-up time and peak memory")
     add("--no-frugal", action="store_true", help="skip the runs that find PyTorch's least memory")
+    add("--no-memory", action="store_true", help="for data: skip ommat's peak memory")
     add("--json", action="store_true", help="print JSON, with every round's times")
     return parser
 
 
-def _entrants(parser: argparse.ArgumentParser, mode: str, names: list[str] | None) -> list[Entrant]:
-    known = ENTRANTS.get(mode, [])
-    for name in set(names or ()) - {each.name for each in known}:
+def _contenders(parser: argparse.ArgumentParser, mode: str, names: list[str] | None) -> list[str]:
+    known = list(LOADERS) if mode == "data" else [each.name for each in ENTRANTS.get(mode, [])]
+    for name in set(names or ()) - set(known):
         parser.error(f"--mode {mode} has no contender {name!r}")
-    return [each for each in known if not names or each.name in names]
+    return names or known
 
 
 def parse() -> Options:
     parser = _parser()
     given = parser.parse_args()
-    infers = given.mode == "infer"
-    for flag in (
-        ("size", "contenders", "no_frugal") if infers else ("peers", "retune", "no_startup")
-    ):
+    infers, loads = given.mode == "infer", given.mode == "data"
+    for flag in sorted(set().union(*FLAGS.values()) - FLAGS[given.mode]):
         if getattr(given, flag):
             parser.error(f"--{flag.replace('_', '-')} does not go with --mode {given.mode}")
+    if loads and not given.photos:
+        parser.error("--mode data needs --photos")
     peers = given.peers or (PEERS if infers else ["torch"])
+    chosen = _contenders(parser, given.mode, given.contenders)
     return Options(
         mode=given.mode,
         model=given.model or (INFERENCE_MODEL if infers else TRAINING_MODEL),
         size=given.size or SIDE,
-        photos=given.photos,
+        photos=given.photos if loads else given.photos[:MAX_BATCH],
         batches=given.batch or BATCHES[given.mode],
         threads=given.threads or ([1, None] if infers else [None]),
         cpus=tuple(dict.fromkeys(given.cpus)),
         peers=[PEERS[name] for name in dict.fromkeys(peers)],
-        entrants=_entrants(parser, given.mode, given.contenders),
+        entrants=[each for each in ENTRANTS.get(given.mode, []) if each.name in chosen],
+        loaders=[loader for name, loader in LOADERS.items() if name in chosen],
         rounds=given.rounds,
         isa=given.isa,
         retune=given.retune,
         startup=not given.no_startup,
         frugal=not given.no_frugal,
+        memory=not given.no_memory,
         json=given.json,
         build_dir=Path(os.environ["OMMAT_BUILD_DIR"]).absolute(),  # bench/run sets both.
         cache_dir=Path(os.environ["OMMAT_BENCH_CACHE"]).absolute(),

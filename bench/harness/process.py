@@ -1,15 +1,23 @@
 """Starts, pauses and ends child processes."""
 
+import ctypes
 import os
 import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing import Pipe, get_context
 
 from .plan import BenchError, Turn, Work
+
+PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
+
+
+def end_with_parent() -> None:
+    """A stopped process would never notice that its parent had been killed."""
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 @contextmanager
@@ -30,7 +38,7 @@ def run_apart(function: Callable[[], None]) -> None:
 
 
 class Worker:
-    """The driver's end of worker.py."""
+    """The driver's end of worker.py. Processes that the worker starts pause and end with it."""
 
     def __init__(
         self,
@@ -40,6 +48,7 @@ class Worker:
         start: Callable[[], Work],
     ) -> None:
         self._title = title
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)  # Their CPU time then counts as ours.
         self._channel, theirs = Pipe()
         with theirs, pinned(cpus):
             self._process = subprocess.Popen(
@@ -68,15 +77,19 @@ class Worker:
 
     def pause(self) -> None:
         """Returns once all its threads have stopped."""
-        os.kill(self._process.pid, signal.SIGSTOP)
+        os.killpg(self._process.pid, signal.SIGSTOP)
         os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
     def resume(self) -> None:
-        os.kill(self._process.pid, signal.SIGCONT)
+        os.killpg(self._process.pid, signal.SIGCONT)
 
     def close(self) -> None:
-        self._process.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
+        with suppress(ChildProcessError):
+            while True:
+                os.waitpid(-self._process.pid, 0)
         self._channel.close()
 
     def _died(self) -> BenchError:

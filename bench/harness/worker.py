@@ -4,8 +4,6 @@ The driver sends a function that returns the Work, and then any number of counts
 is answered by a Turn.
 """
 
-import ctypes
-import signal
 import sys
 import time
 from multiprocessing.connection import Connection
@@ -13,8 +11,7 @@ from multiprocessing.connection import Connection
 from binding.library import Error
 
 from .plan import BenchError, Turn, Work
-
-PR_SET_PDEATHSIG = 1
+from .process import end_with_parent
 
 
 def serve(driver: Connection) -> None:
@@ -28,8 +25,7 @@ def serve(driver: Connection) -> None:
 
 
 def main() -> None:
-    # A stopped process would never notice that its driver had been killed.
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    end_with_parent()
     driver = Connection(int(sys.argv[1]))
     try:
         serve(driver)

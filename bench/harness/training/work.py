@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from safetensors import safe_open
 
+from ..machine import resident_megabytes
 from ..plan import BenchError, Check, Memory
 from .plan import Arrays, Entrant, Problem, Step
 
@@ -21,11 +22,6 @@ TOLERANCES = {"the loss": 1e-3, "the running statistics": 1e-3, "the derivatives
 def load(entrant: Entrant) -> Callable[[Problem], Step]:
     module = import_module(f".{entrant.module}", __package__)
     return partial(getattr(module, entrant.function), **entrant.keywords)
-
-
-def _megabytes(field: str) -> float:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
 
 def _reset_peak() -> None:
@@ -53,7 +49,7 @@ def _distances(problem: Problem, loss: float, results: Arrays) -> dict[str, floa
 class Training:
     def __init__(self, problem: Problem, entrant: Entrant) -> None:
         start = load(entrant)
-        self._imports = _megabytes("VmRSS")
+        self._imports = resident_megabytes("VmRSS")
         self._problem, self._step = problem, start(problem)
         with np.load(problem.batch) as batch:
             self._images, self._labels = batch["images"], batch["labels"]
@@ -69,7 +65,7 @@ class Training:
         if self._error is None:
             self._error = self._compare()
             _reset_peak()  # Neither compiling nor comparing is part of a step.
-        return Check(self._error, Memory(_megabytes("VmHWM"), self._imports))
+        return Check(self._error, Memory(resident_megabytes("VmHWM"), self._imports))
 
     def _compare(self) -> float:
         distances = _distances(self._problem, self._loss, self._step.results())

@@ -1,0 +1,1 @@
+"""Times the ResNet-50 training pipeline against torchvision's DataLoader and DALI."""
