@@ -93,6 +93,19 @@ static bool has_tick(const axis *along, int index) {
     return tick(along, index) <= along->high + 1e-6 * along->step;
 }
 
+/* An axis keeps to one notation. */
+static void write_y_label(const canvas *self, double value) {
+    const axis *y = &self->y;
+    if (self->chart->log_floor > 0) {
+        bool plain = y->low >= -4 && y->high <= 5;
+        fprintf(self->out, plain ? "%g" : "1e%g", plain ? pow(10, value) : value);
+    } else if (self->chart->percent) {
+        fprintf(self->out, "%g%%", 100 * value);
+    } else {
+        fprintf(self->out, value != 0 && y->step < 1e-4 ? "%.1e" : "%g", value);
+    }
+}
+
 static void draw_axes(const canvas *self) {
     const om_chart *chart = self->chart;
     const axis *x = &self->x;
@@ -109,12 +122,12 @@ static void draw_axes(const canvas *self) {
             chart->height - 6, chart->x_label);
     for (int i = 0; has_tick(y, i); i++) {
         double at = pixel(y, tick(y, i));
-        double value = chart->log_floor > 0 ? pow(10, tick(y, i)) : tick(y, i);
         fprintf(self->out,
                 "<path d=\"M%d %.1fH%.0f\" stroke=\"currentColor\" opacity=\"%s\"/>"
-                "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%g%s</text>",
-                LEFT, at, x->end, i == 0 ? "1" : ".18", LEFT - 7, at + 4,
-                chart->percent ? 100 * value : value, chart->percent ? "%" : "");
+                "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">",
+                LEFT, at, x->end, i == 0 ? "1" : ".18", LEFT - 7, at + 4);
+        write_y_label(self, tick(y, i));
+        fputs("</text>", self->out);
     }
     fputs("</g>\n", self->out);
 }

@@ -57,8 +57,9 @@ static om_status draw(FILE *out, const void *subject) {
     }
     char note[256];
     snprintf(note, sizeof note,
-             "%" PRId64 " samples%s%s. Trace %.4g &#177; %.2g. %d probes of %d steps, blurred by "
-             "%.2g; the band is one standard error.",
+             "%" PRId64
+             " samples%s%s &#183; trace %.4g &#177; %.2g &#183; %d probes of %d steps, blurred by "
+             "%.2g &#183; band: one standard error",
              info->samples, curvature->statistics ? ", " : "",
              curvature->statistics ? curvature->statistics : "", info->trace, info->trace_error,
              info->density_probes, info->density_steps, sigma);
