@@ -63,10 +63,11 @@ install_photo() {
     [[ -f $photo ]] || install_packages palapeli-data
 }
 
+# prepare_venv REQUIREMENTS [NAME]
 # Sets $venv to a Python environment that has the given requirements. One named by OMMAT_VENV is
 # used as it is.
 prepare_venv() {
-    venv=${OMMAT_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/ommat/test-venv}
+    venv=${OMMAT_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/ommat/${2:-test}-venv}
     [[ -z ${OMMAT_VENV:-} ]] || return 0
     local stamp
     stamp=$venv/installed-$(sha256sum <"$1" | cut -c-16)

@@ -10,3 +10,5 @@ ommat_test(preprocess)
 add_executable(image_driver image_driver.c)
 target_include_directories(image_driver PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(image_driver PRIVATE ommat_static)
+
+add_subdirectory(readers)

@@ -19,9 +19,14 @@ static om_status take_label(const om_swept *swept, void *user) {
     const om_contents *contents = swept->sample.contents;
     int32_t label = swept->sample.label;
     self->census->of_sample[swept->index] = label;
-    self->imagenet_layout |= contents->imagenet_layout;
+    int64_t within = swept->index;
+    /* Whoever edits the names in a .classes file means them to replace the records'. */
     if (label < 0 || self->dataset->labels ||
-        contents->class_name.length + contents->wordnet_id.length == 0) {
+        om_find_source(self->dataset, &within)->has_packed_classes) {
+        return OM_OK;
+    }
+    self->imagenet_layout |= contents->imagenet_layout;
+    if (contents->class_name.length + contents->wordnet_id.length == 0) {
         return OM_OK;
     }
     return om_blame_sample(
@@ -103,7 +108,11 @@ static void drop_placeholders(om_classes *classes) {
 }
 
 static om_status check_all_stated(const om_dataset *whole, const om_classes *found) {
-    for (int32_t i = 0; whole->origin != OM_ORIGIN_UNSTATED && i < found->count; i++) {
+    bool all_packed = true;
+    for (int64_t i = 0; i < whole->source_count; i++) {
+        all_packed &= whole->sources[i].has_packed_classes;
+    }
+    for (int32_t i = 0; all_packed && i < found->count; i++) {
         if (!om_classes_find(&whole->stated, found->items[i].label)) {
             return OM_FAIL(OM_ERROR_FORMAT,
                            "a sample has label %d, which the .classes file beside the records "
@@ -156,13 +165,9 @@ static om_status name_classes(counting *self) {
     OM_TRY(check_all_stated(whole, classes));
     OM_TRY(om_classes_merge(classes, &whole->stated));
     drop_placeholders(&self->in_records);
-    /* Whoever edits the names in a .classes file means them to replace the records'. */
-    OM_TRY(whole->origin == OM_ORIGIN_UNSTATED ? om_classes_merge(classes, &self->in_records)
-                                               : OM_OK);
-    bool has_zero = om_classes_find(classes, 0) != NULL;
+    OM_TRY(om_classes_merge(classes, &self->in_records));
     self->census->labels.may_count_from_one =
-        !has_zero && (whole->origin == OM_ORIGIN_UNSTATED ? self->imagenet_layout
-                                                          : whole->origin == OM_ORIGIN_MAYBE_ONE);
+        (self->imagenet_layout || whole->stated_from_one) && !om_classes_find(classes, 0);
     return whole->renamed.count ? rename_classes(whole, classes) : OM_OK;
 }
 

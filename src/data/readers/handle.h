@@ -33,9 +33,9 @@ struct om_dataset {
     int folder;    /* The working folder at the time of opening. */
     om_file spool; /* Holds what compressed files inflate to. */
     atomic_bool *skipped;
-    om_classes stated;  /* Known without reading any record, as from folders' names. */
-    om_classes renamed; /* The user's names for numbered labels. */
-    enum { OM_ORIGIN_UNSTATED, OM_ORIGIN_AS_STORED, OM_ORIGIN_MAYBE_ONE } origin;
+    om_classes stated;    /* Known without reading any record, as from folders' names. */
+    om_classes renamed;   /* The user's names for numbered labels. */
+    bool stated_from_one; /* A .classes file says that the labels may count from 1. */
 };
 
 /* The source of a sample; *index becomes its number there. */

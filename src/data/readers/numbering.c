@@ -17,13 +17,12 @@ typedef struct numbering {
 } numbering;
 
 static om_status read_packed_names(om_dataset *dataset) {
-    bool from_one = false;
     for (int64_t i = 0; dataset->reader->recognizes && i < dataset->source_count; i++) {
         om_path path;
         OM_TRY(om_path_format(&path, "%s" OM_PACKED_CLASSES_SUFFIX, dataset->sources[i].path));
         if (om_path_exists(&path)) {
-            OM_TRY(om_read_packed_classes(path.text, &dataset->stated, &from_one));
-            dataset->origin = from_one ? OM_ORIGIN_MAYBE_ONE : OM_ORIGIN_AS_STORED;
+            OM_TRY(om_read_packed_classes(path.text, &dataset->stated, &dataset->stated_from_one));
+            dataset->sources[i].has_packed_classes = true;
         }
     }
     return OM_OK;

@@ -17,7 +17,8 @@ typedef struct om_source {
     char *path;
     char *index_path; /* Or NULL. */
     om_part part;
-    int64_t first; /* The data set's number for its first sample. */
+    bool has_packed_classes; /* A .classes file lies beside it. */
+    int64_t first;           /* The data set's number for its first sample. */
 
     /* A reader's open sets count, and those of the rest that it needs. */
     int64_t count;

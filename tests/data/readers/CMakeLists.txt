@@ -1,0 +1,18 @@
+add_library(reader_fixtures STATIC fixtures.c ../../formats/scratch.c)
+target_include_directories(reader_fixtures PRIVATE ${PROJECT_SOURCE_DIR}/src
+                                                   ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(reader_fixtures PRIVATE ommat_static PkgConfig::cmocka)
+
+set(names folders lists)
+if(OMMAT_RECORDS)
+    list(APPEND names damage packing)
+    ommat_test(memory ../../derivatives/allocations.c)
+    target_link_libraries(test_readers_memory PRIVATE reader_fixtures)
+    foreach(function calloc reallocarray posix_memalign mmap vasprintf free munmap)
+        target_link_options(test_readers_memory PRIVATE LINKER:--wrap=${function})
+    endforeach()
+endif()
+foreach(name IN LISTS names)
+    ommat_test(${name})
+    target_link_libraries(test_readers_${name} PRIVATE reader_fixtures)
+endforeach()
