@@ -74,6 +74,7 @@ def test_fashion_mnist(ommat, lib, tmp_path):
     images, labels = (gzip.decompress((FASHION / f"{name}.gz").read_bytes()) for name in names)
     for name, contents in zip(names, (images, labels), strict=True):
         (tmp_path / name).write_bytes(contents)
+        (tmp_path / f"{name}.gz").symlink_to(FASHION / f"{name}.gz")
     for path in (FASHION / f"{names[0]}.gz", tmp_path):
         records = read_records(lib, path, step=101)
         pixels = np.frombuffer(images, np.uint8, offset=16).reshape(-1, 28, 28, 1)

@@ -73,7 +73,9 @@ om_status om_assign_index_files(om_dataset *dataset, const char *const *index_fi
     om_strings indices = {0};
     om_status status = OM_OK;
     for (; status == OM_OK && index_files && *index_files; index_files++) {
-        status = om_expand_glob(*index_files, &indices);
+        om_path pattern;
+        status = om_path_format(&pattern, om_is_folder(*index_files) ? "%s/*" : "%s", *index_files);
+        status = status == OM_OK ? om_expand_glob(pattern.text, &indices) : status;
     }
     if (status == OM_OK && indices.count > 0) {
         int64_t *source_of = om_alloc((size_t)indices.count, sizeof *source_of);

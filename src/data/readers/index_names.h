@@ -6,7 +6,7 @@
 
 #include <ommat/dataset.h>
 
-/* Sets the sources' index_path. index_files ends with NULL; each may be a glob. */
+/* Sets the sources' index_path. index_files ends with NULL; each may be a glob or a folder. */
 om_status om_assign_index_files(om_dataset *dataset, const char *const *index_files);
 
 /* MXNet's a.idx for a.rec; otherwise the name with .idx added. */

@@ -6,7 +6,7 @@
 #include "data/readers/fields.h"
 #include "data/readers/handle.h"
 #include "data/readers/image_file.h"
-#include "data/readers/list_line.h"
+#include "data/readers/list_columns.h"
 #include "data/readers/listing.h"
 
 #include <inttypes.h>
@@ -17,6 +17,7 @@ enum { MAX_LIST_BYTES = 1 << 30, FILES_TRIED = 16, LINES_PER_REPORT = 1 << 16 };
 typedef struct parser {
     om_source *source;
     int64_t line;
+    om_list_columns columns;
     int64_t first_number_line, first_name_line; /* 0 until there is one. */
 } parser;
 
@@ -48,13 +49,23 @@ static bool is_remark(const om_source *source, const om_list_line *line) {
 
 static om_status add_line(parser *self, char *text) {
     om_source *source = self->source;
-    om_list_line line = om_split_list_line(text);
+    bool is_heading = false;
+    OM_TRY(source->count ? OM_OK : om_read_list_heading(text, &self->columns, &is_heading));
+    if (is_heading) {
+        return OM_OK;
+    }
+    om_list_line line = self->columns.separator ? om_split_list_row(text, &self->columns)
+                                                : om_split_list_line(om_trim_fields(text));
+    if (!*line.path) {
+        return *line.label ? OM_FAIL(OM_ERROR_FORMAT, "it has a label, but no path") : OM_OK;
+    }
     turn_backslashes(source, line.path);
     if (is_remark(source, &line)) {
         return OM_OK;
     }
     if (line.more_columns) {
-        return OM_FAIL(OM_ERROR_FORMAT, "more than two columns: give a path and a label");
+        return OM_FAIL(OM_ERROR_FORMAT, "more than two columns: give a path and a label, or a "
+                                        "heading that has \"path\" and \"label\"");
     }
     int64_t *first =
         om_count_numbers(line.label) ? &self->first_number_line : &self->first_name_line;
@@ -74,10 +85,7 @@ static om_status add_lines(parser *self, char *text) {
         if (self->line++ % LINES_PER_REPORT == 0) {
             OM_TRY(om_source_report_progress(self->source, line - text, length));
         }
-        line = om_trim_fields(line);
-        if (*line) {
-            OM_TRY(om_blame_line(add_line(self, line), self->source->path, self->line));
-        }
+        OM_TRY(om_blame_line(add_line(self, line), self->source->path, self->line));
     }
     return OM_OK;
 }
@@ -99,6 +107,38 @@ static om_status add_labels(const parser *self) {
         } else {
             bool one = om_take_number(&text, &number) && !*text;
             OM_TRY(om_source_add_label(source, one ? om_whole_label(number) : OM_NO_LABEL));
+        }
+    }
+    return OM_OK;
+}
+
+static om_status add_folded(om_strings *list, const char *name) {
+    size_t length = strlen(name);
+    OM_TRY(om_strings_add_part(list, name, length - (name[length - 1] == '.')));
+    for (char *c = (char *)om_strings_at(list, list->count - 1); *c; c++) {
+        *c = (char)(*c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c);
+    }
+    return OM_OK;
+}
+
+/* "Cat" among "cat"s is a slip, which would make a class of its own. "A" and "a" are two letters.
+ */
+static om_status check_spellings(const om_source *source, om_strings *names, om_strings *folded) {
+    for (int64_t i = 0; i < source->class_names.count; i++) {
+        const char *name = om_strings_at(&source->class_names, i);
+        OM_TRY(strlen(name) > 2 ? om_strings_add(names, name) : OM_OK);
+    }
+    om_strings_make_set(names);
+    for (int64_t i = 0; i < names->count; i++) {
+        OM_TRY(add_folded(folded, om_strings_at(names, i)));
+    }
+    om_strings_sort(folded, 0);
+    for (int64_t i = 1; i < folded->count; i++) {
+        if (strcmp(om_strings_at(folded, i - 1), om_strings_at(folded, i)) == 0) {
+            return OM_FAIL(OM_ERROR_FORMAT,
+                           "%s: the label \"%s\" is spelt in two ways: if those are two classes, "
+                           "list all in a classes file",
+                           source->path, om_strings_at(folded, i));
         }
     }
     return OM_OK;
@@ -138,7 +178,14 @@ static om_status open_list(om_source *source) {
     om_free(text);
     OM_TRY(status);
     OM_TRY(check_root(source));
-    return add_labels(&self);
+    OM_TRY(add_labels(&self));
+    om_strings names = {0};
+    om_strings folded = {0};
+    bool listed = source->dataset->options.classes_file != NULL;
+    status = listed ? OM_OK : check_spellings(source, &names, &folded);
+    om_strings_free(&names);
+    om_strings_free(&folded);
+    return status;
 }
 
 static om_status read_listed(const om_source *source, int64_t index, om_contents *contents) {

@@ -113,6 +113,22 @@ static om_status identify_group(const om_strings *paths, bool chosen, file_group
     return OM_OK;
 }
 
+/* Unpacking often leaves the .gz file beside its copy. */
+static bool has_plain_copy(const om_strings *paths, const char *path) {
+    om_path plain;
+    if (!om_ends_with(path, ".gz") ||
+        om_path_format(&plain, "%.*s", (int)(strlen(path) - strlen(".gz")), path) != OM_OK ||
+        !om_path_exists(&plain)) {
+        return false;
+    }
+    for (int64_t i = 0; i < paths->count; i++) {
+        if (strcmp(om_strings_at(paths, i), plain.text) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A shard whose start is damaged must not drop out unseen, so it passes for what its fellows are.
  */
 static om_status add_group(om_dataset *dataset, const file_group *group, bool chosen,
@@ -121,6 +137,9 @@ static om_status add_group(om_dataset *dataset, const file_group *group, bool ch
         const char *path = om_strings_at(group->paths, i);
         const om_file_kind *kind = &group->kinds[i];
         const om_reader *reader = kind->by_content;
+        if (has_plain_copy(group->paths, path)) {
+            continue;
+        }
         if (!reader && group->reader) {
             bool fellow = chosen || kind->by_name || strcmp(suffix_of(path), group->suffix) == 0;
             if (!fellow || is_companion(path, kind)) {

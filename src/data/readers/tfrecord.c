@@ -108,7 +108,8 @@ static om_status open_records(om_source *source) {
 const om_reader om_tfrecord_reader = {
     .name = "tfrecord",
     .recognizes = recognizes,
-    .usual_names = OM_WORDS("*.tfrecord*", "*.tfrec", "*.record", "*-[0-9]*-of-[0-9]*[0-9]"),
+    .usual_names = OM_WORDS("*.tfrecord", "*.tfrecords", "*.tfrecord*.gz", "*.tfrec", "*.record",
+                            "*-[0-9]*-of-[0-9]*[0-9]"),
     .compressible = true,
     .indexed = true,
     .open = open_records,

@@ -14,6 +14,8 @@ static void every_spelling_reads_alike(void **state) {
              "\xef\xbb\xbfi/a b.jpg 3\r\n\r\n \t\r\n  i/c,1.PNG   10  \r\n",
              "file,label\ni/a b.jpg,3,\n,,\n\"i/c,1.PNG\",\"10\"\n",
              "# Made today\n\nPath;Class\ni\\a b.jpg ; 3.0\n#i/x.jpg;4\ni\\c,1.PNG;1.0e+01\n",
+             "Class,File\n3,i/a b.jpg\n10,\"i/c,1.PNG\"\n",
+             "\tnote\tpath\tlabel\n0\t\ti/a b.jpg\t3\n\t\t\t\n1\tx.png\ti/c,1.PNG\t10\n",
              "7\t3.000000\ti/a b.jpg\n8\t10.000000\ti/c,1.PNG\n");
          *text; text++) {
         write_text("d/list", *text);
@@ -42,6 +44,8 @@ static void doubtful_labels_are_refused(void **state) {
         {"i/a b.jpg 0.5\n", "its label, 0.5, is not a class"},
         {"i/a b.jpg -1\n", "its label, -1, is not a class"},
         {"0\t1\t2\t3\ti/a b.jpg\n", "it has 3 labels"},
+        {"i/a b.jpg cat\ni/c,1.PNG Cat.\n", "\"cat\" is spelt in two ways"},
+        {"file,label,split\ni/a b.jpg,1,val\n", "line 1: the column \"split\" suggests"},
         {"just some words\n", "not a file list"},
         {"i/\xe9.jpg 1\n", "not UTF-8"},
     };

@@ -1,5 +1,7 @@
 """The other frameworks, and Caffe's message through Google's protobuf."""
 
+# ruff: noqa: E402
+
 import os
 
 import numpy as np
