@@ -2,7 +2,7 @@
 
 import json
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import PackageNotFoundError, version
 
 from binding.library import Error, Library
@@ -11,6 +11,8 @@ from . import environment, machine, report, startup
 from .comparison import compare
 from .data import comparison as loading
 from .data import report as loading_report
+from .finetune import comparison as fine_tuning
+from .finetune import report as fine_tuning_report
 from .markdown import Conditions
 from .options import Options, parse
 from .plan import BenchError, Cell
@@ -69,11 +71,21 @@ def time_loading(options: Options, conditions: Conditions, chosen: list[Cell]) -
     return json.dumps(asdict(result)) if options.json else loading_report.as_markdown(result)
 
 
+def time_fine_tuning(options: Options, conditions: Conditions, chosen: list[Cell]) -> str:
+    assert options.data
+    result = fine_tuning_report.Report(
+        **vars(replace(conditions, inputs=options.data.name)),
+        cells=[fine_tuning.compare(options, cell) for cell in chosen],
+    )
+    return json.dumps(asdict(result)) if options.json else fine_tuning_report.as_markdown(result)
+
+
 MODES = {
     "infer": time_inference,
     "train": time_training,
     "hvp": time_training,
     "data": time_loading,
+    "finetune": time_fine_tuning,
 }
 
 

@@ -14,16 +14,19 @@ from .training.entrants import ENTRANTS
 from .training.plan import Entrant
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
-BATCHES = {"infer": [1, 16], "train": [32], "hvp": [8], "data": [64]}
+# A batch of 0 leaves the choice to ommat.
+BATCHES = {"infer": [1, 16], "train": [32], "hvp": [8], "data": [64], "finetune": [0]}
 # The flags that only some modes take.
 FLAGS = {
     "infer": {"model", "peers", "retune", "no_startup"},
     "train": {"model", "size", "contenders", "no_frugal"},
     "hvp": {"model", "size", "contenders", "no_frugal"},
     "data": {"contenders", "retune", "no_memory"},
+    "finetune": {"model", "data", "epochs", "workers", "retune"},
 }
 INFERENCE_MODEL = "microsoft/resnet-50"
 TRAINING_MODEL = "timm/resnet50.a1_in1k"
+MODELS = {"infer": INFERENCE_MODEL, "finetune": "timm/resnet18.a1_in1k"}
 
 EPILOG = f"""\
 contenders:
@@ -40,6 +43,7 @@ examples:
   bench/run --batch 1 --threads 1 --peers onnxruntime openvino --no-startup
   bench/run --mode train --contenders ommat torch-eager
   bench/run --mode data --photos ~/Pictures
+  bench/run --mode finetune --data hymenoptera_data
 """
 
 
@@ -49,6 +53,9 @@ class Options:
     model: str
     size: int
     photos: list[Path]
+    data: Path | None
+    epochs: int | None
+    workers: int | None
     batches: list[int]
     threads: list[int | None]  # None means all.
     cpus: tuple[int, ...]  # Empty means the default.
@@ -85,6 +92,12 @@ def _photos(text: str) -> list[Path]:
     return [file.absolute() for file in files]
 
 
+def _splits(text: str) -> Path:
+    if not all(Path(text, split).is_dir() for split in ("train", "val")):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a folder with train/ and val/ in it")
+    return Path(text).absolute()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="bench/run",
@@ -95,7 +108,26 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("--mode", choices=BATCHES, default="infer", help="(default: %(default)s)")
-    add("--model", help=f"hub id or folder (default: {INFERENCE_MODEL}; else {TRAINING_MODEL})")
+    add(
+        "--model",
+        help=f"hub id or folder (default: {INFERENCE_MODEL}; finetune: {MODELS['finetune']}; "
+        f"else {TRAINING_MODEL})",
+    )
+    add(
+        "--data", type=_splits, metavar="DIR", help="for finetune: class folders in train/ and val/"
+    )
+    add(
+        "--epochs",
+        type=lambda text: _number(text, 1, 1000),
+        metavar="N",
+        help="for finetune (default: ommat's choice)",
+    )
+    add(
+        "--workers",
+        type=lambda text: _number(text, 0, 256),
+        metavar="N",
+        help="for finetune: the DataLoader's (default: the fastest)",
+    )
     add("--photos", type=_photos, default=[], metavar="DIR", help="inputs (default: seeded noise)")
     add(
         "--batch",
@@ -130,7 +162,7 @@ def _parser() -> argparse.ArgumentParser:
         "--rounds",
         type=lambda text: _number(text, 2, 10000),
         metavar="N",
-        help="per cell (default: 24 at batch 1, otherwise 10; train and hvp: 5)",
+        help="per cell (default: 24 at batch 1, otherwise 10; train and hvp: 5; finetune: 3)",
     )
     add("--isa", choices=ISA_LIMITS, help="hold the contenders to this instruction set")
     add("--retune", action="store_true", help="try the peers' settings again")
@@ -153,17 +185,22 @@ def parse() -> Options:
     given = parser.parse_args()
     infers, loads = given.mode == "infer", given.mode == "data"
     for flag in sorted(set().union(*FLAGS.values()) - FLAGS[given.mode]):
-        if getattr(given, flag):
+        if getattr(given, flag) != parser.get_default(flag):
             parser.error(f"--{flag.replace('_', '-')} does not go with --mode {given.mode}")
     if loads and not given.photos:
         parser.error("--mode data needs --photos")
+    if given.mode == "finetune" and (given.photos or not given.data):
+        parser.error("--mode finetune needs --data, and takes no --photos")
     peers = given.peers or (PEERS if infers else ["torch"])
     chosen = _contenders(parser, given.mode, given.contenders)
     return Options(
         mode=given.mode,
-        model=given.model or (INFERENCE_MODEL if infers else TRAINING_MODEL),
+        model=given.model or MODELS.get(given.mode, TRAINING_MODEL),
         size=given.size or SIDE,
         photos=given.photos if loads else given.photos[:MAX_BATCH],
+        data=given.data,
+        epochs=given.epochs,
+        workers=given.workers,
         batches=given.batch or BATCHES[given.mode],
         threads=given.threads or ([1, None] if infers else [None]),
         cpus=tuple(dict.fromkeys(given.cpus)),
