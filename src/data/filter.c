@@ -57,17 +57,21 @@ om_status om_check_filter(om_filter filter) {
     return OM_OK;
 }
 
-static void pick_nearest(int32_t source_size, om_resize_window window, om_sampling *sampling) {
+static int64_t end_of(om_span span) {
+    return (int64_t)ceil(span.start + span.length);
+}
+
+static void pick_nearest(om_span source, om_resize_window window, om_sampling *sampling) {
     static const int32_t whole = 1 << OM_WEIGHT_BITS;
     /* A running sum: a product would round differently, and pick the other pixel at ties. */
-    double step = source_size / (double)window.size;
-    double position = step / 2;
+    double step = source.length / (double)window.size;
+    double position = source.start + step / 2;
     for (int64_t i = 0; i < window.first; i++) {
         position += step;
     }
     for (int32_t i = 0; i < window.count; i++) {
         sampling->taps[i] =
-            (om_sample_taps){(int32_t)om_min((int64_t)position, source_size - 1), 1, &whole};
+            (om_sample_taps){(int32_t)om_min((int64_t)position, end_of(source) - 1), 1, &whole};
         position += step;
     }
 }
@@ -82,11 +86,12 @@ static om_sample_taps without_zero_ends(om_sample_taps taps) {
     return taps;
 }
 
-static om_status weigh(const kernel *shape, int32_t source_size, om_resize_window window,
+static om_status weigh(const kernel *shape, om_span source, om_resize_window window,
                        om_scratch *scratch, om_sampling *sampling) {
-    double step = source_size / (double)window.size;
+    double step = source.length / (double)window.size;
     double stretch = fmax(step, 1); /* Widening the kernel is what removes aliasing. */
     double reach = shape->radius * stretch;
+    int64_t end = end_of(source);
     size_t most_taps = 2 * (size_t)ceil(reach) + 1;
     int32_t *all_weights =
         om_scratch_take(scratch, (size_t)window.count * most_taps * sizeof(int32_t));
@@ -95,9 +100,9 @@ static om_status weigh(const kernel *shape, int32_t source_size, om_resize_windo
         return OM_ERROR_MEMORY;
     }
     for (int32_t i = 0; i < window.count; i++) {
-        double centre = ((double)(window.first + i) + 0.5) * step;
-        int32_t first = (int32_t)om_max((int64_t)(centre - reach + 0.5), 0);
-        int32_t count = (int32_t)om_min((int64_t)(centre + reach + 0.5), source_size) - first;
+        double centre = source.start + ((double)(window.first + i) + 0.5) * step;
+        int32_t first = (int32_t)om_max((int64_t)(centre - reach + 0.5), (int64_t)source.start);
+        int32_t count = (int32_t)om_min((int64_t)(centre + reach + 0.5), end) - first;
         double total = 0;
         for (int32_t t = 0; t < count; t++) {
             values[t] = shape->at((first + t - centre + 0.5) * (1 / stretch));
@@ -135,17 +140,18 @@ void om_sampling_reverse(om_sampling *sampling) {
     }
 }
 
-om_status om_sampling_create(om_filter filter, int32_t source_size, om_resize_window window,
+om_status om_sampling_create(om_filter filter, om_span source, om_resize_window window,
                              om_scratch *scratch, om_sampling *sampling) {
-    *sampling = (om_sampling){.count = window.count, .pixels_lost = source_size - window.size};
+    *sampling =
+        (om_sampling){.count = window.count, .pixels_lost = (int64_t)source.length - window.size};
     sampling->taps = om_scratch_take(scratch, (size_t)window.count * sizeof *sampling->taps);
     if (!sampling->taps) {
         return OM_ERROR_MEMORY;
     }
     if (filter == OM_FILTER_NEAREST) {
-        pick_nearest(source_size, window, sampling);
+        pick_nearest(source, window, sampling);
     } else {
-        OM_TRY(weigh(&kernels[filter], source_size, window, scratch, sampling));
+        OM_TRY(weigh(&kernels[filter], source, window, scratch, sampling));
     }
     find_source_range(sampling);
     return OM_OK;

@@ -15,6 +15,11 @@ typedef struct om_resize_window {
     int32_t count;
 } om_resize_window;
 
+/* What is resized of an axis. The edges may lie within pixels, as in a JPEG image decoded small. */
+typedef struct om_span {
+    double start, length;
+} om_span;
+
 /* An output pixel is the weighted sum of count source pixels, from first on. */
 typedef struct om_sample_taps {
     int32_t first, count;
@@ -31,7 +36,7 @@ typedef struct om_sampling {
 om_status om_check_filter(om_filter filter);
 
 /* The window is not empty, and lies within its size. */
-om_status om_sampling_create(om_filter filter, int32_t source_size, om_resize_window window,
+om_status om_sampling_create(om_filter filter, om_span source, om_resize_window window,
                              om_scratch *scratch, om_sampling *sampling);
 
 /* Makes it give its pixels last to first. */

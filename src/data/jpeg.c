@@ -211,6 +211,16 @@ om_status om_jpeg_open(const uint8_t *bytes, size_t length, bool apply_exif, om_
     return OM_OK;
 }
 
+om_rect om_jpeg_with_margins(const om_jpeg_file *file, int32_t shrink, om_rect part) {
+    om_rect corner = om_stored_part((om_rect){0, 0, 1, 1}, file->orientation, 2, 2);
+    bool swap = om_swaps_axes(file->orientation);
+    part.top +=
+        (swap ? corner.left : corner.top) * (om_round_up(file->height, shrink) - file->height);
+    part.left +=
+        (swap ? corner.top : corner.left) * (om_round_up(file->width, shrink) - file->width);
+    return part;
+}
+
 typedef struct part_job {
     const om_jpeg_file *file;
     int32_t shrink, channels;

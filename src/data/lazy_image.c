@@ -82,32 +82,33 @@ static int32_t choose_shrink(const om_lazy_image *image) {
     return shrink;
 }
 
-/* Its edges move to the nearest that the smaller image has. */
-static om_rect shrunk(om_rect part, int32_t shrink) {
-    int64_t top = (part.top + shrink / 2) / shrink;
-    int64_t left = (part.left + shrink / 2) / shrink;
-    return (om_rect){top, left, (part.top + part.height + shrink / 2) / shrink - top,
-                     (part.left + part.width + shrink / 2) / shrink - left};
+/* A part's own corner is the origin, so that its weights do not depend on where it lies. */
+static om_span span_of(int64_t start, int64_t length, int32_t shrink) {
+    return (om_span){(double)(start % shrink) / shrink, (double)length / shrink};
 }
 
 static om_status read_resized(const om_lazy_image *image, om_scratch *scratch, om_row_sink sink) {
     int32_t shrink = choose_shrink(image);
-    om_rect part = shrunk(image->part, shrink);
+    om_rect part =
+        shrink > 1 ? om_jpeg_with_margins(&image->jpeg, shrink, image->part) : image->part;
     om_rect window = image->window;
     om_resize_window down = {image->resized_height, window.top, (int32_t)window.height};
     om_resize_window across = {image->resized_width, window.left, (int32_t)window.width};
     om_sampling rows;
     om_sampling columns;
-    OM_TRY(om_sampling_create(image->filter, (int32_t)part.height, down, scratch, &rows));
-    OM_TRY(om_sampling_create(image->filter, (int32_t)part.width, across, scratch, &columns));
+    OM_TRY(om_sampling_create(image->filter, span_of(part.top, part.height, shrink), down, scratch,
+                              &rows));
+    OM_TRY(om_sampling_create(image->filter, span_of(part.left, part.width, shrink), across,
+                              scratch, &columns));
     if (image->flip_rows) {
         om_sampling_reverse(&rows);
     }
     if (image->flip_columns) {
         om_sampling_reverse(&columns);
     }
-    om_rect needed = {part.top + rows.source_first, part.left + columns.source_first,
-                      rows.source_count, columns.source_count};
+    om_rect needed = {part.top / shrink + rows.source_first,
+                      part.left / shrink + columns.source_first, rows.source_count,
+                      columns.source_count};
     om_pixels source;
     OM_TRY(fetch(image, shrink, needed, scratch, &source));
     return om_resize_pixels(&source, &rows, &columns, scratch, sink);

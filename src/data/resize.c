@@ -128,8 +128,8 @@ static om_status resize_into(const om_image *image, om_filter filter, om_resize_
                              om_resize_window columns, om_scratch *scratch, om_image *part) {
     om_sampling down;
     om_sampling across;
-    OM_TRY(om_sampling_create(filter, image->height, rows, scratch, &down));
-    OM_TRY(om_sampling_create(filter, image->width, columns, scratch, &across));
+    OM_TRY(om_sampling_create(filter, (om_span){0, image->height}, rows, scratch, &down));
+    OM_TRY(om_sampling_create(filter, (om_span){0, image->width}, columns, scratch, &across));
     om_pixels all = om_pixels_of(image);
     om_pixels source = om_pixels_part(&all, (om_rect){down.source_first, across.source_first,
                                                       down.source_count, across.source_count});
