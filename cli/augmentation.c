@@ -1,28 +1,21 @@
 #include "augmentation.h"
 
-#include "output.h"
-
-#include <stdlib.h>
-
 om_augmentation augmentation = {.size = sizeof augmentation};
 
+static int read_float(const flag *self, const char *text, flag_reader *read) {
+    given_number number = {0};
+    int status = read(&(flag){.name = self->name, .target = &number, .most = self->most}, text);
+    *(float *)self->target = (float)number.value;
+    return status;
+}
+
 static int read_amount(const flag *self, const char *text) {
-    char *end = NULL;
-    float amount = strtof(text, &end);
-    if (end == text || *end || !(amount >= 0 && amount <= (float)self->most)) {
-        return FAIL(STATUS_USAGE, "--%s takes a number from 0 to %d, not '%s'", self->name,
-                    self->most, text);
-    }
-    *(float *)self->target = amount;
-    return STATUS_OK;
+    return read_float(self, text, read_number);
 }
 
 /* The library would take 0 for the default. */
 static int read_area(const flag *self, const char *text) {
-    int status = read_amount(self, text);
-    return status == STATUS_OK && *(float *)self->target == 0
-               ? FAIL(STATUS_USAGE, "--%s must be above 0", self->name)
-               : status;
+    return read_float(self, text, read_positive);
 }
 
 static const char *mirror_name(int index) {

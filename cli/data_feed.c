@@ -21,8 +21,6 @@ static const flag feed_flags[] = {
      .target = &settings.size, .most = 8192},
     {"seed", "N", "For the order and the augmentations (default 0)", .read = read_seed,
      .target = &batching.seed},
-    {"no-exif", NULL, "Take pixels as stored, whatever their EXIF orientation", .read = read_switch,
-     .target = &settings.no_exif},
     {0},
 };
 
@@ -82,7 +80,7 @@ const command data_preview_command = {
     .fewest_operands = 1,
     .most_operands = INT_MAX,
     .example = "ommat data preview photos --out preview.png --rotate 10",
-    .flags = {preview_flags, feed_flags, augmentation_flags, dataset_flags, pass_flags},
+    .flags = {preview_flags, feed_flags, augmentation_flags, exif_flags, dataset_flags, pass_flags},
     .run = run_preview,
 };
 
@@ -154,6 +152,6 @@ const command data_bench_command = {
     .fewest_operands = 1,
     .most_operands = INT_MAX,
     .example = "ommat data bench 'imagenet/train-*' --batch 256",
-    .flags = {bench_flags, feed_flags, augmentation_flags, dataset_flags, pass_flags},
+    .flags = {bench_flags, feed_flags, augmentation_flags, exif_flags, dataset_flags, pass_flags},
     .run = run_bench,
 };

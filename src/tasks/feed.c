@@ -46,6 +46,25 @@ static om_stream *jitter(om_pipeline *pipeline, om_stream *images, float amount)
         OM_COLOR(.brightness = brightness, .contrast = contrast, .saturation = saturation));
 }
 
+static om_stream *crop_and_resize(om_pipeline *pipeline, om_stream *images,
+                                  const om_preprocessing *recipe, float least_area) {
+    images = om_pipe_random_crop(pipeline, images, OM_REGION(.area = {least_area, 1}));
+    return om_pipe_resize(pipeline, images, recipe->height, recipe->width,
+                          OM_RESIZE(.resampling = om_resampling_of(recipe->filter)));
+}
+
+/* Things then have the size that they will have later, but the crop always fits. */
+static om_stream *resize_as_evaluated(om_pipeline *pipeline, om_stream *images,
+                                      const om_preprocessing *recipe) {
+    om_resize_mode mode = recipe->resize_mode;
+    int32_t width = mode == OM_RESIZE_SHORT_SIDE ? recipe->resize_height : recipe->resize_width;
+    return om_pipe_resize(
+        pipeline, images, (int32_t)om_max(recipe->resize_height, recipe->height),
+        (int32_t)om_max(width, recipe->width),
+        OM_RESIZE(.fit = mode == OM_RESIZE_SQUASH ? OM_FIT_STRETCH : OM_FIT_NOT_SMALLER,
+                  .resampling = om_resampling_of(recipe->filter)));
+}
+
 static om_stream *augment(om_pipeline *pipeline, om_stream *images, const om_preprocessing *recipe,
                           const om_augmentation *by) {
     bool small = om_max(recipe->height, recipe->width) <= SMALL_SIDE;
@@ -57,13 +76,8 @@ static om_stream *augment(om_pipeline *pipeline, om_stream *images, const om_pre
         last.mean[c] = (float)(recipe->mean[c] / recipe->rescale);
         last.std[c] = (float)(recipe->std[c] / recipe->rescale);
     }
-    if (crops) {
-        images = om_pipe_random_crop(pipeline, images, OM_REGION(.area = {by->min_crop_area, 1}));
-    }
-    bool stretches = crops || recipe->resize_mode == OM_RESIZE_SQUASH;
-    images = om_pipe_resize(pipeline, images, recipe->height, recipe->width,
-                            OM_RESIZE(.fit = stretches ? OM_FIT_STRETCH : OM_FIT_NOT_SMALLER,
-                                      .resampling = om_resampling_of(recipe->filter)));
+    images = crops ? crop_and_resize(pipeline, images, recipe, by->min_crop_area)
+                   : resize_as_evaluated(pipeline, images, recipe);
     if (by->mirror > 0 || (by->mirror == 0 && !(small && recipe->channels == 1))) {
         last.mirror = om_pipe_coin_flip(pipeline, 0.5F);
     }

@@ -101,6 +101,7 @@ om_status om_run_sample(const om_stream_graph *graph, om_workbench *bench, int64
 
 void om_finish_batch(const om_stream_graph *graph, uint64_t key, om_tensor *const *outputs,
                      int32_t count, int threads) {
+    uint64_t callers_mode = om_float_mode_swap(OM_KERNEL_FLOAT_MODE);
     for (int i = 0; i < graph->output_count; i++) {
         const om_stream *stream = graph->outputs[i];
         if (stream->op->finish) {
@@ -108,4 +109,5 @@ void om_finish_batch(const om_stream_graph *graph, uint64_t key, om_tensor *cons
                                                      outputs[i]->data, count, threads});
         }
     }
+    om_float_mode_swap(callers_mode);
 }

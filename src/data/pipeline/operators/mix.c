@@ -26,10 +26,10 @@ typedef struct mix_job {
 
 /* Centred anywhere, and clipped by the edges. Returns its length. */
 static int64_t draw_cut(om_draws *draws, int64_t side, double share, int64_t *start) {
-    int64_t half = (int64_t)((double)side * share) / 2;
+    int64_t length = (int64_t)((double)side * share);
     int64_t centre = om_draw_below(draws, side);
-    *start = om_max(centre - half, 0);
-    return om_min(centre + half, side) - *start;
+    *start = om_max(centre - length / 2, 0);
+    return om_min(centre + (length + 1) / 2, side) - *start;
 }
 
 static mix_job draw_mix(om_batch_operation *operation) {
