@@ -32,8 +32,14 @@ void sample_insert(sample *file, size_t at, const void *bytes, size_t length) {
     *file = (sample){grown, file->length + length};
 }
 
-static sample encode_jpeg(const om_image *picture, sample_kind kind, const jpeg_scan_info *script,
-                          int scans) {
+typedef struct jpeg_form {
+    sample_kind kind;
+    const jpeg_scan_info *script;
+    int scans;
+    int across, down; /* Subsampling; 0 means 2. */
+} jpeg_form;
+
+static sample encode_jpeg(const om_image *picture, jpeg_form form) {
     struct jpeg_error_mgr errors;
     struct jpeg_compress_struct jpeg = {.err = jpeg_std_error(&errors)};
     unsigned char *bytes = NULL;
@@ -46,11 +52,13 @@ static sample encode_jpeg(const om_image *picture, sample_kind kind, const jpeg_
     jpeg.in_color_space = JCS_RGB;
     jpeg_set_defaults(&jpeg);
     jpeg_set_quality(&jpeg, 95, TRUE);
-    jpeg.restart_interval = kind == JPEG_RESTARTS;
-    if (script) {
-        jpeg.scan_info = script;
-        jpeg.num_scans = scans;
-    } else if (kind == JPEG_PROGRESSIVE) {
+    jpeg.comp_info[0].h_samp_factor = form.across ? form.across : 2;
+    jpeg.comp_info[0].v_samp_factor = form.down ? form.down : 2;
+    jpeg.restart_interval = form.kind == JPEG_RESTARTS;
+    if (form.script) {
+        jpeg.scan_info = form.script;
+        jpeg.num_scans = form.scans;
+    } else if (form.kind == JPEG_PROGRESSIVE) {
         jpeg_simple_progression(&jpeg);
     }
     jpeg_start_compress(&jpeg, TRUE);
@@ -68,7 +76,14 @@ sample sample_jpeg_with_scans(const om_image *picture, int scans) {
     for (int i = 0; i < scans - 1; i++) {
         script[1 + i] = (jpeg_scan_info){1, {i % 3}, 1 + i / 3, 1 + i / 3, 0, 0};
     }
-    return encode_jpeg(picture, JPEG_PROGRESSIVE, script, scans);
+    return encode_jpeg(picture, (jpeg_form){.script = script, .scans = scans});
+}
+
+sample sample_jpeg_subsampled(const om_image *picture, sample_kind kind, int across, int down) {
+    static const jpeg_scan_info each_alone[] = {
+        {1, {0}, 0, 63, 0, 0}, {1, {1}, 0, 63, 0, 0}, {1, {2}, 0, 63, 0, 0}};
+    const jpeg_scan_info *script = kind == JPEG_SCAN_PER_COMPONENT ? each_alone : NULL;
+    return encode_jpeg(picture, (jpeg_form){kind, script, 3, across, down});
 }
 
 static sample encode_png(const om_image *picture, bool interlaced) {
@@ -124,11 +139,7 @@ static sample encode_bmp(const om_image *picture) {
 }
 
 sample sample_encode(const om_image *picture, sample_kind kind) {
-    static const jpeg_scan_info per_component[] = {
-        {1, {0}, 0, 63, 0, 0}, {1, {1}, 0, 63, 0, 0}, {1, {2}, 0, 63, 0, 0}};
     switch (kind) {
-    case JPEG_SCAN_PER_COMPONENT:
-        return encode_jpeg(picture, kind, per_component, 3);
     case WEBP_LOSSY:
     case WEBP_LOSSLESS:
         return encode_webp(picture, kind == WEBP_LOSSLESS);
@@ -138,6 +149,6 @@ sample sample_encode(const om_image *picture, sample_kind kind) {
     case BMP_PLAIN:
         return encode_bmp(picture);
     default:
-        return encode_jpeg(picture, kind, NULL, 0);
+        return sample_jpeg_subsampled(picture, kind, 2, 2);
     }
 }

@@ -28,6 +28,9 @@ om_image sample_picture(int32_t height, int32_t width);
 
 sample sample_encode(const om_image *picture, sample_kind kind);
 
+/* One of the kinds of JPEG, with one sample of colour for so many pixels across and down. */
+sample sample_jpeg_subsampled(const om_image *picture, sample_kind kind, int across, int down);
+
 /* A progressive JPEG file of 4 to 190 scans. */
 sample sample_jpeg_with_scans(const om_image *picture, int scans);
 

@@ -1,0 +1,16 @@
+add_library(pipeline_fixtures OBJECT fixtures.c ../samples.c ../../formats/scratch.c)
+target_include_directories(pipeline_fixtures PRIVATE ${PROJECT_SOURCE_DIR}/src
+                                                     ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(pipeline_fixtures PUBLIC ommat_static PkgConfig::cmocka PkgConfig::encoders)
+
+ommat_test(order)
+ommat_test(bad_samples)
+ommat_test(batches)
+ommat_test(graph)
+ommat_test(memory ../../derivatives/allocations.c)
+foreach(name bad_samples batches graph memory)
+    target_link_libraries(test_pipeline_${name} PRIVATE pipeline_fixtures)
+endforeach()
+foreach(function calloc reallocarray posix_memalign mmap vasprintf free munmap)
+    target_link_options(test_pipeline_memory PRIVATE LINKER:--wrap=${function})
+endforeach()
