@@ -248,19 +248,20 @@ def test_mixing_is_timms(lib, tmp_path, blend, cut, layout):
 
 
 def test_preview_shows_the_training_images(ommat, pictures, tmp_path):
+    """At this size no picture is decoded at a reduced scale."""
     files, data = pictures
     out = tmp_path / "grid.png"
-    flags = ["--size", 140, "--min-crop", 1, "--mirror", "off", "--json"]
+    flags = ["--size", 210, "--min-crop", 1, "--mirror", "off", "--json"]
     done = ommat("data", "preview", data, "--out", out, *flags)
     assert json.loads(done.stdout) == {"file": str(out), "images": 10}
     grid = planes(upright(out))
-    assert grid.shape == (3, 3 * 142 - 2, 4 * 142 - 2)
-    tiles = [grid[:, i // 4 * 142 :, i % 4 * 142 :][:, :140, :140] for i in range(10)]
+    assert grid.shape == (3, 3 * 212 - 2, 4 * 212 - 2)
+    tiles = [grid[:, i // 4 * 212 :, i % 4 * 212 :][:, :210, :210] for i in range(10)]
     for file in files:
         image = upright(file)
-        size = [int(side * 160 / min(image.size) + 0.5) for side in image.size]
-        left, top = ((side - 140 + 1) // 2 for side in size)
-        theirs = planes(image.resize(size, Image.BILINEAR).crop((left, top, left + 140, top + 140)))
+        size = [int(side * 240 / min(image.size) + 0.5) for side in image.size]
+        left, top = ((side - 210 + 1) // 2 for side in size)
+        theirs = planes(image.resize(size, Image.BILINEAR).crop((left, top, left + 210, top + 210)))
         assert sum(np.array_equal(tile, theirs) for tile in tiles) == 1
 
 
