@@ -1,6 +1,7 @@
 /* ommat data pack */
 #include "command.h"
 #include "dataset.h"
+#include "interrupt.h"
 #include "output.h"
 
 #include <inttypes.h>
@@ -10,7 +11,6 @@ static int format = -1;
 static const char *out;
 static bool shuffle;
 static uint64_t seed;
-static volatile sig_atomic_t interruption;
 
 static const flag flags[] = {
     {"format", "NAME", "tfrecord, recordio or lmdb", .read = read_choice, .target = &format,
@@ -22,23 +22,6 @@ static const flag flags[] = {
     {"seed", "N", "Picks that order (default: 0)", .read = read_seed, .target = &seed},
     {0},
 };
-
-static void interrupt(int number) {
-    interruption = number;
-}
-
-/* So that what has been written is removed. */
-static void catch_interruptions(void) {
-    struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESTART};
-    for (const int *number = (const int[]){SIGINT, SIGTERM, SIGHUP, 0}; *number; number++) {
-        struct sigaction before;
-        if (sigaction(*number, NULL, &before) == 0 && before.sa_handler != SIG_IGN) {
-            sigaction(*number, &action, NULL);
-        }
-    }
-    signal(SIGXFSZ, SIG_IGN);
-    stop_reading_on(&interruption);
-}
 
 static void note_file(const char *path, int64_t records, void *files) {
     if (files) {
@@ -53,7 +36,8 @@ static void note_file(const char *path, int64_t records, void *files) {
 static int pack(om_dataset *dataset, bool json) {
     const char *name = om_pack_format_name(format);
     json_t *files = json ? allocated(json_array()) : NULL;
-    catch_interruptions();
+    catch_interruptions(); /* So that what has been written is removed. */
+    stop_reading_on(&interruption);
     int status =
         reading_status(om_dataset_pack(dataset, name, out,
                                        OM_PACK(.on_packed = note_file, .on_packed_user = files,
@@ -75,9 +59,8 @@ static int run(const invocation *call) {
     int status = open_dataset(call->operands, call->operand_count, chosen_split(), &dataset);
     status = status == STATUS_OK ? pack(dataset, call->json) : status;
     om_dataset_release(dataset);
-    if (interruption && status != STATUS_OK) {
-        signal(interruption, SIG_DFL);
-        raise(interruption);
+    if (status != STATUS_OK) {
+        die_if_interrupted();
     }
     return finish_reading(status);
 }

@@ -2,13 +2,13 @@
 
 #include "model.h"
 #include "output.h"
+#include "progress.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
-enum { QUIET_MS = 300, STATUS_COLUMNS = 24 };
+enum { REDRAW_MS = 250 };
 
 static struct {
     bool skip_bad;
@@ -53,42 +53,29 @@ om_split chosen_split(void) {
     return (om_split)given.split;
 }
 
-static struct {
-    int64_t since_ms; /* 0 between passes. */
-    int percent;
-    bool shown;
-} pass;
-
-static void erase_progress(void) {
-    if (pass.shown) {
-        fprintf(stderr, "\r%*s\r", STATUS_COLUMNS, "");
-        pass.shown = false;
-    }
-}
-
+/* A short pass shows nothing. */
 static bool show_progress(const char *activity, int64_t done, int64_t total, void *user) {
     (void)user;
+    static int64_t next_ms; /* 0 between passes. */
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
-    pass.since_ms = pass.since_ms ? pass.since_ms : now_ms;
-    int percent = done < total ? (int)(100 * done / total) : 100;
-    bool stop = stop_signal && *stop_signal;
-    if (percent == 100 || stop) {
-        erase_progress();
-        pass.since_ms = 0;
-    } else if (now_ms - pass.since_ms > QUIET_MS && (percent != pass.percent || !pass.shown) &&
-               isatty(STDERR_FILENO)) {
-        fprintf(stderr, "\r%-16.16s%3d%%", activity, percent);
-        pass.shown = true;
+    if (done >= total) {
+        progress_erase();
+        next_ms = 0;
+    } else if (now_ms >= next_ms) {
+        if (next_ms) {
+            char figures[8];
+            snprintf(figures, sizeof figures, "%3d%%", (int)(100 * done / total));
+            progress_show(activity, (double)done / (double)total, figures);
+        }
+        next_ms = now_ms + REDRAW_MS;
     }
-    pass.percent = percent;
-    return !stop;
+    return !stop_signal || !*stop_signal;
 }
 
 static bool on_bad(const char *message, void *user) {
     (void)user;
-    erase_progress();
     stopped_by_bad = !given.skip_bad && !listing_all;
     if (!stopped_by_bad) {
         bad_count++;
@@ -127,7 +114,7 @@ int open_second_dataset(const char *const *paths, int count, om_split split, om_
 }
 
 int reading_status(om_status status) {
-    erase_progress();
+    progress_erase();
     return exit_status(status);
 }
 

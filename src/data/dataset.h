@@ -40,8 +40,8 @@ typedef struct om_dataset_labels {
     const int32_t *of_sample; /* OM_NO_LABEL for a bad sample that was skipped. */
     const om_class *classes;  /* In order of label. */
     int32_t class_count;
-    /* tf.Examples in ImageNet's layout, written by others, with no label 0: in ImageNet's own
-     * files label 1 is the first class. */
+    /* There is no label 0, and the data is, or was packed from, numbered folders or others'
+     * tf.Examples in ImageNet's layout: in ImageNet's own files label 1 is the first class. */
     bool may_count_from_one;
 } om_dataset_labels;
 

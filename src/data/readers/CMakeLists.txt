@@ -1,11 +1,11 @@
 set(sources
     census.c class_files.c classes.c fields.c file.c folder.c formats.c image_file.c index_names.c
     list.c list_columns.c list_line.c listing.c locate.c numbering.c open.c reader.c record.c
-    splits.c string_list.c sweep.c
+    spelling.c splits.c string_list.c sweep.c
     ../writers/pack.c ../writers/staging.c ../writers/targets.c)
 
 if(NOT OMMAT_RECORDS)
-    ommat_layer(readers SOURCES ${sources})
+    ommat_layer(readers SOURCES ${sources} PACKAGES libutf8proc)
     return()
 endif()
 
@@ -22,6 +22,6 @@ ommat_layer(readers
             SOURCES ${sources} datum.c example.c framing.c idx.c index_file.c inflate.c lmdb.c
                     lmdb_check.c message.c recordio.c tfrecord.c
                     ../writers/lmdb.c ../writers/recordio.c ../writers/tfrecord.c
-            PACKAGES libisal libprotobuf-c lmdb zlib)
+            PACKAGES libisal libprotobuf-c libutf8proc lmdb zlib)
 target_include_directories(ommat_readers SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(ommat_readers PRIVATE OMMAT_RECORDS)

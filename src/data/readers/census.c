@@ -166,8 +166,9 @@ static om_status name_classes(counting *self) {
     OM_TRY(om_classes_merge(classes, &whole->stated));
     drop_placeholders(&self->in_records);
     OM_TRY(om_classes_merge(classes, &self->in_records));
-    self->census->labels.may_count_from_one =
-        (self->imagenet_layout || whole->stated_from_one) && !om_classes_find(classes, 0);
+    bool doubtful =
+        self->imagenet_layout || whole->stated_from_one || whole->reader == &om_folder_reader;
+    self->census->labels.may_count_from_one = doubtful && !om_classes_find(classes, 0);
     return whole->renamed.count ? rename_classes(whole, classes) : OM_OK;
 }
 

@@ -98,8 +98,8 @@ static om_status find_labels(const char *images, om_path *path) {
     char *name = path->text + (om_base_name(images) - images);
     char *kind = strstr(name, "images");
     char *rank = strstr(name, "idx3");
-    if (kind) {
-        memmove(kind, "labels", strlen("labels"));
+    for (size_t i = 0; kind && i < strlen("labels"); i++) {
+        kind[i] = "labels"[i];
     }
     if (rank) {
         rank[3] = '1';

@@ -8,6 +8,7 @@
 #include "data/readers/image_file.h"
 #include "data/readers/list_columns.h"
 #include "data/readers/listing.h"
+#include "data/readers/spelling.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -31,11 +32,23 @@ static bool exists(const om_source *source, const char *entry) {
     return om_image_file_path(source, entry, &path) == OM_OK && om_path_exists(&path);
 }
 
-static void turn_backslashes(const om_source *source, char *path) {
-    char *backslash = strchr(path, '\\');
-    if (backslash && !exists(source, path)) {
-        for (; backslash; backslash = strchr(backslash, '\\')) {
-            *backslash = '/';
+/* Lists made on Windows have backslashes, and macOS stores accents apart from their letters. */
+static void find_spelling(const om_source *source, char **path, om_path *respelt) {
+    bool plain = true;
+    for (const char *c = *path; *c; c++) {
+        plain &= *c != '\\' && !(*c & 0x80);
+    }
+    if (plain || exists(source, *path)) {
+        return;
+    }
+    for (char *backslash = *path; (backslash = strchr(backslash, '\\'));) {
+        *backslash = '/';
+    }
+    for (om_spelling form = OM_COMPOSED; form <= OM_DECOMPOSED; form++) {
+        if (om_respell(*path, form, respelt) && strcmp(*path, respelt->text) != 0 &&
+            exists(source, respelt->text)) {
+            *path = respelt->text;
+            return;
         }
     }
 }
@@ -59,7 +72,8 @@ static om_status add_line(parser *self, char *text) {
     if (!*line.path) {
         return *line.label ? OM_FAIL(OM_ERROR_FORMAT, "it has a label, but no path") : OM_OK;
     }
-    turn_backslashes(source, line.path);
+    om_path respelt;
+    find_spelling(source, &line.path, &respelt);
     if (is_remark(source, &line)) {
         return OM_OK;
     }
@@ -112,38 +126,6 @@ static om_status add_labels(const parser *self) {
     return OM_OK;
 }
 
-static om_status add_folded(om_strings *list, const char *name) {
-    size_t length = strlen(name);
-    OM_TRY(om_strings_add_part(list, name, length - (name[length - 1] == '.')));
-    for (char *c = (char *)om_strings_at(list, list->count - 1); *c; c++) {
-        *c = (char)(*c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c);
-    }
-    return OM_OK;
-}
-
-/* "Cat" among "cat"s is a slip, which would make a class of its own. "A" and "a" are two letters.
- */
-static om_status check_spellings(const om_source *source, om_strings *names, om_strings *folded) {
-    for (int64_t i = 0; i < source->class_names.count; i++) {
-        const char *name = om_strings_at(&source->class_names, i);
-        OM_TRY(strlen(name) > 2 ? om_strings_add(names, name) : OM_OK);
-    }
-    om_strings_make_set(names);
-    for (int64_t i = 0; i < names->count; i++) {
-        OM_TRY(add_folded(folded, om_strings_at(names, i)));
-    }
-    om_strings_sort(folded, 0);
-    for (int64_t i = 1; i < folded->count; i++) {
-        if (strcmp(om_strings_at(folded, i - 1), om_strings_at(folded, i)) == 0) {
-            return OM_FAIL(OM_ERROR_FORMAT,
-                           "%s: the label \"%s\" is spelt in two ways: if those are two classes, "
-                           "list all in a classes file",
-                           source->path, om_strings_at(folded, i));
-        }
-    }
-    return OM_OK;
-}
-
 /* A wrong root would otherwise show as a million bad samples. */
 static om_status check_root(const om_source *source) {
     if (source->count == 0) {
@@ -179,13 +161,8 @@ static om_status open_list(om_source *source) {
     OM_TRY(status);
     OM_TRY(check_root(source));
     OM_TRY(add_labels(&self));
-    om_strings names = {0};
-    om_strings folded = {0};
     bool listed = source->dataset->options.classes_file != NULL;
-    status = listed ? OM_OK : check_spellings(source, &names, &folded);
-    om_strings_free(&names);
-    om_strings_free(&folded);
-    return status;
+    return listed ? OM_OK : om_blame(om_check_spellings(&source->class_names), source->path);
 }
 
 static om_status read_listed(const om_source *source, int64_t index, om_contents *contents) {

@@ -34,6 +34,13 @@ static void labels_may_be_names(void **state) {
     assert_fails(try_labels("list", NULL), OM_ERROR_IO, "not there, such as a b.jpg");
 }
 
+static void accents_find_their_files_in_either_form(void **state) {
+    (void)state;
+    write_pictures(OM_WORDS("\xc3\xa9.png", "u\xcc\x88.png"));
+    write_text("list", "e\xcc\x81.png A\n\xc3\xbc.png a\n");
+    assert_samples("list", NULL, "\xc3\xa9.png=0|u\xcc\x88.png=1|");
+}
+
 static void doubtful_labels_are_refused(void **state) {
     (void)state;
     write_two_pictures();
@@ -45,6 +52,7 @@ static void doubtful_labels_are_refused(void **state) {
         {"i/a b.jpg -1\n", "its label, -1, is not a class"},
         {"0\t1\t2\t3\ti/a b.jpg\n", "it has 3 labels"},
         {"i/a b.jpg cat\ni/c,1.PNG Cat.\n", "\"cat\" is spelt in two ways"},
+        {"i/a b.jpg \xc3\xa9t\xc3\xa9\ni/a b.jpg e\xcc\x81t\xc3\xa9\n", "spelt in two ways"},
         {"file,label,split\ni/a b.jpg,1,val\n", "line 1: the column \"split\" suggests"},
         {"just some words\n", "not a file list"},
         {"i/\xe9.jpg 1\n", "not UTF-8"},
@@ -88,6 +96,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(every_spelling_reads_alike),
         scratch_test(labels_may_be_names),
+        scratch_test(accents_find_their_files_in_either_form),
         scratch_test(doubtful_labels_are_refused),
         scratch_test(a_classes_file_names_numbers),
     };

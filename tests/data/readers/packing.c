@@ -61,6 +61,9 @@ static void doubt_about_the_first_label_survives(void **state) {
     assert_true(may_count_from_one("theirs"));
     must_pack("theirs", "lmdb", "again");
     assert_true(may_count_from_one("again"));
+    write_pictures(OM_WORDS("d/1/a.png", "d/2/a.png"));
+    must_pack("d", "lmdb", "again");
+    assert_true(may_count_from_one("again"));
 }
 
 static void splits_stay_apart_under_one_numbering(void **state) {
