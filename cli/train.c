@@ -15,14 +15,18 @@ static struct {
     const char *model, *out;
     text_list data, validation, frozen;
     int32_t epochs, batch;
-    int optimizer;
+    int optimizer, statistics;
     given_number rate, weight_decay, label_smoothing, holdout, checkpoint_seconds;
     uint64_t seed;
     bool has_seed, resume, overwrite;
-} given = {.optimizer = -1};
+} given = {.optimizer = -1, .statistics = 1};
 
 static const char *optimizer_name(int index) {
     return (const char *[]){"adamw", "sgd", NULL}[index];
+}
+
+static const char *statistics_name(int index) {
+    return (const char *[]){"update", "auto", "keep", NULL}[index];
 }
 
 static int read_given_seed(const flag *self, const char *text) {
@@ -41,7 +45,7 @@ static const flag flags[] = {
      .read = read_repeated, .target = &given.validation},
     {"holdout", "X", "The share of each class to hold out (default: 0.1); 0 for no validation",
      .read = read_fraction, .target = &given.holdout},
-    {"epochs", "N", "Passes over the data (default: 3 or more; 30 for random weights)",
+    {"epochs", "N", "Passes over the data (default: 3 to 30, by the data; 30 for random weights)",
      .read = read_count, .target = &given.epochs, .most = 100000},
     {"batch", "N", "Images in a step (default: 16 to 128, by the data)", .read = read_count,
      .target = &given.batch, .most = 65536},
@@ -55,6 +59,8 @@ static const flag flags[] = {
      .read = read_fraction, .target = &given.label_smoothing},
     {"freeze", "PART", "backbone, stem, a layer such as layer1, or a glob; may be repeated",
      .read = read_repeated, .target = &given.frozen},
+    {"batch-norm", "WHAT", "update its running statistics, keep them, or auto (the default)",
+     .read = read_choice, .target = &given.statistics, .choices = statistics_name},
     {"seed", "N", "For the order, augmentation, held-out share and random weights (default: 0)",
      .read = read_given_seed, .target = &given.seed},
     {"resume", NULL, "Go on from the checkpoint in DIR", .read = read_switch,
@@ -159,7 +165,7 @@ static int train(const invocation *call, om_model *model, om_dataset *training,
                     .checkpoint_seconds = given.checkpoint_seconds.value, .epochs = given.epochs,
                     .batch_size = given.batch,
                     .optimizer = (om_optimizer_kind)(OM_OPTIMIZER_ADAMW + given.optimizer),
-                    .start = start));
+                    .start = start, .keep_statistics = given.statistics - 1));
     if (status == OM_OK) {
         complain("%s holds the model; see its report.html", given.out);
     }

@@ -84,12 +84,16 @@ typedef struct om_train_options {
     const double *weight_decay;
     const double *label_smoothing;
     const double *holdout;     /**< That share, from 0 to below 1. */
-    double rate;               /**< The peak learning rate. */
+    double rate;               /**< The peak learning rate. A new head's may be higher. */
     double checkpoint_seconds; /**< Between checkpoints within an epoch. 0 means 300. */
     int32_t epochs;
     int32_t batch_size;
     om_optimizer_kind optimizer;
     om_train_start start;
+    /** Above 0: batch norm uses its running statistics, and leaves them. Below 0: it updates them.
+     */
+    int32_t keep_statistics;
+    int32_t reserved; /**< Zero. */
 } om_train_options;
 
 #define OM_TRAINING(...) (&(om_train_options){.size = sizeof(om_train_options), __VA_ARGS__})

@@ -35,10 +35,10 @@ static om_class_text sketch_classes(const om_classifier *model) {
 static om_status refuse_unknown(const matching *self, const om_class *class) {
     int32_t number = 0;
     const char *fix = "rename it to one of them, or leave it out";
-    if (!class->name) {
-        fix = "name the data's labels (--classes) as the model's are named, or leave it out";
-    } else if (has_numbers_for_names(self->model) && !om_class_number(class, &number)) {
+    if (has_numbers_for_names(self->model) && !om_class_number(class, &number)) {
         fix = "the model's have only numbers, so name them (--labels)";
+    } else if (!self->folders) {
+        fix = "if it is one of them, give the data's labels the model's names (--classes)";
     }
     return OM_FAIL(OM_ERROR_ARGUMENT, "the class \"%s\" is not among the model's %d (%s): %s",
                    om_class_title(class).text, self->model->classes,

@@ -152,6 +152,7 @@ om_status om_model_replace_head(om_model *model, int32_t classes, char **labels,
     om_status status = om_classifier_replace_head(&model->classifier, classes, labels, wordnet_ids);
     om_tensor_renew(old_head); /* So that the function drops the plans that hold it. */
     om_tensor_release(old_head);
+    model->new_head |= status == OM_OK;
     model->info.classes = model->classifier.classes;
     model->info.parameters = om_module_weight_count(model->classifier.net);
     return status;

@@ -12,8 +12,10 @@ struct om_model {
     om_device_options device; /* With its name and its threads filled in. */
     om_model_info info;
     char *preprocessing_text;
-    uint64_t unfinished_from; /* The fingerprint of the weights before a run that stopped, or 0. */
-    bool trained;             /* By om_train, so its weights are not random. */
+    /* What a run that was refused or stopped leaves for the next: */
+    uint64_t first_weights; /* Their fingerprint before it, or 0. */
+    bool new_head;
+    bool trained; /* By om_train, so its weights are not random. */
     bool apply_exif;
 };
 

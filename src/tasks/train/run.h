@@ -1,9 +1,9 @@
 /* A training run: what its parts share. */
-#ifndef OM_TASKS_TRAIN_H
-#define OM_TASKS_TRAIN_H
+#ifndef OM_TASKS_TRAIN_RUN_H
+#define OM_TASKS_TRAIN_RUN_H
 
-#include "tasks/checkpoint.h"
-#include "tasks/run_folder.h"
+#include "tasks/train/checkpoint.h"
+#include "tasks/train/folder.h"
 
 typedef struct om_run {
     om_model *model;
@@ -21,13 +21,13 @@ typedef struct om_run {
 
 __attribute__((format(printf, 2, 3))) void om_run_note(const om_run *run, const char *format, ...);
 
-/* train_setup.c: fills in a run that has its model, options and folder, up to the next step. */
+/* setup.c: fills in a run that has its model, options and folder, up to the next step. */
 om_status om_run_prepare(om_run *run, om_dataset *dataset);
 
-/* train_loop.c: the remaining epochs, with their checkpoints. Leaves the last verdicts. */
+/* loop.c: the remaining epochs, with their checkpoints. Leaves the last verdicts. */
 om_status om_run_epochs(om_run *run);
 
-/* train_results.c */
+/* results.c */
 om_status om_run_write_metrics(const om_run *run);
 om_status om_run_write_report(const om_run *run);
 

@@ -1,12 +1,12 @@
 /* A training run from start to end. */
-#include "tasks/train.h"
+#include "tasks/train/run.h"
 
 #include "core/memory.h"
 #include "core/options.h"
 
 #include <stdarg.h>
 
-OM_ENDS_WITH(om_train_options, start);
+OM_ENDS_WITH(om_train_options, reserved);
 
 void om_run_note(const om_run *run, const char *format, ...) {
     char message[OM_MESSAGE_BYTES];
@@ -22,6 +22,7 @@ void om_run_note(const om_run *run, const char *format, ...) {
 static om_status read_options(const om_train_options *given, om_run *run) {
     om_train_options *options = &run->options;
     OM_TRY(om_options_read(options, sizeof *options, given));
+    OM_TRY(om_options_check_reserved(options->reserved));
     if ((unsigned)options->start > OM_START_OVERWRITE) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "unknown way to start: %d", (int)options->start);
     }
@@ -42,7 +43,8 @@ static om_status carry_out(om_run *run, om_dataset *dataset, const char *folder)
     OM_TRY(om_run_folder_clean(&run->folder, run->options.start == OM_START_OVERWRITE));
     OM_TRY(om_run_epochs(run));
     run->model->trained = true;
-    run->model->unfinished_from = 0;
+    run->model->new_head = false;
+    run->model->first_weights = 0;
     OM_TRY(om_model_save(run->model, folder));
     OM_TRY(om_run_write_metrics(run));
     return om_run_write_report(run);

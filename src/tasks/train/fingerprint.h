@@ -1,6 +1,6 @@
 /* What a run starts from, in few enough words to keep in a checkpoint and compare. */
-#ifndef OM_TASKS_FINGERPRINT_H
-#define OM_TASKS_FINGERPRINT_H
+#ifndef OM_TASKS_TRAIN_FINGERPRINT_H
+#define OM_TASKS_TRAIN_FINGERPRINT_H
 
 #include "data/dataset.h"
 #include "tasks/model.h"
@@ -12,8 +12,8 @@ uint64_t om_weights_fingerprint(const om_module *net);
 
 /* A new object of strings, one for each input of a run. Checkpoints hold them, so their form never
  * changes. validation may be NULL. */
-om_status om_inputs_fingerprint(const om_model *model, uint64_t weights, om_dataset *training,
-                                om_dataset *validation, json_t **inputs);
+om_status om_inputs_fingerprint(const om_model *model, om_dataset *training, om_dataset *validation,
+                                json_t **inputs);
 
 /* Refuses the first difference. */
 om_status om_inputs_compare(json_t *now, const json_t *before);

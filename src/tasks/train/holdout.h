@@ -1,6 +1,6 @@
 /* Setting samples aside for validation. */
-#ifndef OM_TASKS_HOLDOUT_H
-#define OM_TASKS_HOLDOUT_H
+#ifndef OM_TASKS_TRAIN_HOLDOUT_H
+#define OM_TASKS_TRAIN_HOLDOUT_H
 
 #include "data/dataset.h"
 

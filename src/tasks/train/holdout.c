@@ -1,4 +1,4 @@
-#include "tasks/holdout.h"
+#include "tasks/train/holdout.h"
 
 #include "core/arithmetic.h"
 #include "core/memory.h"

@@ -1,9 +1,9 @@
-#include "tasks/fingerprint.h"
+#include "tasks/train/fingerprint.h"
 
 #include "core/arithmetic.h"
 #include "core/random.h"
 #include "formats/json_writer.h"
-#include "tasks/train_settings.h"
+#include "tasks/train/settings.h"
 
 #include <inttypes.h>
 
@@ -73,6 +73,13 @@ static om_status add_data(json_t *inputs, const char *key, om_dataset *dataset) 
                                     (uint32_t)label_hash, (uint32_t)image_hash));
 }
 
+static json_t *describe_model(const om_model *model) {
+    const char *name = model->classifier.architecture;
+    return model->first_weights
+               ? json_sprintf("%s (weights %08x)", name, (uint32_t)model->first_weights)
+               : json_sprintf("%s (random weights)", name);
+}
+
 static json_t *describe_classes(const om_classifier *model) {
     uint64_t hash = 0;
     for (int32_t i = 0; i < model->classes; i++) {
@@ -108,14 +115,13 @@ static json_t *describe_frozen(const om_module *net) {
                  : json_string("none");
 }
 
-om_status om_inputs_fingerprint(const om_model *model, uint64_t weights, om_dataset *training,
-                                om_dataset *validation, json_t **inputs) {
+om_status om_inputs_fingerprint(const om_model *model, om_dataset *training, om_dataset *validation,
+                                json_t **inputs) {
     const om_classifier *classifier = &model->classifier;
     *inputs =
-        json_pack("{so so so so}", "model",
-                  json_sprintf("%s (weights %08x)", classifier->architecture, (uint32_t)weights),
-                  "preprocessing", describe_preprocessing(model), "frozen part",
-                  describe_frozen(classifier->net), "set of classes", describe_classes(classifier));
+        json_pack("{so so so so}", "model", describe_model(model), "preprocessing",
+                  describe_preprocessing(model), "frozen part", describe_frozen(classifier->net),
+                  "set of classes", describe_classes(classifier));
     OM_TRY(om_json_made(*inputs));
     OM_TRY(add_data(*inputs, "training set", training));
     return add_data(*inputs, "validation set", validation);

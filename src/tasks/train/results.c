@@ -2,7 +2,7 @@
 #include "core/memory.h"
 #include "core/new_file.h"
 #include "formats/json_writer.h"
-#include "tasks/train.h"
+#include "tasks/train/run.h"
 
 #include <inttypes.h>
 

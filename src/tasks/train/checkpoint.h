@@ -1,11 +1,11 @@
 /* A run's whole state in one safetensors file. docs/fine-tuning.md has the format, which every
  * later release must go on reading. */
-#ifndef OM_TASKS_CHECKPOINT_H
-#define OM_TASKS_CHECKPOINT_H
+#ifndef OM_TASKS_TRAIN_CHECKPOINT_H
+#define OM_TASKS_TRAIN_CHECKPOINT_H
 
 #include "formats/safetensors.h"
-#include "tasks/learner.h"
 #include "tasks/report.h"
+#include "tasks/train/learner.h"
 
 /* How far a run has come. The sums are of the epoch under way. */
 typedef struct om_train_position {

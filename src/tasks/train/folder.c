@@ -1,4 +1,4 @@
-#include "tasks/run_folder.h"
+#include "tasks/train/folder.h"
 
 #include "core/error.h"
 #include "core/text.h"

@@ -1,6 +1,6 @@
 /* The folder that a training run writes to. */
-#ifndef OM_TASKS_RUN_FOLDER_H
-#define OM_TASKS_RUN_FOLDER_H
+#ifndef OM_TASKS_TRAIN_FOLDER_H
+#define OM_TASKS_TRAIN_FOLDER_H
 
 #include "core/path.h"
 

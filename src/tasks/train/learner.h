@@ -1,9 +1,9 @@
 /* One compiled step of training a classifier. */
-#ifndef OM_TASKS_LEARNER_H
-#define OM_TASKS_LEARNER_H
+#ifndef OM_TASKS_TRAIN_LEARNER_H
+#define OM_TASKS_TRAIN_LEARNER_H
 
 #include "tasks/model.h"
-#include "tasks/train_settings.h"
+#include "tasks/train/settings.h"
 
 #include <ommat/optimizer.h>
 

@@ -1,4 +1,4 @@
-#include "tasks/checkpoint.h"
+#include "tasks/train/checkpoint.h"
 
 #include "core/arithmetic.h"
 #include "core/memory.h"

@@ -2,11 +2,12 @@
 #ifndef OM_TASKS_TRAIN_DEFAULTS_H
 #define OM_TASKS_TRAIN_DEFAULTS_H
 
-#include "tasks/train_settings.h"
+#include "tasks/train/settings.h"
 
 typedef struct om_train_case {
-    int64_t samples; /* To train on. */
-    int32_t side;    /* The input's longer one. */
+    int64_t samples;           /* To train on. */
+    int32_t classes, features; /* The head's outputs and inputs. */
+    int32_t side;              /* The input's longer one. */
     bool pretrained, new_head, head_only;
 } om_train_case;
 

@@ -1,8 +1,8 @@
 /* A run's epochs: steps, validation and checkpoints. */
 #include "core/clock.h"
 #include "tasks/evaluate.h"
-#include "tasks/train.h"
-#include "tasks/train_defaults.h"
+#include "tasks/train/defaults.h"
+#include "tasks/train/run.h"
 
 #include <math.h>
 

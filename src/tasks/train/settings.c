@@ -1,4 +1,4 @@
-#include "tasks/train_settings.h"
+#include "tasks/train/settings.h"
 
 #include "core/arithmetic.h"
 #include "core/options.h"
@@ -82,7 +82,7 @@ om_status om_settings_from_options(const om_train_options *options, om_train_set
         .weight_decay = given(options->weight_decay),
         .label_smoothing = given(options->label_smoothing),
         .holdout = given(options->holdout),
-        .keep_statistics = NAN,
+        .keep_statistics = options->keep_statistics ? (double)(options->keep_statistics > 0) : NAN,
         .min_crop_area = float_unless_zero(augmentation.min_crop_area),
         .mirror = unless_zero((augmentation.mirror > 0) - (augmentation.mirror < 0)),
         .rotation = float_unless_zero(augmentation.rotation),

@@ -1,4 +1,4 @@
-#include "tasks/learner.h"
+#include "tasks/train/learner.h"
 
 #include "nn/optimizer.h"
 #include "tasks/feed.h"

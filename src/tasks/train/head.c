@@ -1,4 +1,4 @@
-#include "tasks/train_head.h"
+#include "tasks/train/head.h"
 
 #include "core/memory.h"
 #include "formats/imagenet.h"
@@ -115,11 +115,10 @@ static om_status replace_head(om_model *model, const om_dataset_labels *labels, 
 }
 
 static om_status choose_head(om_model *model, om_dataset *dataset, const om_dataset_labels *labels,
-                             int32_t *indices, bool *replaced, om_note *note) {
+                             int32_t *indices, om_note *note) {
     OM_TRY(check_classes(labels));
     bool same = false;
     OM_TRY(has_same_classes(&model->classifier, dataset, labels, indices, note, &same));
-    *replaced = !same;
     if (same) {
         return OM_OK;
     }
@@ -127,7 +126,7 @@ static om_status choose_head(om_model *model, om_dataset *dataset, const om_data
     return replace_head(model, labels, indices);
 }
 
-om_status om_fit_head(om_model *model, om_dataset *dataset, om_dataset **relabelled, bool *replaced,
+om_status om_fit_head(om_model *model, om_dataset *dataset, om_dataset **relabelled,
                       om_note *note) {
     const om_dataset_labels *labels = NULL;
     OM_TRY(om_dataset_find_labels(dataset, &labels));
@@ -135,7 +134,7 @@ om_status om_fit_head(om_model *model, om_dataset *dataset, om_dataset **relabel
     if (!indices) {
         return OM_ERROR_MEMORY;
     }
-    om_status status = om_blame(choose_head(model, dataset, labels, indices, replaced, note),
+    om_status status = om_blame(choose_head(model, dataset, labels, indices, note),
                                 om_dataset_describe(dataset)->name);
     if (status == OM_OK) {
         status = om_dataset_relabel(dataset, indices, relabelled);

@@ -2,11 +2,11 @@
 #include "core/arithmetic.h"
 #include "core/memory.h"
 #include "tasks/feed.h"
-#include "tasks/fingerprint.h"
-#include "tasks/holdout.h"
-#include "tasks/train.h"
-#include "tasks/train_defaults.h"
-#include "tasks/train_head.h"
+#include "tasks/train/defaults.h"
+#include "tasks/train/fingerprint.h"
+#include "tasks/train/head.h"
+#include "tasks/train/holdout.h"
+#include "tasks/train/run.h"
 
 #include <inttypes.h>
 
@@ -52,28 +52,34 @@ static om_status find_validation(om_run *run) {
     return OM_OK;
 }
 
+static bool is_pretrained(const om_model *model) {
+    return model->info.weights_file || model->trained;
+}
+
 static bool trains_head_only(const om_module *net) {
     return om_module_trainable_count(net) == om_module_trainable_count(om_module_child(net, "fc"));
 }
 
-static om_status decide(om_run *run, om_dataset *dataset, bool *new_head) {
+static om_status decide(om_run *run, om_dataset *dataset) {
     om_model *model = run->model;
     om_note note = {0};
-    OM_TRY(om_fit_head(model, dataset, &run->training, new_head, &note));
+    OM_TRY(om_fit_head(model, dataset, &run->training, &note));
     om_run_note(run, "%s", note.text);
     OM_TRY(note_empty_classes(run, dataset));
     OM_TRY(find_validation(run));
 
     const om_module *net = model->classifier.net;
     const om_module *head = om_module_child(net, "fc");
-    if (*new_head && !head->parameters[0]->trainable) {
+    if (model->new_head && !head->parameters[0]->trainable) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the classes need a new head, so fc cannot be frozen");
     }
     const om_train_case given = {
         .samples = count_samples(run->training),
+        .classes = model->info.classes,
+        .features = model->classifier.network.out_channels[OM_RESNET_STAGES - 1],
         .side = (int32_t)om_max(model->info.height, model->info.width),
-        .pretrained = model->info.weights_file || model->trained,
-        .new_head = *new_head,
+        .pretrained = is_pretrained(model),
+        .new_head = model->new_head,
         .head_only = trains_head_only(net),
     };
     om_choose_settings(&given, &run->state.settings);
@@ -81,8 +87,8 @@ static om_status decide(om_run *run, om_dataset *dataset, bool *new_head) {
     run->batches = given.samples / run->batch_size;
     return run->batch_size > 1 || run->state.settings.keep_statistics > 0
                ? OM_OK
-               : OM_FAIL(OM_ERROR_ARGUMENT, "random weights need batches of two or more, for "
-                                            "batch norm to learn its statistics");
+               : OM_FAIL(OM_ERROR_ARGUMENT,
+                         "batch norm needs batches of two or more to update its statistics");
 }
 
 static om_status open_feed(om_run *run) {
@@ -103,15 +109,14 @@ static om_status open_feed(om_run *run) {
     return om_pipeline_seek(run->pipeline, at->epoch + at_end, at_end ? 0 : at->batch);
 }
 
-static om_status equip(om_run *run, uint64_t weights) {
+static om_status equip(om_run *run) {
     om_train_state *state = &run->state;
     const om_device_options *device = &run->model->device;
     const char *isa = "";
     OM_TRY(om_cpu_isa(&isa));
     (void)snprintf(state->machine, sizeof state->machine, "%s, %s, %d thread%s", device->device,
                    isa, device->threads, device->threads == 1 ? "" : "s");
-    OM_TRY(
-        om_inputs_fingerprint(run->model, weights, run->training, run->validation, &state->inputs));
+    OM_TRY(om_inputs_fingerprint(run->model, run->training, run->validation, &state->inputs));
     state->history = om_alloc((size_t)state->settings.epochs, sizeof *state->history);
     run->verdicts = om_alloc((size_t)count_samples(run->validation), sizeof *run->verdicts);
     return state->history && run->verdicts
@@ -137,16 +142,16 @@ static om_status resume(om_run *run, const om_checkpoint *checkpoint) {
     return OM_OK;
 }
 
-static void announce(const om_run *run, bool new_head) {
+static void announce(const om_run *run) {
     const om_train_settings *settings = &run->state.settings;
     if (run->options.start == OM_START_RESUME) {
         om_run_note(run, "there is no checkpoint yet, so the run starts from the beginning");
     }
     om_run_note(
         run, "%s with %s head of %d classes: %g epoch%s of %" PRId64 " samples, batch %d, rate %g",
-        run->model->info.architecture, new_head ? "a new" : "its own", run->model->info.classes,
-        settings->epochs, settings->epochs == 1 ? "" : "s", count_samples(run->training),
-        run->batch_size, settings->rate);
+        run->model->info.architecture, run->model->new_head ? "a new" : "its own",
+        run->model->info.classes, settings->epochs, settings->epochs == 1 ? "" : "s",
+        count_samples(run->training), run->batch_size, settings->rate);
     if (run->held_out && run->validation) {
         om_run_note(run, "there is no validation data, so %" PRId64 " samples are held out",
                     count_samples(run->validation));
@@ -163,16 +168,15 @@ static om_status prepare(om_run *run, om_dataset *dataset, om_checkpoint *checkp
         OM_TRY(om_blame(om_checkpoint_open(path, checkpoint), path));
         OM_TRY(om_blame(om_settings_inherit(checkpoint->settings, &run->state.settings), path));
     }
-    if (!resuming || !model->unfinished_from) {
-        model->unfinished_from = om_weights_fingerprint(model->classifier.net);
+    if (is_pretrained(model) && !model->first_weights) {
+        model->first_weights = om_weights_fingerprint(model->classifier.net);
     }
-    bool new_head = false;
-    OM_TRY(decide(run, dataset, &new_head));
-    OM_TRY(equip(run, model->unfinished_from));
+    OM_TRY(decide(run, dataset));
+    OM_TRY(equip(run));
     if (resuming) {
         OM_TRY(om_blame(resume(run, checkpoint), path));
     } else {
-        announce(run, new_head);
+        announce(run);
     }
     return open_feed(run);
 }
