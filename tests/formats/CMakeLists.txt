@@ -1,2 +1,3 @@
 ommat_test(classifier scratch.c)
 ommat_test(safetensors scratch.c)
+ommat_test(state scratch.c)

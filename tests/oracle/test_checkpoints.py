@@ -1,0 +1,216 @@
+"""Runs that are stopped, killed or starved of disk, and resumed."""
+
+import json
+import random
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+from pictures import assert_refused, json_lines, train_arguments, write_classes
+
+EPOCHS = 6
+CHECKPOINT = "checkpoint.safetensors"
+RESULTS = [CHECKPOINT, "config.json", "metrics.jsonl", "model.safetensors", "report.html"]
+PETS = {"cat": 15, "dog": 15, "fox": 15}
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return write_classes(tmp_path_factory.mktemp("data"), PETS)
+
+
+def arguments(data, out, *flags):
+    recipe = ["--epochs", EPOCHS, "--batch", 8, "--seed", 7, "--mixup", 0.2, "--threads", 2]
+    return train_arguments("resnet10_mini", data, out, *recipe, *flags)
+
+
+@pytest.fixture
+def start(build_dir):
+    processes = []
+
+    def run(*words):
+        command = [build_dir / "ommat", *map(str, words)]
+        processes.append(
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        )
+        return processes[-1]
+
+    yield run
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+def outcome(folder):
+    """All that does not depend on the clock."""
+    assert sorted(path.name for path in folder.iterdir()) == RESULTS
+    lines = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
+    return (
+        [(line["epoch"], line["loss"], line["top1"], line["val_loss"]) for line in lines],
+        {name: tensor.tobytes() for name, tensor in load_file(folder / CHECKPOINT).items()},
+        (folder / "model.safetensors").read_bytes(),
+    )
+
+
+def metadata(folder):
+    with safe_open(folder / CHECKPOINT, "numpy") as file:
+        return file.metadata()
+
+
+def position(folder):
+    at = json.loads(metadata(folder)["ommat_run"])["position"]
+    return at["epoch"], at["batch"]
+
+
+@pytest.fixture(scope="module")
+def unbroken(ommat, data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("unbroken")
+    json_lines(ommat(*arguments(data, out)))
+    return out
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_killed_at_random_moments_a_run_ends_with_the_same_bits(
+    start, data, unbroken, tmp_path, seed
+):
+    """With a checkpoint after every step, most kills land in the middle of writing one."""
+    moments = random.Random(seed)
+    longest = 0.01
+    resumed_from = set()
+    while True:
+        process = start(*arguments(data, tmp_path, "--resume", "--checkpoint-every", 1e-6))
+        try:
+            _, errors = process.communicate(timeout=moments.uniform(0, longest))
+            break
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+        reached = position(tmp_path) if (tmp_path / CHECKPOINT).exists() else None
+        # Runs get about as long as they need to make some headway, on any machine.
+        longest *= 1.3 if reached in resumed_from else 0.8
+        resumed_from.add(reached)
+    assert process.returncode == 0, errors
+    assert len(resumed_from) > 2
+    assert outcome(tmp_path) == outcome(unbroken)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_a_checkpoint(ommat, start, data, tmp_path, number):
+    endless = arguments(data, tmp_path, "--epochs", 100000)
+    process = start(*endless)
+    process.stdout.readline()
+    assert_refused(ommat(*endless, "--overwrite"), "another run")
+    process.send_signal(number)
+    lines, errors = process.stdout.read(), process.stderr.read()
+    assert process.wait() == -number
+    assert "--resume" in errors
+    epoch, batch = position(tmp_path)
+    assert epoch == 1 + len(lines.splitlines())
+    assert batch > 0
+    assert_refused(ommat("classify", tmp_path, data / "cat" / "0.png"), "not a model", "--resume")
+
+    # Settings that are left out are the checkpoint's.
+    process = start(*train_arguments("resnet10_mini", data, tmp_path, "--resume"))
+    assert json.loads(process.stdout.readline())["epoch"] == epoch + 1
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_whole(ommat, start, data, tmp_path):
+    endless = arguments(data, tmp_path, "--epochs", 100000, "--resume")
+    process = start(*endless)
+    process.stdout.readline()
+    process.terminate()
+    process.communicate()
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+    def shrink_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    assert_refused(ommat(*endless, preexec_fn=shrink_the_disk), "cannot write", CHECKPOINT)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_divergence_stops_with_advice_and_a_finite_checkpoint(ommat, data, tmp_path):
+    flags = ["--optimizer", "sgd", "--lr", 1e9, "--checkpoint-every", 1e-6]
+    assert_refused(ommat(*arguments(data, tmp_path, *flags)), "diverged", "--lr", "is kept")
+    assert all(
+        abs(tensor).max() < float("inf") for tensor in load_file(tmp_path / CHECKPOINT).values()
+    )
+    assert not (tmp_path / "model.safetensors").exists()
+
+
+def test_resuming_a_finished_run_changes_nothing(ommat, data, unbroken):
+    before = outcome(unbroken)
+    (unbroken / "model.safetensors").unlink()
+    assert json_lines(ommat(*arguments(data, unbroken, "--resume"))) == []
+    assert outcome(unbroken) == before
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--epochs", 7], "epochs: it is 7, but the run began with 6"),
+        (["--seed", 0], "seed: it is 0, but the run began with 7"),
+        (["--lr", 0.5], "rate: it is 0.5"),
+        (["--optimizer", "sgd"], "it is sgd, but the run began with adamw"),
+        (["--holdout", 0.3], "holdout"),
+        (["--mixup", 0.3], "mixup: it is 0.3, but the run began with 0.2"),
+        (["--size", 40], "preprocessing: it is 40x40"),
+        (["--mean", 0.1], "preprocessing"),
+        (["--freeze", "stem"], "frozen part: it is 3 tensors"),
+    ],
+)
+def test_changed_settings_are_named(ommat, data, unbroken, flags, words):
+    assert_refused(ommat(*arguments(data, unbroken, "--resume", *flags)), words)
+
+
+def test_data_may_move_but_not_change(ommat, unbroken, tmp_path):
+    def resume(name, counts, seed=0):
+        return ommat(*arguments(write_classes(tmp_path / name, counts, seed), unbroken, "--resume"))
+
+    json_lines(resume("moved", PETS))
+    assert_refused(resume("repainted", PETS, seed=1), "another training set")
+    assert_refused(resume("grown", PETS | {"fox": 16}), "it is 40 samples", "with 39 samples")
+    assert_refused(resume("renamed", {"cat": 15, "dog": 15, "gnu": 15}), "set of classes")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('"ommat_checkpoint": "1"', '"ommat_checkpoint": "2"', "newer ommat"),
+        ('"ommat_checkpoint"', '"format"', "not a checkpoint"),
+        (r"\"epoch\":6,\"batch\":0", r"\"epoch\":7,\"batch\":0", "position is damaged"),
+        (r"\"epoch\":6,\"batch\":0", r"\"epoch\":5,\"batch\":0", "history is damaged"),
+        (r"\"batch\":8", r"\"batch\":0", "setting batch"),
+        (r"{\"settings", r"[\"settings", "record of the run is damaged"),
+    ],
+)
+def test_an_unfit_checkpoint_is_refused(ommat, data, unbroken, tmp_path, old, new, words):
+    text = json.dumps(metadata(unbroken))
+    assert old in text
+    edited = json.loads(text.replace(old, new))
+    save_file(load_file(unbroken / CHECKPOINT), tmp_path / CHECKPOINT, edited)
+    assert_refused(ommat(*arguments(data, tmp_path, "--resume")), CHECKPOINT, words)
+
+
+def test_a_record_of_format_1_still_resumes(ommat, tmp_path):
+    """checkpoint_1.json is what the first release wrote in this run. Never regenerate it."""
+    for index in range(12):
+        folder = tmp_path / "data" / ("odd" if index % 2 else "even")
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (4, 4), (index, 0, 0)).save(folder / f"{index}.bmp", dpi=(96, 96))
+    out = tmp_path / "out"
+    command = train_arguments("resnet10_mini", tmp_path / "data", out, "--freeze", "stem")
+    json_lines(ommat(*command, "--epochs", 1))
+    record = Path(__file__).with_name("checkpoint_1.json").read_text()
+    save_file(
+        load_file(out / CHECKPOINT),
+        out / CHECKPOINT,
+        {"ommat_checkpoint": "1", "ommat_run": record},
+    )
+    assert [line["epoch"] for line in json_lines(ommat(*command, "--resume"))] == [2, 3]
