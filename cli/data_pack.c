@@ -12,8 +12,14 @@ static const char *out;
 static bool shuffle;
 static uint64_t seed;
 
+static int read_format(const flag *self, const char *text) {
+    return om_pack_format_name(0)
+               ? read_choice(self, text)
+               : FAIL(STATUS_FAILURE, "this build has no record formats (OMMAT_RECORDS is off)");
+}
+
 static const flag flags[] = {
-    {"format", "NAME", "tfrecord, recordio or lmdb", .read = read_choice, .target = &format,
+    {"format", "NAME", "tfrecord, recordio or lmdb", .read = read_format, .target = &format,
      .choices = om_pack_format_name},
     {"out", "PATH", "The file to write; a folder for lmdb, or for data with splits",
      .read = read_text, .target = &out},

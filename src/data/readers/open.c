@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "core/options.h"
 #include "core/pool.h"
+#include "data/readers/formats.h"
 #include "data/readers/handle.h"
 #include "data/readers/index_names.h"
 #include "data/readers/locate.h"
@@ -113,10 +114,13 @@ static om_status open_sources(om_dataset *dataset) {
     }
     OM_TRY(om_report_progress(dataset, "Indexing", 1, 1));
     if (info->samples == 0) {
+        const char *sought = om_record_formats[0].reader
+                                 ? "images or record files"
+                                 : "images, and this build reads no record files";
         const char *left_out = info->first_left_out;
         return OM_FAIL(OM_ERROR_FORMAT, "%s: it holds no %s%s%s",
                        dataset->source_count == 1 ? dataset->sources[0].path : info->name,
-                       dataset->reader->recognizes ? "sound record" : "images or record files",
+                       dataset->reader->recognizes ? "sound record" : sought,
                        left_out ? "; left out was " : "", left_out ? left_out : "");
     }
     return OM_OK;
