@@ -40,7 +40,7 @@ def _cell(cell: Comparison) -> list[str]:
 
 def as_markdown(report: Report) -> str:
     parts = [
-        f"Fine-tuning {report.model} on {report.inputs}, fp32, from the process's start to its end. "
+        f"Fine-tuning {report.model} on {report.inputs}, fp32, from start to exit. "
         "A ratio is of times from the same round: the median, with quartiles.",
         *(part for cell in report.cells for part in _cell(cell)),
         footnotes(report),
