@@ -14,6 +14,7 @@ from torch.nn.functional import cross_entropy
 
 LABELS = ["cat", "ant", "bee"]  # Not in the folders' order.
 SIDE, COUNT, BATCH = 36, 7, 4
+FEW = ("--samples", 5, "--probes", 32)
 
 
 class Problem:
@@ -109,7 +110,7 @@ def test_the_spectrum_is_that_of_the_explicit_hessian(curvature, problem, mode, 
     loss, exact = problem.loss_and_eigenvalues(found["sample_names"], mode == "batch")
     assert found["loss"] == pytest.approx(loss, rel=1e-4)
     check_eigenvalues(found, exact)
-    assert found["trace_error"] < 0.05 * np.abs(exact).sum()
+    assert found["trace_error"] < 0.01 * np.abs(exact).sum()
 
     nodes, weights = (np.array(found["density"][key]) for key in ("nodes", "weights"))
     weights /= found["density"]["probes"]
@@ -123,34 +124,36 @@ def test_the_spectrum_is_that_of_the_explicit_hessian(curvature, problem, mode, 
 
 
 def test_a_subset_of_samples_and_of_parameters(curvature, problem):
-    found = curvature("--samples", 5, "--parameters", "fc.*", "--top", 3, "--seed", 1)
+    found = curvature(*FEW, "--parameters", "fc.*", "--top", 3, "--seed", 1)
     assert len(set(found["sample_names"])) == found["samples"] == 5
     _, exact = problem.loss_and_eigenvalues(found["sample_names"], False, "classifier")
     check_eigenvalues(found, exact)
-    assert curvature("--samples", 5)["sample_names"] != found["sample_names"]
+    assert curvature(*FEW)["sample_names"] != found["sample_names"]
 
 
 def test_a_seed_gives_the_same_bits(curvature):
-    assert curvature("--samples", 5) == curvature("--samples", 5, "--seed", 0)
+    assert curvature(*FEW) == curvature(*FEW, "--seed", 0)
 
 
 def test_another_sample_takes_a_bad_one_s_place(ommat, curvature, problem, tmp_path):
     data = shutil.copytree(problem.data, tmp_path / "data")
-    bad = curvature("--samples", 5, data=data)["sample_names"][1]
+    bad = curvature(*FEW, data=data)["sample_names"][1]
     with open(bad, "r+b") as file:
         file.truncate(100)
-    result = ommat("curvature", problem.model, "--data", data, "--samples", 5)
+    result = ommat("curvature", problem.model, "--data", data, *FEW)
     assert result.returncode == 1
     assert bad in result.stderr
-    found = curvature("--samples", 5, "--skip-bad", data=data)
+    found = curvature(*FEW, "--skip-bad", data=data)
     assert found["samples"] == 5
     assert bad not in found["sample_names"]
 
 
 def test_the_text_states_what_was_measured(ommat, problem):
-    result = ommat("curvature", problem.model, "--data", problem.data, "--max-steps", 5)
+    result = ommat(
+        "curvature", problem.model, "--data", problem.data, "--max-steps", 5, "--probes", 2
+    )
     assert result.returncode == 0
-    for words in ("7 samples", "running statistics", "most positive", "standard error of 16"):
+    for words in ("7 samples", "running statistics", "most positive", "standard error of 2"):
         assert words in result.stdout
     assert "did not reach the tolerance" in result.stderr
 

@@ -11,11 +11,12 @@
 #include <ommat/ops/losses.h>
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum { IMAGES, LABELS, INPUTS };
 enum { USUAL_PIXELS = 32 * 224 * 224, FEWEST_USUAL = 8, MOST_USUAL = 2048, USUAL_BATCH = 16 };
-enum { PREFETCH = 8 };
+enum { PREFETCH = 8, MOST_USUAL_PROBES = 1000 };
 
 typedef struct study {
     om_model *model;
@@ -138,6 +139,17 @@ static om_status cut_batches(study *self) {
     return OM_OK;
 }
 
+/* Cheap products buy a closer trace. Their cost is guessed, so that no clock decides a result: the
+ * budget is some seconds, and a parameter costs a fiftieth of a pixel even with no pixels. */
+static int32_t usual_probes(const study *self) {
+    const double budget = 2e10;
+    const om_model_info *info = &self->model->info;
+    double parameters = (double)info->parameters;
+    double pixels = (double)self->count * info->height * info->width;
+    double cost = (pixels + parameters / 50) * sqrt(parameters);
+    return (int32_t)fmin(fmax(budget / cost, OM_USUAL_PROBES), MOST_USUAL_PROBES);
+}
+
 static om_value *cross_entropy(om_context *ctx, om_value *const *batch, void *user) {
     const study *self = user;
     om_value *logits =
@@ -162,6 +174,7 @@ static om_status measure(study *self, om_dataset *dataset, om_curvature **result
     OM_TRY(choose_samples(self, dataset));
     OM_TRY(read_samples(self));
     OM_TRY(cut_batches(self));
+    self->options.probes = self->options.probes ? self->options.probes : usual_probes(self);
     om_objective objective = {om_model_module(self->model),
                               cross_entropy,
                               self,

@@ -24,7 +24,7 @@ om_status om_curvature_read_options(const om_curvature_options *given,
     OM_TRY(read_count("top", &options->top, 5, 1, 200));
     OM_TRY(read_count("most_steps", &options->most_steps, 100 + 20 * options->top, options->top,
                       1000000));
-    OM_TRY(read_count("probes", &options->probes, 16, 2, 100000));
+    OM_TRY(read_count("probes", &options->probes, 0, 2, 100000));
     OM_TRY(read_count("density_probes", &options->density_probes, 0, 2, 1000));
     OM_TRY(read_count("density_steps", &options->density_steps, 24, 1, 1000));
     OM_TRY(read_count("samples", &options->samples, 0, 1, INT32_MAX));

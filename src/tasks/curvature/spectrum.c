@@ -148,7 +148,8 @@ static om_status lay_out(survey *self, om_curvature *result) {
     const om_curvature_options *options = self->options;
     om_curvature_info *info = self->info;
     info->count = (int32_t)om_min(options->top, info->parameters);
-    info->probes = (int32_t)om_max(options->probes, options->density_probes);
+    info->probes = (int32_t)om_max(options->probes ? options->probes : OM_USUAL_PROBES,
+                                   options->density_probes);
     info->density_probes = options->density_probes;
     info->density_steps =
         options->density_probes ? (int32_t)om_min(options->density_steps, info->parameters) : 0;

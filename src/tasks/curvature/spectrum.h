@@ -6,6 +6,8 @@
 
 #include <ommat/curvature.h>
 
+enum { OM_USUAL_PROBES = 16 };
+
 struct om_curvature {
     om_curvature_info info;
     double *numbers; /* What info's arrays point into. */
