@@ -30,7 +30,7 @@ typedef struct om_curvature_options {
     int32_t top;            /**< Eigenvalues to find, at most 200. 0 means 5. */
     int32_t most_steps;     /**< Products to spend on them. 0 means 100 + 20 * top. */
     int32_t probes;         /**< For the trace, from 2 to 100,000. 0 means 16, or
- up to 1,000 for a model whose products are cheap. */
+                                 up to 1,000 for a model whose products are cheap. */
     int32_t density_probes; /**< From 2 to 1,000. 0 means no density. */
     int32_t density_steps;  /**< Products for each of those, at most 1,000. 0 means 24. */
 
