@@ -29,9 +29,15 @@ static om_status take_label(const om_swept *swept, void *user) {
     if (contents->class_name.length + contents->wordnet_id.length == 0) {
         return OM_OK;
     }
-    return om_blame_sample(
-        om_classes_state(&self->in_records, label, contents->class_name, contents->wordnet_id),
-        self->dataset, swept->index);
+    om_status status =
+        om_classes_state(&self->in_records, label, contents->class_name, contents->wordnet_id);
+    if (status == OM_ERROR_FORMAT && self->dataset->whole->renamed.count > 0) {
+        return OM_OK;
+    }
+    if (status == OM_ERROR_FORMAT) {
+        om_set_error("%s: if those are one class, give a classes file", om_last_error());
+    }
+    return om_blame_sample(status, self->dataset, swept->index);
 }
 
 /* Reads only the records whose labels opening did not find, unless told to decode. */

@@ -38,6 +38,10 @@ static void files_that_number_classes_differently_do_not_mix(void **state) {
     assert_fails(try_labels("both", NULL), OM_ERROR_FORMAT, "label 0 is \"bee\" here, but \"ant\"");
     assert_int_equal(unlink("both/2.classes"), 0);
     assert_fails(try_labels("both", NULL), OM_ERROR_FORMAT, "label 0 is \"bee\" here, but \"ant\"");
+    assert_int_equal(unlink("both/1.classes"), 0);
+    assert_fails(try_labels("both", NULL), OM_ERROR_FORMAT, "give a classes file");
+    write_text("names", "small\nlarge\n");
+    assert_classes("both", OM_DATASET(.classes_file = "names"), "0:small*2|1:large*1|");
     must_pack("two", "recordio", "both/3");
     assert_fails(try_labels("both", NULL), OM_ERROR_ARGUMENT, "both/3 has the format recordio");
 }
