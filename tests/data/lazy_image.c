@@ -134,6 +134,33 @@ static void damage_below_a_part_shows_unless_the_file_is_known_to_be_sound(void 
     om_image_free(&picture);
 }
 
+/* Or else whether a sample is bad would depend on its crop, and so on when a run was resumed. */
+static void a_part_fails_just_when_the_whole_does(void **state) {
+    int failures = 0;
+    for (int trial = 0; trial < 400; trial++) {
+        sample encoded = noisy_jpeg(trial);
+        encoded.bytes[encoded.length - (size_t)draw((int64_t)encoded.length - 200)] ^=
+            (uint8_t)draw(255);
+        om_jpeg_file file;
+        om_image whole;
+        om_status expected = om_image_decode(encoded.bytes, encoded.length, 3, true, &whole);
+        om_status status = om_jpeg_open(encoded.bytes, encoded.length, true, &file);
+        if (status == OM_OK) {
+            int32_t shrink = 1 << (draw(4) - 1);
+            om_rect part =
+                draw_part(om_ceil_div(file.height, shrink), om_ceil_div(file.width, shrink));
+            om_pixels pixels;
+            status = om_jpeg_decode_part(&file, shrink, part, 3, *state, &pixels);
+        }
+        assert_int_equal(status, expected);
+        failures += status != OM_OK;
+        om_scratch_reset(*state);
+        om_image_free(&whole);
+        free(encoded.bytes);
+    }
+    assert_in_range(failures, 50, 350);
+}
+
 static int open_scratch(void **state) {
     static om_scratch scratch;
     *state = &scratch;
@@ -150,6 +177,7 @@ int main(void) {
         cmocka_unit_test(a_part_of_a_jpeg_file_equals_that_part_of_the_whole),
         cmocka_unit_test(fused_steps_equal_separate_ones),
         cmocka_unit_test(damage_below_a_part_shows_unless_the_file_is_known_to_be_sound),
+        cmocka_unit_test(a_part_fails_just_when_the_whole_does),
     };
     return cmocka_run_group_tests(tests, open_scratch, close_scratch);
 }

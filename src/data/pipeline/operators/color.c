@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-OM_ENDS_WITH(om_color_options, hue);
+OM_ENDS_WITH(om_color_options, hue); // NOLINT(bugprone-sizeof-expression)
 
 enum { IMAGES, BRIGHTNESS, CONTRAST, SATURATION, HUE };
 
