@@ -9,8 +9,13 @@ OM_ENDS_WITH(om_color_options, hue); // NOLINT(bugprone-sizeof-expression)
 
 enum { IMAGES, BRIGHTNESS, CONTRAST, SATURATION, HUE };
 
+/* A greater factor would give the same levels, and might overflow an integer. */
+static float factor_of(const om_item *item) {
+    return fminf(fmaxf(item->number, -256), 256);
+}
+
 static uint8_t blend(int32_t dull, int32_t level, float factor) {
-    float mixed = (float)dull + factor * (float)(level - dull);
+    int32_t mixed = (int32_t)((float)dull + factor * (float)(level - dull));
     mixed = mixed > 0 ? mixed : 0;
     return (uint8_t)(mixed < UINT8_MAX ? mixed : UINT8_MAX);
 }
@@ -33,11 +38,18 @@ static int32_t mean_luma(const uint8_t *levels, size_t pixels, int32_t channels)
     return (int32_t)lround((double)sum / (double)pixels);
 }
 
+/* In two loops, so that the second is one of vectors. */
 static void saturate(uint8_t *rgb, size_t pixels, float factor) {
-    for (size_t i = 0; i < pixels; i++, rgb += 3) {
-        uint8_t grey = om_luma(rgb);
-        for (int c = 0; c < 3; c++) {
-            rgb[c] = blend(grey, rgb[c], factor);
+    enum { RUN = 256 };
+    uint8_t grey[3 * RUN];
+    for (size_t done = 0; done < pixels; done += RUN) {
+        uint8_t *run = rgb + 3 * done;
+        size_t count = 3 * (size_t)om_min((int64_t)(pixels - done), RUN);
+        for (size_t i = 0; i < count; i += 3) {
+            grey[i] = grey[i + 1] = grey[i + 2] = om_luma(run + i);
+        }
+        for (size_t i = 0; i < count; i++) {
+            run[i] = blend(grey[i], run[i], factor);
         }
     }
 }
@@ -76,14 +88,14 @@ static om_status run_jitter(om_operation *operation, om_item *result) {
     size_t levels = pixels * (size_t)own.channels;
     const om_item *const *in = operation->in;
     if (in[BRIGHTNESS]) {
-        blend_with_grey(own.first, levels, 0, in[BRIGHTNESS]->number);
+        blend_with_grey(own.first, levels, 0, factor_of(in[BRIGHTNESS]));
     }
     if (in[CONTRAST]) {
         blend_with_grey(own.first, levels, mean_luma(own.first, pixels, own.channels),
-                        in[CONTRAST]->number);
+                        factor_of(in[CONTRAST]));
     }
     if (in[SATURATION] && own.channels == 3) {
-        saturate(own.first, pixels, in[SATURATION]->number);
+        saturate(own.first, pixels, factor_of(in[SATURATION]));
     }
     if (in[HUE] && own.channels == 3) {
         turn_hue(own.first, pixels, in[HUE]->number);

@@ -116,22 +116,50 @@ static om_status prepare_rotate(om_stream *stream, const void *options) {
     return om_options_check_reserved(how->reserved);
 }
 
+/* Coordinates are in fixed point, and so are weights, whose products with a level fit 31 bits. */
+enum { POINT_BITS = 32, SHARE_BITS = 11, WHOLE_SHARE = 1 << SHARE_BITS };
+
+typedef struct point {
+    int64_t y, x;
+} point;
+
+static point point_at(double y, double x) {
+    return (point){llrint(ldexp(y, POINT_BITS)), llrint(ldexp(x, POINT_BITS))};
+}
+
 /* Pixel centres are at halves, and the point lies within the image. */
-static void interpolate(const om_pixels *from, double y, double x, uint8_t *to) {
-    int32_t below = (int32_t)(y + 0.5);
-    int32_t right = (int32_t)(x + 0.5);
-    float down = (float)(y + 0.5 - below);
-    float across = (float)(x + 0.5 - right);
-    const uint8_t *upper = om_pixel_at(from, om_max(below - 1, 0), 0);
-    const uint8_t *lower = om_pixel_at(from, om_min(below, from->height - 1), 0);
-    int64_t first = om_max(right - 1, 0) * from->channels;
-    int64_t second = om_min(right, from->width - 1) * from->channels;
+static inline void interpolate(const om_pixels *from, point at, uint8_t *restrict to) {
+    int64_t y = (at.y >> (POINT_BITS - SHARE_BITS)) + WHOLE_SHARE / 2;
+    int64_t x = (at.x >> (POINT_BITS - SHARE_BITS)) + WHOLE_SHARE / 2;
+    int32_t down = (int32_t)(y & (WHOLE_SHARE - 1));
+    int32_t across = (int32_t)(x & (WHOLE_SHARE - 1));
+    const uint8_t *upper = om_pixel_at(from, om_max((y >> SHARE_BITS) - 1, 0), 0);
+    const uint8_t *lower = om_pixel_at(from, om_min(y >> SHARE_BITS, from->height - 1), 0);
+    int64_t left = om_max((x >> SHARE_BITS) - 1, 0) * from->channels;
+    int64_t right = om_min(x >> SHARE_BITS, from->width - 1) * from->channels;
     for (int32_t c = 0; c < from->channels; c++) {
-        float top =
-            (float)upper[first + c] + across * (float)(upper[second + c] - upper[first + c]);
-        float bottom =
-            (float)lower[first + c] + across * (float)(lower[second + c] - lower[first + c]);
-        to[c] = (uint8_t)lrintf(top + down * (bottom - top));
+        int32_t top = upper[left + c] * (WHOLE_SHARE - across) + upper[right + c] * across;
+        int32_t bottom = lower[left + c] * (WHOLE_SHARE - across) + lower[right + c] * across;
+        int32_t sum = top * (WHOLE_SHARE - down) + bottom * down;
+        to[c] = (uint8_t)((sum + WHOLE_SHARE * WHOLE_SHARE / 2) >> 2 * SHARE_BITS);
+    }
+}
+
+/* Reads a row along a line. Given a constant for channels, the compiler unrolls their loops. */
+static inline __attribute__((always_inline)) void read_line(om_pixels from, int32_t channels,
+                                                            point at, point step,
+                                                            const int32_t *fill,
+                                                            uint8_t *restrict to) {
+    from.channels = channels;
+    for (int32_t i = 0; i < from.width; i++, to += channels, at.y += step.y, at.x += step.x) {
+        if ((uint64_t)at.y >> POINT_BITS < (uint64_t)from.height &&
+            (uint64_t)at.x >> POINT_BITS < (uint64_t)from.width) {
+            interpolate(&from, at, to);
+        } else {
+            for (int32_t c = 0; c < channels; c++) {
+                to[c] = (uint8_t)fill[c];
+            }
+        }
     }
 }
 
@@ -149,20 +177,16 @@ static om_status run_rotate(om_operation *operation, om_item *result) {
     double cosine = cos(angle);
     double middle_y = from.height / 2.0;
     double middle_x = from.width / 2.0;
+    double dx = 0.5 - middle_x;
+    point step = point_at(sine, cosine);
     for (int32_t row = 0; row < from.height; row++) {
         double dy = row + 0.5 - middle_y;
-        for (int32_t column = 0; column < from.width; column++) {
-            double dx = column + 0.5 - middle_x;
-            double y = middle_y + sine * dx + cosine * dy;
-            double x = middle_x + cosine * dx - sine * dy;
-            uint8_t *pixel = om_pixel_at(&turned, row, column);
-            if (y >= 0 && y < from.height && x >= 0 && x < from.width) {
-                interpolate(&from, y, x, pixel);
-            } else {
-                for (int32_t c = 0; c < from.channels; c++) {
-                    pixel[c] = (uint8_t)how->fill[c];
-                }
-            }
+        point start =
+            point_at(middle_y + sine * dx + cosine * dy, middle_x + cosine * dx - sine * dy);
+        if (from.channels == 1) {
+            read_line(from, 1, start, step, how->fill, om_pixel_at(&turned, row, 0));
+        } else {
+            read_line(from, 3, start, step, how->fill, om_pixel_at(&turned, row, 0));
         }
     }
     result->image = om_lazy_pixels(turned);
