@@ -71,8 +71,10 @@ def _packed(problem: Problem, kind: str) -> Problem:
     if kind == "list":
         return problem
     out = problem.data.with_name(f"{problem.data.stem}-{kind}")
-    command = [str(problem.build_dir / "ommat"), "data", "pack", str(problem.data), "--format", kind]
-    done = subprocess.run([*command, "--out", out], capture_output=True, text=True, check=False)
+    arguments = ["data", "pack", str(problem.data), "--format", kind, "--out", str(out)]
+    done = subprocess.run(
+        [problem.build_dir / "ommat", *arguments], capture_output=True, text=True, check=False
+    )
     if done.returncode:
         raise BenchError(done.stderr.strip())
     return replace(problem, data=out)
