@@ -3,6 +3,7 @@
 #include "core/arithmetic.h"
 #include "data/pipeline/operator.h"
 #include "formats/recipe.h"
+#include "tasks/classes.h"
 #include "tasks/model.h"
 
 OM_ENDS_WITH(om_augmentation, reserved);
@@ -184,7 +185,7 @@ om_status om_feed_from_options(om_dataset *dataset, const om_feed_options *optio
                       .augmentation = read.augmentation,
                       .ignore_exif = read.ignore_exif || (read.model && !read.model->apply_exif),
                       .unlabelled = read.unlabelled};
-    return feed->unlabelled ? OM_OK : count_classes(feed);
+    return OM_OK;
 }
 
 om_status om_feed_create(om_dataset *dataset, const om_feed_options *options,
@@ -195,6 +196,19 @@ om_status om_feed_create(om_dataset *dataset, const om_feed_options *options,
     *pipeline = NULL;
     om_preprocessing recipe;
     om_feed feed;
+    om_feed_options read;
     OM_TRY(om_feed_from_options(dataset, options, &recipe, &feed));
-    return om_feed_training(&feed, pipeline);
+    OM_READ_OPTIONS(&read, options);
+    if (feed.unlabelled) {
+        return om_feed_training(&feed, pipeline);
+    }
+    if (!read.model) {
+        OM_TRY(count_classes(&feed));
+        return om_feed_training(&feed, pipeline);
+    }
+    feed.classes = read.model->classifier.classes;
+    OM_TRY(om_dataset_for_model(dataset, &read.model->classifier, &feed.dataset, NULL));
+    om_status status = om_feed_training(&feed, pipeline);
+    om_dataset_release(feed.dataset);
+    return status;
 }

@@ -30,7 +30,8 @@ om_status om_feed_training(const om_feed *feed, om_pipeline **pipeline);
  * once in an epoch, unless it is skipped. */
 om_status om_feed_evaluation(const om_feed *feed, om_pipeline **pipeline);
 
-/* What om_feed_create would train on. The feed points to recipe, and to what options point to. */
+/* The images that om_feed_create would give. The feed points to recipe, and to what options point
+ * to. */
 om_status om_feed_from_options(om_dataset *dataset, const om_feed_options *options,
                                om_preprocessing *recipe, om_feed *feed);
 

@@ -77,6 +77,7 @@ om_status om_feed_preview(om_dataset *dataset, const om_feed_options *options, c
     om_pipeline_options batching;
     OM_TRY(om_feed_from_options(dataset, options, &recipe, &feed));
     OM_TRY(om_options_read(&batching, sizeof batching, feed.options));
+    feed.unlabelled = true;
     om_pipeline *pipeline = NULL;
     OM_TRY(om_feed_training(&feed, &pipeline));
     om_image grid = {0};

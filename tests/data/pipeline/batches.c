@@ -203,6 +203,42 @@ static void small_grey_images_are_only_shifted(void **state) {
     om_dataset_release(feed.dataset);
 }
 
+static void a_feed_for_a_model_has_the_models_labels(void **state) {
+    (void)state;
+    om_dataset_release(write_dataset(NULL));
+    write_text("names.txt", "ant\nbee\ncat\ndog\nelk\n");
+    om_dataset *dataset = reopen_dataset(OM_DATASET(.classes_file = "names.txt"));
+    write_resnet("model.safetensors", CLASSES + 1);
+    write_text("own.txt", "fox\nelk\ndog\ncat\nbee\nant\n");
+    write_text("other.txt", "red\ngreen\nblue\ncyan\npink\ngrey\n");
+    om_model *model = NULL;
+    om_pipeline *pipeline = NULL;
+    om_feed_options *options = OM_FEED(.pipeline = OM_PIPELINE(.batch_size = SAMPLES),
+                                       .augmentation = OM_AUGMENTATION(.mixup = 1));
+    assert_ok(om_model_load("model.safetensors",
+                            OM_MODEL(.labels_file = "other.txt", .image_size = 16), &model));
+    options->model = model;
+    assert_fails(om_feed_create(dataset, options, &pipeline), OM_ERROR_ARGUMENT, "list.txt");
+    assert_ok(om_feed_preview(dataset, options, "preview.png", NULL));
+    om_model_destroy(model);
+
+    assert_ok(om_model_load("model.safetensors",
+                            OM_MODEL(.labels_file = "own.txt", .image_size = 16), &model));
+    options->model = model;
+    assert_ok(om_feed_create(dataset, options, &pipeline));
+    om_model_destroy(model);
+    om_dataset_release(dataset);
+    om_batch *batch = NULL;
+    assert_ok(om_pipeline_next(pipeline, &batch));
+    const int64_t *labels = batch->outputs[OM_FEED_LABELS]->data;
+    for (int32_t row = 0; row < SAMPLES; row++) {
+        assert_int_equal(labels[row], CLASSES - batch->samples[row] % CLASSES);
+    }
+    assert_int_equal(batch->outputs[OM_FEED_TARGETS]->shape.dims[1], CLASSES + 1);
+    om_batch_release(batch);
+    om_pipeline_destroy(pipeline);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(only_the_seed_and_the_position_change_a_batch),
@@ -212,6 +248,7 @@ int main(void) {
         scratch_test(the_callers_rounding_mode_changes_nothing),
         scratch_test(both_sides_of_a_fork_go_on),
         scratch_test(small_grey_images_are_only_shifted),
+        scratch_test(a_feed_for_a_model_has_the_models_labels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
