@@ -71,7 +71,9 @@ static int compare_labels(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-static om_status count_classes(const om_dataset *dataset, om_census *census) {
+static om_status count_classes(const om_dataset *dataset, bool decoded, om_census *census) {
+    /* Labels that a selection was given stand, whatever earlier passes over its whole skipped. */
+    bool keeps_labels = dataset->labels && !decoded;
     /* Sorted, so that each new class goes at the end. */
     int32_t *sorted = om_alloc((size_t)dataset->info.samples, sizeof *sorted);
     if (!sorted) {
@@ -79,7 +81,7 @@ static om_status count_classes(const om_dataset *dataset, om_census *census) {
     }
     size_t count = 0;
     for (int64_t i = 0; i < dataset->info.samples; i++) {
-        bool bad = om_is_skipped(dataset, i);
+        bool bad = !keeps_labels && om_is_skipped(dataset, i);
         if (bad || census->of_sample[i] < 0) {
             census->of_sample[i] = OM_NO_LABEL;
             census->inspection.bad += bad;
@@ -186,7 +188,7 @@ static om_status fill_census(counting *self, bool decode) {
         return OM_ERROR_MEMORY;
     }
     OM_TRY(find_labels(self, decode));
-    OM_TRY(count_classes(dataset, census));
+    OM_TRY(count_classes(dataset, decode, census));
     OM_TRY(dataset->labels ? OM_OK : om_blame(name_classes(self), dataset->info.name));
     census->labels.of_sample = census->of_sample;
     census->labels.classes = census->classes.items;

@@ -157,6 +157,26 @@ static void selections_outlive_their_data_and_its_folder(void **state) {
     om_dataset_release(one);
 }
 
+static void a_selection_keeps_the_label_of_a_sample_skipped_before(void **state) {
+    (void)state;
+    write_pictures(OM_WORDS("d/a/1.png"));
+    write_text("d/b/1.png", "<html>");
+    int bad = 0;
+    om_dataset *whole = must_open("d", OM_DATASET(.on_bad = count_bad, .on_bad_user = &bad));
+    assert_true(om_dataset_skips(whole, 1, OM_ERROR_FORMAT, "as in an earlier run"));
+    om_dataset *some = NULL;
+    assert_ok(om_dataset_select(whole, 2, (int64_t[]){0, 1}, (int32_t[]){7, 8}, &some));
+    const om_dataset_labels *labels = NULL;
+    assert_ok(om_dataset_find_labels(some, &labels));
+    assert_int_equal(labels->of_sample[1], 8);
+    assert_int_equal(labels->class_count, 2);
+    const om_inspection *found = NULL;
+    assert_ok(om_dataset_inspect(some, &found));
+    assert_int_equal(found->bad, 1);
+    om_dataset_release(some);
+    om_dataset_release(whole);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(clutter_is_passed_over),
@@ -167,6 +187,7 @@ int main(void) {
         scratch_test(splits_are_found),
         scratch_test(bad_images_are_reported_once),
         scratch_test(selections_outlive_their_data_and_its_folder),
+        scratch_test(a_selection_keeps_the_label_of_a_sample_skipped_before),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
