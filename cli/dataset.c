@@ -97,7 +97,7 @@ static int open_paths(const char *const *paths, int count, om_split split,
     if (info && info->left_out == 1) {
         complain("left out %s", info->first_left_out);
     } else if (info && info->left_out > 1) {
-        complain("left out %" PRId64 " files; the first is %s", info->left_out,
+        complain("left out %" PRId64 " files or folders; the first is %s", info->left_out,
                  info->first_left_out);
     }
     return reading_status(status);

@@ -61,7 +61,7 @@ typedef struct om_dataset_info {
     om_split split;      /**< The one that is open: OM_SPLIT_WHOLE if the data has none. */
     bool has_validation; /**< Whether the paths hold a validation split. */
     /** What may be pictures but is not among the samples: other image formats, images outside the
-     *  class folders and broken links. */
+     *  class folders, broken links, and folders beside the splits, which count as one each. */
     int64_t left_out;
     const char *first_left_out; /**< Its path and the reason, or NULL. */
 } om_dataset_info;

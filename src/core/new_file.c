@@ -8,8 +8,18 @@
 #include <string.h>
 #include <unistd.h>
 
-static om_status cannot_write(const om_new_file *file) {
-    return OM_FAIL(OM_ERROR_IO, "cannot write %s: %m", file->path.text);
+om_status om_cannot_write(const char *path) {
+    return OM_FAIL(OM_ERROR_IO, "cannot write %s: %m", path);
+}
+
+om_status om_close_durably(FILE *stream, const char *path, om_status status) {
+    if (!stream) {
+        return status;
+    }
+    if (status == OM_OK && (fflush(stream) != 0 || ferror(stream) || fsync(fileno(stream)) != 0)) {
+        status = om_cannot_write(path);
+    }
+    return fclose(stream) != 0 && status == OM_OK ? om_cannot_write(path) : status;
 }
 
 om_status om_new_file_open(const char *path, om_new_file *file) {
@@ -22,20 +32,14 @@ om_status om_new_file_open(const char *path, om_new_file *file) {
     OM_TRY(om_path_format(&file->temporary, "%.*s.ommat-%016" PRIx64 ".part", folder_length, path,
                           unique));
     file->stream = fopen(file->temporary.text, "wbxe");
-    return file->stream ? OM_OK : cannot_write(file);
+    return file->stream ? OM_OK : om_cannot_write(file->path.text);
 }
 
 om_status om_new_file_finish(om_new_file *file, om_status status) {
-    FILE *stream = file->stream;
+    status = om_close_durably(file->stream, file->path.text, status);
     file->stream = NULL;
-    if (status == OM_OK && (fflush(stream) != 0 || ferror(stream) || fsync(fileno(stream)) != 0)) {
-        status = cannot_write(file);
-    }
-    if (fclose(stream) != 0 && status == OM_OK) {
-        status = cannot_write(file);
-    }
     if (status == OM_OK && rename(file->temporary.text, file->path.text) != 0) {
-        status = cannot_write(file);
+        status = om_cannot_write(file->path.text);
     }
     if (status != OM_OK) {
         unlink(file->temporary.text);

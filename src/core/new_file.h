@@ -20,4 +20,10 @@ om_status om_new_file_finish(om_new_file *file, om_status status);
 
 om_status om_write_file(const char *path, const void *bytes, size_t length);
 
+/* The failure that errno describes. */
+om_status om_cannot_write(const char *path);
+
+/* Closes a stream, or NULL. If status is OM_OK, all that was written must first reach the disk. */
+om_status om_close_durably(FILE *stream, const char *path, om_status status);
+
 #endif

@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char heading[] = "# ommat classes 1: label, name, WordNet id";
 static const char from_one[] = "# The labels may count from 1.";
 
 /* The label with which a line starts, or -1. *rest is what follows it. */
@@ -117,9 +116,11 @@ static om_byte_string read_field(char **rest) {
     return (om_byte_string){(uint8_t *)field, field ? (size_t)(to - field) : 0};
 }
 
-void om_write_packed_classes(FILE *stream, const om_classes *classes, bool may_count_from_one) {
-    fprintf(stream, "%s\n", heading);
-    if (may_count_from_one) {
+void om_write_packed_classes(FILE *stream, const om_packed_heading *heading,
+                             const om_classes *classes) {
+    fprintf(stream, OM_PACKED_CLASSES_TITLE "\n" OM_PACKED_EXTENT "\n", heading->records,
+            heading->bytes);
+    if (heading->may_count_from_one) {
         fprintf(stream, "%s\n", from_one);
     }
     for (int32_t i = 0; i < classes->count; i++) {
@@ -141,17 +142,40 @@ static om_status read_packed_line(char *line, om_classes *classes) {
     return om_classes_state(classes, (int32_t)label, name, read_field(&line));
 }
 
-om_status om_read_packed_classes(const char *path, om_classes *classes, bool *may_count_from_one) {
+/* Reads the number that follows the words, and moves past both. */
+static bool take_after(char **text, const char *words, int64_t *number) {
+    if (!om_starts_with(*text, words) || !isdigit((unsigned char)(*text)[strlen(words)])) {
+        return false;
+    }
+    *number = strtoll(*text + strlen(words), text, 10);
+    return true;
+}
+
+static om_status read_heading(char **rest, om_packed_heading *heading) {
+    *heading = (om_packed_heading){0};
+    char *line = om_text_next_line(rest);
+    if (!line || strcmp(line, OM_PACKED_CLASSES_TITLE) != 0) {
+        return OM_FAIL(OM_ERROR_FORMAT, "it does not start with \"" OM_PACKED_CLASSES_TITLE "\"");
+    }
+    line = om_text_next_line(rest);
+    if (!line || !take_after(&line, "# For ", &heading->records) ||
+        !take_after(&line, " records in ", &heading->bytes)) {
+        return OM_FAIL(
+            OM_ERROR_FORMAT,
+            "line 2 does not say which records it is for: remove the file, or pack them again");
+    }
+    return OM_OK;
+}
+
+om_status om_read_packed_classes(const char *path, om_packed_heading *heading,
+                                 om_classes *classes) {
     char *text = NULL;
     OM_TRY(om_blame(om_text_read_up_to(path, 1 << 30, &text), path));
     char *rest = text;
-    char *line = om_text_next_line(&rest);
-    om_status status = OM_OK;
-    if (!line || strcmp(line, heading) != 0) {
-        status = OM_FAIL(OM_ERROR_FORMAT, "%s: it does not start with \"%s\"", path, heading);
-    }
-    for (int64_t number = 2; status == OM_OK && (line = om_text_next_line(&rest)); number++) {
-        *may_count_from_one |= strcmp(line, from_one) == 0;
+    char *line = NULL;
+    om_status status = om_blame(read_heading(&rest, heading), path);
+    for (int64_t number = 3; status == OM_OK && (line = om_text_next_line(&rest)); number++) {
+        heading->may_count_from_one |= strcmp(line, from_one) == 0;
         if (*line && *line != '#') {
             status = om_blame_line(read_packed_line(line, classes), path, number);
         }

@@ -227,6 +227,12 @@ static om_status add_split_folder(om_dataset *dataset, const char *folder, const
     return status;
 }
 
+static om_status leave_out_of_splits(om_dataset *dataset, const char *folder, const char *name) {
+    om_path path;
+    OM_TRY(om_path_join(&path, folder, name));
+    return om_leave_out(dataset, path.text, "beside the splits, and not one of them");
+}
+
 static om_status add_listed_folder(om_dataset *dataset, const char *folder,
                                    const om_listing *listing, bool alone) {
     om_part (*part_of)(const char *) = find_split_folders(&listing->folders);
@@ -237,7 +243,11 @@ static om_status add_listed_folder(om_dataset *dataset, const char *folder,
     dataset->has_splits = true;
     for (int64_t i = 0; i < listing->folders.count; i++) {
         const char *name = om_strings_at(&listing->folders, i);
-        OM_TRY(part_of(name) ? add_split_folder(dataset, folder, name, part_of(name)) : OM_OK);
+        OM_TRY(part_of(name) ? add_split_folder(dataset, folder, name, part_of(name))
+                             : leave_out_of_splits(dataset, folder, name));
+    }
+    for (int64_t i = 0; i < listing->images.count; i++) {
+        OM_TRY(leave_out_of_splits(dataset, folder, om_strings_at(&listing->images, i)));
     }
     return OM_OK;
 }

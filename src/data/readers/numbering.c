@@ -16,14 +16,63 @@ typedef struct numbering {
     int32_t *labels;  /* One for each name. */
 } numbering;
 
-static om_status read_packed_names(om_dataset *dataset) {
+static om_status check_extent(const om_source *source, const om_packed_heading *heading) {
+    bool same_size = source->file.size == heading->bytes;
+    /* Damage explains a loss. Reading will report a false length that hides records, but a
+     * database of other records may well have as many pages. */
+    bool may_lose = source->damaged || (same_size && source->dataset->reader->indexed);
+    if (may_lose ? source->count <= heading->records
+                 : same_size && source->count == heading->records) {
+        return OM_OK;
+    }
+    return OM_FAIL(
+        OM_ERROR_FORMAT,
+        "it is for %" PRId64 " records in %" PRId64 " bytes, but the record file has "
+        "changed: remove it, or if its names still hold, make its line 2 \"" OM_PACKED_EXTENT "\"",
+        heading->records, heading->bytes, source->count, source->file.size);
+}
+
+static om_status read_packed_names(om_source *source, bool *named) {
+    om_path path;
+    OM_TRY(om_path_format(&path, "%s" OM_PACKED_CLASSES_SUFFIX, source->path));
+    source->has_packed_classes = om_path_exists(&path);
+    if (!source->has_packed_classes) {
+        return OM_OK;
+    }
+    om_packed_heading heading = {0};
+    om_classes own = {0};
+    om_status status = om_read_packed_classes(path.text, &heading, &own);
+    status = status == OM_OK ? om_blame(check_extent(source, &heading), path.text) : status;
+    if (status == OM_OK) {
+        status = om_blame(om_classes_merge(&source->dataset->stated, &own), path.text);
+    }
+    source->dataset->stated_from_one |= heading.may_count_from_one;
+    for (int32_t i = 0; i < own.count; i++) {
+        *named |= own.items[i].name || own.items[i].wordnet_id;
+    }
+    om_classes_free(&own);
+    return status;
+}
+
+/* One file's names say nothing of how another numbers its classes. */
+static om_status read_all_packed_names(om_dataset *dataset) {
+    const om_source *named = NULL;
+    const om_source *nameless = NULL;
     for (int64_t i = 0; dataset->reader->recognizes && i < dataset->source_count; i++) {
-        om_path path;
-        OM_TRY(om_path_format(&path, "%s" OM_PACKED_CLASSES_SUFFIX, dataset->sources[i].path));
-        if (om_path_exists(&path)) {
-            OM_TRY(om_read_packed_classes(path.text, &dataset->stated, &dataset->stated_from_one));
-            dataset->sources[i].has_packed_classes = true;
+        om_source *source = &dataset->sources[i];
+        bool has_names = false;
+        OM_TRY(read_packed_names(source, &has_names));
+        if (has_names) {
+            named = source;
+        } else if (source->count > 0) {
+            nameless = source;
         }
+    }
+    if (named && nameless && !dataset->options.classes_file) {
+        return OM_FAIL(OM_ERROR_FORMAT,
+                       "%s has names in a .classes file, but %s has none: if both number their "
+                       "classes alike, give a classes file, or remove that one",
+                       named->path, nameless->path);
     }
     return OM_OK;
 }
@@ -148,7 +197,7 @@ static om_status number_names(om_dataset *dataset, numbering *self) {
 }
 
 om_status om_number_classes(om_dataset *dataset) {
-    OM_TRY(read_packed_names(dataset));
+    OM_TRY(read_all_packed_names(dataset));
     if (dataset->options.classes_file) {
         OM_TRY(om_read_classes_file(dataset->options.classes_file, &dataset->renamed));
     }

@@ -28,7 +28,8 @@ char *om_name_by_offset(const om_source *source, int64_t index) {
     return om_offset_name(&source->file, om_source_span(source, index)->offset);
 }
 
-om_status om_source_skip_damage(const om_source *source, om_status status) {
+om_status om_source_skip_damage(om_source *source, om_status status) {
+    source->damaged |= status != OM_OK;
     return status == OM_OK || om_user_skips(source->dataset, status, om_last_error()) ? OM_OK
                                                                                       : status;
 }

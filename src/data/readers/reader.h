@@ -18,6 +18,7 @@ typedef struct om_source {
     char *index_path; /* Or NULL. */
     om_part part;
     bool has_packed_classes; /* A .classes file lies beside it. */
+    bool damaged;            /* Opening went on without a part of it. */
     int64_t first;           /* The data set's number for its first sample. */
 
     /* A reader's open sets count, and those of the rest that it needs. */
@@ -90,7 +91,7 @@ char *om_name_by_offset(const om_source *source, int64_t index);
 
 /* Given a failure whose message names its place, returns OM_OK if the user goes on without what
  * was lost, and otherwise status. */
-om_status om_source_skip_damage(const om_source *source, om_status status);
+om_status om_source_skip_damage(om_source *source, om_status status);
 
 /* Tells the user's callback how far opening has come in this source. */
 om_status om_source_report_progress(const om_source *source, int64_t done, int64_t total);

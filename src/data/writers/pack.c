@@ -1,6 +1,7 @@
 /* Writes a data set as record files. */
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/new_file.h"
 #include "core/options.h"
 #include "core/random.h"
 #include "data/readers/class_files.h"
@@ -10,13 +11,14 @@
 #include "data/writers/writer.h"
 
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 OM_ENDS_WITH(om_pack_options, reserved);
 
 typedef struct split {
     om_bytes indices; /* Of its samples, as int64_t. */
     om_targets targets;
+    om_path staged_data;
     om_output output;
 } split;
 
@@ -43,10 +45,6 @@ const char *om_pack_format_name(int index) {
     return format ? format->reader->name : NULL;
 }
 
-static om_status cannot_write(const om_path *target) {
-    return OM_FAIL(OM_ERROR_IO, "cannot write %s: %m", target->text);
-}
-
 static om_status blame_output(om_status status, const split *each) {
     if (status == OM_ERROR_IO) {
         om_set_error("cannot write %s: %s", each->targets.data.text, om_last_error());
@@ -54,21 +52,15 @@ static om_status blame_output(om_status status, const split *each) {
     return status;
 }
 
+static om_status create(const om_path *temporary, const om_path *target, FILE **stream) {
+    *stream = fopen(temporary->text, "wbxe");
+    return *stream ? OM_OK : om_cannot_write(target->text);
+}
+
 static om_status open_staged(packing *self, const om_path *target, FILE **stream) {
     om_path temporary;
     OM_TRY(om_staging_add(&self->staging, target->text, &temporary));
-    *stream = fopen(temporary.text, "wbxe");
-    return *stream ? OM_OK : cannot_write(target);
-}
-
-static om_status close_staged(FILE *stream, const om_path *target, om_status status) {
-    if (!stream) {
-        return status;
-    }
-    if (status == OM_OK && (fflush(stream) != 0 || ferror(stream) || fsync(fileno(stream)) != 0)) {
-        status = cannot_write(target);
-    }
-    return fclose(stream) != 0 && status == OM_OK ? cannot_write(target) : status;
+    return create(&temporary, target, stream);
 }
 
 static om_status add_sample(const om_swept *swept, void *user) {
@@ -82,7 +74,7 @@ static om_status add_sample(const om_swept *swept, void *user) {
     }
     output->records++;
     /* A full disk should not take a pass over the rest to show. */
-    return output->data && ferror(output->data) ? cannot_write(&self->current->targets.data)
+    return output->data && ferror(output->data) ? om_cannot_write(self->current->targets.data.text)
                                                 : OM_OK;
 }
 
@@ -117,30 +109,38 @@ static om_status add_samples(packing *self, split *each) {
 
 static om_status write_streams(packing *self, split *each) {
     om_output *output = &each->output;
-    om_status status = open_staged(self, &each->targets.data, &output->data);
+    om_status status = create(&each->staged_data, &each->targets.data, &output->data);
     status = status == OM_OK ? open_staged(self, &each->targets.index, &output->index) : status;
     status = status == OM_OK ? add_samples(self, each) : status;
-    status = close_staged(output->data, &each->targets.data, status);
-    return close_staged(output->index, &each->targets.index, status);
+    status = om_close_durably(output->data, each->targets.data.text, status);
+    return om_close_durably(output->index, each->targets.index.text, status);
 }
 
 static om_status write_database(packing *self, split *each) {
     const om_writer *writer = self->format->writer;
-    om_path temporary;
-    OM_TRY(om_staging_add(&self->staging, each->targets.data.text, &temporary));
-    om_status status = blame_output(writer->begin(&each->output, temporary.text), each);
+    om_status status = blame_output(writer->begin(&each->output, each->staged_data.text), each);
     status = status == OM_OK ? add_samples(self, each) : status;
     om_status ended = writer->end(&each->output, status);
     return status == OM_OK ? blame_output(ended, each) : status;
 }
 
-static om_status write_split(packing *self, split *each) {
-    OM_TRY(self->format->writer->begin ? write_database(self, each) : write_streams(self, each));
+static om_status write_classes(packing *self, const split *each) {
+    struct stat data;
+    if (stat(each->staged_data.text, &data) != 0) {
+        return om_cannot_write(each->targets.data.text);
+    }
+    om_packed_heading heading = {each->output.records, data.st_size,
+                                 self->census->labels.may_count_from_one};
     FILE *stream = NULL;
     OM_TRY(open_staged(self, &each->targets.classes, &stream));
-    om_write_packed_classes(stream, &self->census->classes,
-                            self->census->labels.may_count_from_one);
-    return close_staged(stream, &each->targets.classes, OM_OK);
+    om_write_packed_classes(stream, &heading, &self->census->classes);
+    return om_close_durably(stream, each->targets.classes.text, OM_OK);
+}
+
+static om_status write_split(packing *self, split *each) {
+    OM_TRY(om_staging_add(&self->staging, each->targets.data.text, &each->staged_data));
+    OM_TRY(self->format->writer->begin ? write_database(self, each) : write_streams(self, each));
+    return write_classes(self, each);
 }
 
 static om_status write_splits(packing *self, const char *path) {

@@ -14,7 +14,8 @@ typedef struct om_staging {
 /* Gives the path at which to write what is to become target. */
 om_status om_staging_add(om_staging *staging, const char *target, om_path *temporary);
 
-/* If status is OM_OK, moves the files, the last added first. Removes whatever is left. */
+/* If status is OM_OK, moves the files, the last added first. Otherwise, or if that fails, they are
+ * removed, and the targets are as they were. */
 om_status om_staging_finish(om_staging *staging, om_status status);
 
 #endif

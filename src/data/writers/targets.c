@@ -1,12 +1,15 @@
 #include "data/writers/targets.h"
 
+#include "core/arithmetic.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "data/readers/class_files.h"
+#include "data/readers/fields.h"
 #include "data/readers/handle.h"
 #include "data/readers/index_names.h"
 #include "data/writers/writer.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -72,6 +75,50 @@ static om_status check_replaceable(const om_format *format, const om_path *data)
     return OM_OK;
 }
 
+/* The start of a file's first line; empty if there is no file. */
+static om_status read_first_line(const om_path *path, char line[OM_HEAD_BYTES + 1]) {
+    memset(line, 0, OM_HEAD_BYTES + 1);
+    if (!om_path_exists(path)) {
+        return OM_OK;
+    }
+    om_file file;
+    om_status status = om_file_open(AT_FDCWD, path->text, &file);
+    if (status == OM_OK) {
+        status = om_file_read(&file, 0, line, (size_t)om_min(file.size, OM_HEAD_BYTES));
+    }
+    om_file_close(&file);
+    line[strcspn(line, "\r\n")] = '\0';
+    return om_blame(status, path->text);
+}
+
+/* Whether an index's first line is for a record at offset 0, in the writer's form. */
+static bool starts_index(const om_writer *writer, const char *line) {
+    double first = 0;
+    double second = 0;
+    return om_take_number(&line, &first) && om_take_number(&line, &second) && !*line &&
+           (writer->index_has_sizes ? first == 0 && second > 0 : second == 0);
+}
+
+/* train.idx may be DALI's for train.tfrecord, and so is not train.rec's to replace. */
+static om_status check_companions(const om_writer *writer, const om_targets *targets) {
+    char line[OM_HEAD_BYTES + 1];
+    OM_TRY(read_first_line(&targets->index, line));
+    if (om_path_exists(&targets->index) &&
+        !(om_path_exists(&targets->data) && starts_index(writer, line))) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "%s exists and is not the index of %s: remove it, or choose another output",
+                       targets->index.text, targets->data.text);
+    }
+    OM_TRY(read_first_line(&targets->classes, line));
+    if (om_path_exists(&targets->classes) && strcmp(line, OM_PACKED_CLASSES_TITLE) != 0) {
+        return OM_FAIL(
+            OM_ERROR_ARGUMENT,
+            "%s exists and was not written by packing: remove it, or choose another output",
+            targets->classes.text);
+    }
+    return OM_OK;
+}
+
 om_status om_choose_targets(const om_dataset *dataset, const om_format *format, const char *out,
                             const char *split, om_targets *targets) {
     const om_writer *writer = format->writer;
@@ -95,5 +142,6 @@ om_status om_choose_targets(const om_dataset *dataset, const om_format *format, 
     OM_TRY(check_target(dataset->whole, &targets->data));
     OM_TRY(check_target(dataset->whole, &targets->index));
     OM_TRY(check_target(dataset->whole, &targets->classes));
-    return check_replaceable(format, &targets->data);
+    OM_TRY(check_replaceable(format, &targets->data));
+    return check_companions(writer, targets);
 }

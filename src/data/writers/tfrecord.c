@@ -120,4 +120,4 @@ static om_status add(om_output *output, const om_swept *swept, const om_class *i
     return OM_OK;
 }
 
-const om_writer om_tfrecord_writer = {.suffix = ".tfrecord", .add = add};
+const om_writer om_tfrecord_writer = {.index_has_sizes = true, .suffix = ".tfrecord", .add = add};

@@ -18,6 +18,7 @@ typedef struct om_output {
 typedef struct om_writer {
     const char *suffix;
     const char *file_in_folder; /* If the format is a folder: the name of its one file. */
+    bool index_has_sizes;       /* Its lines are "offset size", not "key offset". */
 
     /* Messages give only the cause; OM_ERROR_IO is the output's fault, and any other failure of add
      * the sample's. begin and end may be NULL. end follows a failure too, even begin's. */

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "data/readers/fixtures.h"
 #include "data/readers/handle.h"
+#include <unistd.h>
 
 enum { PICTURES = 24, TRIALS = 600 };
 
@@ -253,6 +254,7 @@ static void a_damaged_shard_stays_in_its_folder(void **state) {
     make_original("tfrecord", "x/part-0", "x/part-0", &made);
     made.file.bytes[0] ^= 1;
     write_bytes("x/part-1", made.file.bytes, made.file.length);
+    assert_int_equal(link("x/part-0.classes", "x/part-1.classes"), 0);
     write_text("x/README", "Two shards.");
     assert_fails(try_labels("x", NULL), OM_ERROR_FORMAT, "x/part-1: offset 0: the record's length");
     int bad = 0;

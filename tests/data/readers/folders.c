@@ -177,6 +177,17 @@ static void a_selection_keeps_the_label_of_a_sample_skipped_before(void **state)
     om_dataset_release(whole);
 }
 
+static void what_lies_beside_the_splits_is_counted(void **state) {
+    (void)state;
+    write_pictures(OM_WORDS("d/train/a/1.png", "d/val/a/1.png", "d/train_extra/a/1.png", "d/1.png",
+                            "d/.cache/1.png"));
+    om_dataset *dataset = must_open("d", OM_DATASET(.split = OM_SPLIT_TRAIN));
+    assert_int_equal(om_dataset_describe(dataset)->samples, 1);
+    assert_int_equal(om_dataset_describe(dataset)->left_out, 2);
+    assert_non_null(strstr(om_dataset_describe(dataset)->first_left_out, "d/train_extra: "));
+    om_dataset_release(dataset);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(clutter_is_passed_over),
@@ -185,6 +196,7 @@ int main(void) {
         scratch_test(a_classes_file_orders_the_names),
         scratch_test(a_flat_folder_has_no_classes),
         scratch_test(splits_are_found),
+        scratch_test(what_lies_beside_the_splits_is_counted),
         scratch_test(bad_images_are_reported_once),
         scratch_test(selections_outlive_their_data_and_its_folder),
         scratch_test(a_selection_keeps_the_label_of_a_sample_skipped_before),

@@ -5,11 +5,25 @@
 
 #include <ommat/operators.h>
 
+#include <glob.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static const char *const *const formats = OM_WORDS("tfrecord", "recordio", "lmdb");
+
+/* A .classes file by hand, for the file of so many records at path. */
+static void write_packed_classes(const char *path, int records, const char *lines) {
+    struct stat file;
+    assert_int_equal(stat(path, &file), 0);
+    om_path name;
+    char text[256];
+    assert_ok(om_path_format(&name, "%s.classes", path));
+    snprintf(text, sizeof text,
+             "# ommat classes 1: label, name, WordNet id\n# For %d records in %ld bytes.\n%s",
+             records, (long)file.st_size, lines);
+    write_text(name.text, text);
+}
 
 static void names_survive_every_format(void **state) {
     (void)state;
@@ -26,7 +40,7 @@ static void names_survive_every_format(void **state) {
     write_text("names", "b\tc%41\na\nc\n");
     assert_fails(try_labels("lmdb", OM_DATASET(.classes_file = "names")), OM_ERROR_FORMAT,
                  "it has \"a\" as label 0");
-    write_text("recordio.classes", "# ommat classes 1: label, name, WordNet id\n1\tother\n");
+    write_packed_classes("recordio", 3, "1\tother\n");
     assert_fails(try_labels("recordio", NULL), OM_ERROR_FORMAT, "label 2, which the .classes file");
 }
 
@@ -37,13 +51,52 @@ static void files_that_number_classes_differently_do_not_mix(void **state) {
     must_pack("two", "tfrecord", "both/2");
     assert_fails(try_labels("both", NULL), OM_ERROR_FORMAT, "label 0 is \"bee\" here, but \"ant\"");
     assert_int_equal(unlink("both/2.classes"), 0);
-    assert_fails(try_labels("both", NULL), OM_ERROR_FORMAT, "label 0 is \"bee\" here, but \"ant\"");
+    assert_fails(try_labels("both", NULL), OM_ERROR_FORMAT, "but both/2 has none");
     assert_int_equal(unlink("both/1.classes"), 0);
     assert_fails(try_labels("both", NULL), OM_ERROR_FORMAT, "give a classes file");
     write_text("names", "small\nlarge\n");
     assert_classes("both", OM_DATASET(.classes_file = "names"), "0:small*2|1:large*1|");
     must_pack("two", "recordio", "both/3");
     assert_fails(try_labels("both", NULL), OM_ERROR_ARGUMENT, "both/3 has the format recordio");
+}
+
+static void names_do_not_cover_other_files(void **state) {
+    (void)state;
+    write_pictures(OM_WORDS("d/ant/1.png", "d/bee/1.png"));
+    write_text("list", "d/bee/1.png 0\n");
+    must_pack("d", "recordio", "both/1.rec");
+    must_pack("list", "recordio", "both/2.rec");
+    assert_fails(try_labels("both", NULL), OM_ERROR_FORMAT, "but both/2.rec has none");
+    write_text("names", "ant\nbee\n");
+    assert_classes("both", OM_DATASET(.classes_file = "names"), "0:ant*2|1:bee*1|");
+}
+
+static void names_do_not_outlive_their_records(void **state) {
+    (void)state;
+    write_pictures(OM_WORDS("old/ant/1.png", "old/bee/1.png"));
+    write_picture("new/cat/1.png", 1, 60);
+    write_picture("new/dog/1.png", 2, 60);
+    const char *files[][2] = {{"a/data.tfrecord", "b/data.tfrecord"},
+                              {"a/data.rec", "b/data.rec"},
+                              {"a/data.mdb", "b/data.mdb"}};
+    for (int i = 0; formats[i]; i++) {
+        const char *path = files[i][0];
+        must_pack("old", formats[i], "a/");
+        must_pack("new", formats[i], "b/");
+        assert_int_equal(rename(files[i][1], path), 0);
+        assert_fails(try_labels(path, NULL), OM_ERROR_FORMAT, "the record file has changed");
+        write_packed_classes(path, 1, "0\tcat\n1\tdog\n");
+        assert_fails(try_labels(path, NULL), OM_ERROR_FORMAT, "line 2 \"# For 2 records in");
+        write_packed_classes(path, 2, "0\tcat\n1\tdog\n");
+        assert_classes(path, NULL, "0:cat*1|1:dog*1|");
+    }
+    int bad = 0;
+    assert_int_equal(truncate("a/data.rec", 15000), 0);
+    assert_classes("a/data.rec", OM_DATASET(.on_bad = count_bad, .on_bad_user = &bad),
+                   "0:cat*1|1:dog*0|");
+    write_text("a/data.rec.classes", "# ommat classes 1: label, name, WordNet id\n0\tcat\n");
+    assert_fails(try_labels("a/data.rec", OM_DATASET(.on_bad = count_bad, .on_bad_user = &bad)),
+                 OM_ERROR_FORMAT, "which records it is for");
 }
 
 static bool may_count_from_one(const char *path) {
@@ -161,6 +214,34 @@ static void the_input_is_never_overwritten(void **state) {
     assert_classes("x.rec", NULL, "0:*1|");
 }
 
+static void files_of_other_data_are_not_replaced(void **state) {
+    (void)state;
+    write_pictures(OM_WORDS("d/a/1.png"));
+    must_pack("d", "tfrecord", "x.tfrecord");
+    must_pack("d", "tfrecord", "x.tfrecord");
+    must_pack("d", "recordio", "x.rec");
+    assert_fails(try_pack("d", NULL, "tfrecord", "x"), OM_ERROR_ARGUMENT, "x.idx exists");
+    assert_int_equal(rename("x.tfrecord.idx", "x.idx"), 0);
+    assert_fails(try_pack("d", NULL, "recordio", "x.rec"), OM_ERROR_ARGUMENT, "x.idx exists");
+    assert_classes("x.tfrecord", OM_DATASET(.index_files = OM_WORDS("x.idx")), "0:a*1|");
+    write_text("y.classes", "mine\n");
+    assert_fails(try_pack("d", NULL, "tfrecord", "y"), OM_ERROR_ARGUMENT, "y.classes exists");
+}
+
+static void a_failed_move_restores_the_old_files(void **state) {
+    (void)state;
+    write_pictures(OM_WORDS("old/ant/1.png", "d/train/bee/1.png", "d/val/bee/1.png"));
+    must_pack("old", "lmdb", "out/val_lmdb");
+    write_text("out/train_lmdb", "in the way, once val_lmdb has its new files");
+    assert_fails(try_pack("d", NULL, "lmdb", "out"), OM_ERROR_IO, "cannot write out/train_lmdb");
+    assert_classes("out/val_lmdb", NULL, "0:ant*1|");
+    assert_int_equal(unlink("out/train_lmdb"), 0);
+    must_pack("d", "lmdb", "out");
+    assert_classes("out/val_lmdb", NULL, "0:bee*1|");
+    glob_t hidden = {0};
+    assert_int_equal(glob("out/.ommat*", 0, NULL, &hidden), GLOB_NOMATCH);
+}
+
 static bool cancel_packing(const char *activity, int64_t done, int64_t total, void *user) {
     (void)done, (void)total, (void)user;
     return strcmp(activity, "Packing") != 0;
@@ -197,10 +278,14 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(names_survive_every_format),
         scratch_test(files_that_number_classes_differently_do_not_mix),
+        scratch_test(names_do_not_cover_other_files),
+        scratch_test(names_do_not_outlive_their_records),
         scratch_test(doubt_about_the_first_label_survives),
         scratch_test(splits_stay_apart_under_one_numbering),
         scratch_test(all_readers_give_the_same_batch),
         scratch_test(the_input_is_never_overwritten),
+        scratch_test(files_of_other_data_are_not_replaced),
+        scratch_test(a_failed_move_restores_the_old_files),
         scratch_test(a_failure_leaves_nothing),
         scratch_test(labels_that_a_format_cannot_hold_are_refused),
     };
