@@ -29,7 +29,8 @@ static int read_mirror(const flag *self, const char *text) {
 }
 
 const flag augmentation_flags[] = {
-    {"min-crop", "X", "The least share of an image in a random crop (default 0.08)",
+    {"min-crop", "X",
+     "The least share of an image in a random crop (default 0.08; fine-tuning 0.35)",
      .read = read_area, .target = &augmentation.min_crop_area, .most = 1},
     {"mirror", "WHEN", "on, off, or auto: on but for small grey inputs", .read = read_mirror,
      .target = &augmentation.mirror, .choices = mirror_name},

@@ -43,7 +43,7 @@ static int run(const invocation *call) {
     }
     om_dataset *dataset = NULL;
     om_model *model = NULL;
-    om_scores scores;
+    om_scores scores = {.size = sizeof scores};
     int status = open_dataset(data.items, (int)data.count, (om_split)split, &dataset);
     if (status == STATUS_OK) {
         status = open_model(call->operands[0], NULL, &model);

@@ -16,7 +16,6 @@ void catch_interruptions(void) {
     if (sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler != SIG_IGN) { /* Or nohup. */
         sigaction(SIGHUP, &action, NULL);
     }
-    signal(SIGXFSZ, SIG_IGN);
 }
 
 void die_if_interrupted(void) {

@@ -7,7 +7,6 @@
 /* The signal that was caught, or 0. */
 extern volatile sig_atomic_t interruption;
 
-/* Also makes a write past the limit on a file's size fail, in place of ending the program. */
 void catch_interruptions(void);
 
 /* Ends the program by that signal, if there was one, so that a calling script stops too. */

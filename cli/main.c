@@ -4,6 +4,7 @@
 
 #include <ommat/ommat.h>
 
+#include <signal.h>
 #include <string.h>
 
 static const command *const commands[] = {
@@ -101,6 +102,7 @@ static int dispatch(int argc, const char **argv) {
 }
 
 int main(int argc, char **argv) {
+    signal(SIGXFSZ, SIG_IGN); /* So that a write past the limit fails with a message. */
     int status = dispatch(argc, (const char **)argv);
     return flush_output() ? status : STATUS_FAILURE;
 }

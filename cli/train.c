@@ -8,8 +8,6 @@
 #include "progress.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 static struct {
     const char *model, *out;
@@ -78,19 +76,11 @@ static bool on_progress(const om_task_progress *progress, void *user) {
     return !interruption;
 }
 
-static json_t *figure(double number) {
-    return isfinite(number) ? json_real(number) : json_null();
-}
-
 static void on_epoch(const om_epoch *epoch, void *user) {
     const invocation *call = user;
     progress_erase();
     if (call->json) {
-        print_json(json_pack(
-            "{si so so so so so so so}", "epoch", epoch->epoch, "loss", figure(epoch->loss), "top1",
-            figure(epoch->top1), "val_loss", figure(epoch->val_loss), "val_top1",
-            figure(epoch->val_top1), "rate", figure(epoch->rate), "images_per_second",
-            figure(epoch->images_per_second), "data_wait_share", figure(epoch->data_wait_share)));
+        puts(epoch->json);
     } else {
         printf("epoch %d/%d  loss %.4f", epoch->epoch, epoch->epochs, epoch->loss);
         if (!isnan(epoch->val_top1)) {
@@ -120,27 +110,16 @@ static int check_usage(void) {
 
 static int open_data(om_dataset **training, om_dataset **validation) {
     int status = open_dataset(given.data.items, (int)given.data.count, OM_SPLIT_TRAIN, training);
+    if (status == STATUS_OK && given.holdout.given &&
+        om_dataset_describe(*training)->has_validation) {
+        complain("the data's own validation split goes unused, because of --holdout");
+    }
     if (status != STATUS_OK || given.holdout.given ||
         (!given.validation.count && !om_dataset_describe(*training)->has_validation)) {
         return status;
     }
     const text_list *paths = given.validation.count ? &given.validation : &given.data;
     return open_second_dataset(paths->items, (int)paths->count, OM_SPLIT_VALIDATION, validation);
-}
-
-static int freeze(om_module *net, const char *part) {
-    char glob[300];
-    snprintf(glob, sizeof glob, "%s%s", part, om_module_child(net, part) ? ".*" : "");
-    /* Only the head's name starts with f, and only the stem's with b or c. */
-    const char *pattern = strcmp(part, "backbone") == 0 ? "[!f]*"
-                          : strcmp(part, "stem") == 0   ? "[bc]*"
-                                                        : glob;
-    return om_module_freeze(net, pattern, true) == OM_OK
-               ? STATUS_OK
-               : FAIL(STATUS_USAGE,
-                      "--freeze: %s; the parts are backbone, stem, layer1 to layer4 "
-                      "and fc",
-                      om_last_error());
 }
 
 static const double *if_given(const given_number *number) {
@@ -182,9 +161,14 @@ static int run(const invocation *call) {
     }
     if (status == STATUS_OK) {
         status = open_model(given.model, &given.seed, &model);
+        if (status != STATUS_OK && settings.labels) {
+            complain("--labels names MODEL's own classes; --classes names the data's");
+        }
     }
     for (size_t i = 0; status == STATUS_OK && i < given.frozen.count; i++) {
-        status = freeze(om_model_module(model), given.frozen.items[i]);
+        if (om_model_freeze(model, given.frozen.items[i]) != OM_OK) {
+            status = FAIL(STATUS_USAGE, "--freeze: %s", om_last_error());
+        }
     }
     if (status == STATUS_OK) {
         status = train(call, model, training, validation);

@@ -69,6 +69,10 @@ OM_API om_function *om_model_function(om_model *model);
  *  added to it: such a call returns NULL, and om_last_error() says so. */
 OM_API om_module *om_model_module(om_model *model);
 
+/** Keeps a part from being trained: "backbone", which is all but the last layer; "stem"; a module
+ *  such as "layer1"; or the parameters that match a glob. om_module_freeze thaws them. */
+OM_API om_status om_model_freeze(om_model *model, const char *part);
+
 /** Reads a JPEG, PNG, WebP or BMP file into a new tensor [1, C, H, W], resized and normalized as
  *  the model wants it. The layout is OM_NCHW. */
 OM_API om_status om_model_preprocess(const om_model *model, const char *path, om_tensor **input);

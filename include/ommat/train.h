@@ -25,7 +25,9 @@ typedef struct om_task_progress {
 /** Called after each batch. Returns false to end the call with OM_ERROR_CANCELLED. */
 typedef bool om_task_progress_fn(const om_task_progress *progress, void *user);
 
+/** Start with {.size = sizeof(om_scores)}, so that later releases can add fields. */
 typedef struct om_scores {
+    size_t size;
     int64_t count;     /**< Each sample once, less the bad ones that were skipped. */
     double top1, top5; /**< From 0 to 1. The lower index wins a tie. */
     double loss;       /**< The mean cross-entropy. */
@@ -53,6 +55,7 @@ typedef struct om_epoch {
     double val_loss, val_top1; /**< NaN without validation data. */
     double rate;               /**< Of the last step. */
     double images_per_second, data_wait_share;
+    const char *json; /**< All but epochs, as its line of the metrics file. */
 } om_epoch;
 
 typedef void om_epoch_fn(const om_epoch *epoch, void *user);
@@ -98,7 +101,7 @@ typedef struct om_train_options {
 
 #define OM_TRAINING(...) (&(om_train_options){.size = sizeof(om_train_options), __VA_ARGS__})
 
-/** Trains model in place, all but what om_module_freeze has frozen of om_model_module. folder gets
+/** Trains model in place, all but what om_model_freeze has frozen. folder gets
  *  checkpoints and metrics on the way, and at the end the model and a report. No other thread may
  *  use the model meanwhile.
  *

@@ -31,6 +31,8 @@ char *om_sample_name(const om_dataset *dataset, int64_t index);
  * each sample, and remembers. Call it on the user's thread. */
 bool om_dataset_skips(om_dataset *dataset, int64_t index, om_status status, const char *message);
 
+bool om_is_skipped(const om_dataset *dataset, int64_t index);
+
 om_dataset *om_dataset_retain(om_dataset *dataset);
 
 /* Folders and named labels are numbered from 0 in the byte order of their names, unless all the

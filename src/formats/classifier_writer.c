@@ -45,37 +45,48 @@ static om_status write_weights(const om_module *net, bool for_transformers, FILE
     return status;
 }
 
-/* Without a config, an earlier model's must go. */
-static om_status replace_config(const char *folder, const char *name, const json_t *config) {
-    om_path path;
-    OM_TRY(om_path_format(&path, "%s/%s", folder, name));
-    if (config) {
-        return om_json_write(config, path.text);
-    }
-    return unlink(path.text) == 0 || errno == ENOENT
-               ? OM_OK
-               : OM_FAIL(OM_ERROR_IO, "cannot remove %s: %m", path.text);
+/* In the order in which they get their names. */
+enum { CONFIG, PREPROCESSOR, WEIGHTS, FILES };
+
+static om_status put_on_disk(const om_module *net, const om_configs *configs, int which,
+                             const om_path *path, om_new_file *file) {
+    OM_TRY(om_path_make_parents(path));
+    OM_TRY(om_new_file_open(path->text, file));
+    FILE *stream = file->stream;
+    OM_TRY(which == WEIGHTS
+               ? write_weights(net, configs->for_transformers, stream)
+               : om_json_write(which == CONFIG ? configs->config : configs->preprocessor, stream));
+    return ferror(stream) || fflush(stream) != 0 || fsync(fileno(stream)) != 0
+               ? OM_FAIL(OM_ERROR_IO, "cannot write %s: %m", path->text)
+               : OM_OK;
 }
 
-/* The weights are written first and named last. So a full disk spares an earlier model, and new
- * weights never lie beside old labels. */
+static om_status remove_old(const om_path *path) {
+    return unlink(path->text) == 0 || errno == ENOENT
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_IO, "cannot remove %s: %m", path->text);
+}
+
+/* Nothing is replaced until all is on the disk, so a full one spares an earlier model. Then the old
+ * weights go first and the new ones come last, so that none ever lie beside another's labels. */
 static om_status write_files(const om_module *net, const om_configs *configs, const char *folder) {
-    om_path path;
-    om_new_file weights;
-    OM_TRY(om_path_format(&path, "%s/" OM_WEIGHTS_FILE, folder));
-    OM_TRY(om_path_make_parents(&path));
-    OM_TRY(om_new_file_open(path.text, &weights));
-    om_status status = write_weights(net, configs->for_transformers, weights.stream);
-    if (status == OM_OK && (ferror(weights.stream) || fflush(weights.stream) != 0)) {
-        status = OM_FAIL(OM_ERROR_IO, "cannot write %s: %m", path.text);
+    static const char *const names[] = {OM_CONFIG_FILE, OM_PREPROCESSOR_FILE, OM_WEIGHTS_FILE};
+    om_path paths[FILES];
+    om_new_file files[FILES] = {0};
+    om_status status = OM_OK;
+    for (int i = 0; status == OM_OK && i < FILES; i++) {
+        status = om_path_format(&paths[i], "%s/%s", folder, names[i]);
+        if (status == OM_OK && (i != PREPROCESSOR || configs->preprocessor)) {
+            status = put_on_disk(net, configs, i, &paths[i], &files[i]);
+        }
     }
-    if (status == OM_OK) {
-        status = replace_config(folder, OM_CONFIG_FILE, configs->config);
+    for (int i = FILES - 1; status == OM_OK && i >= 0; i--) {
+        status = remove_old(&paths[i]);
     }
-    if (status == OM_OK) {
-        status = replace_config(folder, OM_PREPROCESSOR_FILE, configs->preprocessor);
+    for (int i = 0; i < FILES; i++) {
+        status = files[i].stream ? om_new_file_finish(&files[i], status) : status;
     }
-    return om_new_file_finish(&weights, status);
+    return status;
 }
 
 om_status om_classifier_save(const om_classifier *classifier, const char *folder) {

@@ -1,12 +1,10 @@
 #include "formats/json_writer.h"
 
 #include "core/memory.h"
-#include "core/new_file.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 om_status om_json_set(json_t *object, const char *key, json_t *value) {
     return om_json_made(json_object_set_new(object, key, value) == 0 ? object : NULL);
@@ -68,13 +66,11 @@ om_status om_json_text(const json_t *value, size_t flags, char **text) {
     return dump(value, flags, text);
 }
 
-om_status om_json_write(const json_t *value, const char *path) {
+om_status om_json_write(const json_t *value, FILE *stream) {
     char *text = NULL;
     /* Python's readers open a config in the locale's encoding. */
     OM_TRY(om_json_text(value, JSON_INDENT(2) | JSON_ENSURE_ASCII, &text));
-    size_t length = strlen(text);
-    text[length] = '\n';
-    om_status status = om_write_file(path, text, length + 1);
+    (void)fprintf(stream, "%s\n", text);
     om_free(text);
-    return status;
+    return OM_OK;
 }

@@ -25,7 +25,7 @@ double om_shortest_double(float number);
 /* A new string, whose numbers read back exactly. flags are Jansson's. */
 om_status om_json_text(const json_t *value, size_t flags, char **text);
 
-/* Writes an indented file, whole or not at all. */
-om_status om_json_write(const json_t *value, const char *path);
+/* Writes it indented. The caller checks the stream for errors. */
+om_status om_json_write(const json_t *value, FILE *stream);
 
 #endif

@@ -111,7 +111,8 @@ om_status om_score(om_model *model, om_dataset *relabelled, const om_evaluate_op
         return OM_FAIL(OM_ERROR_FORMAT, "%s: no sample to score could be read", data->name);
     }
     double count = (double)sums.count;
-    *scores = (om_scores){sums.count, sums.top1 / count, sums.top5 / count, sums.loss / count};
+    *scores = (om_scores){scores->size, sums.count, sums.top1 / count, sums.top5 / count,
+                          sums.loss / count};
     return OM_OK;
 }
 
@@ -120,6 +121,9 @@ om_status om_evaluate(om_model *model, om_dataset *dataset, const om_evaluate_op
     if (!model || !dataset || !scores) {
         return OM_FAIL(OM_ERROR_ARGUMENT,
                        "om_evaluate: the model, the data or the scores are NULL");
+    }
+    if (scores->size < sizeof *scores) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "om_evaluate: set the scores' size to sizeof(om_scores)");
     }
     om_evaluate_options read;
     OM_TRY(om_options_read(&read, sizeof read, options));

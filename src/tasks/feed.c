@@ -9,8 +9,7 @@
 OM_ENDS_WITH(om_augmentation, reserved);
 OM_ENDS_WITH(om_feed_options, reserved);
 
-/* A random crop would leave little of so small a picture. */
-enum { SMALL_SIDE = 64, SIDE_PER_SHIFT = 14 };
+enum { SIDE_PER_SHIFT = 14 };
 
 static om_status check_amount(const char *name, float amount, float most) {
     return amount >= 0 && amount <= most
@@ -68,7 +67,7 @@ static om_stream *resize_as_evaluated(om_pipeline *pipeline, om_stream *images,
 
 static om_stream *augment(om_pipeline *pipeline, om_stream *images, const om_preprocessing *recipe,
                           const om_augmentation *by) {
-    bool small = om_max(recipe->height, recipe->width) <= SMALL_SIDE;
+    bool small = om_max(recipe->height, recipe->width) <= OM_SMALL_SIDE;
     bool shifts = small && by->min_crop_area == 0;
     bool crops = !shifts && by->min_crop_area < 1;
     om_normalize_options last =

@@ -6,6 +6,9 @@
 
 #include <ommat/feed.h>
 
+/* A random crop would leave little of so small a picture. */
+enum { OM_SMALL_SIDE = 64 };
+
 /* A batch's outputs. */
 enum {
     OM_FEED_IMAGES,  /* OM_F32 [N, C, H, W] in OM_NHWC. */

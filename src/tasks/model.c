@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/options.h"
+#include "core/text.h"
 #include "formats/classifier_writer.h"
 
 #include <stdio.h>
@@ -186,6 +187,34 @@ const char *om_model_wordnet_id(const om_model *model, int32_t index) {
 
 om_module *om_model_module(om_model *model) {
     return model ? model->classifier.net : NULL;
+}
+
+static om_status freeze_modules(om_module *net, const char *const *names) {
+    for (; *names; names++) {
+        OM_TRY(om_module_freeze(om_module_child(net, *names), "*", true));
+    }
+    return OM_OK;
+}
+
+om_status om_model_freeze(om_model *model, const char *part) {
+    if (!model || !part || !*part) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "om_model_freeze: the model or the part is missing");
+    }
+    om_module *net = model->classifier.net;
+    if (strcmp(part, "backbone") == 0) {
+        return freeze_modules(net,
+                              OM_WORDS("conv1", "bn1", "layer1", "layer2", "layer3", "layer4"));
+    }
+    if (strcmp(part, "stem") == 0) {
+        return freeze_modules(net, OM_WORDS("conv1", "bn1"));
+    }
+    om_status status = om_module_child(net, part) ? freeze_modules(net, OM_WORDS(part))
+                                                  : om_module_freeze(net, part, true);
+    return status == OM_OK ? OM_OK
+                           : OM_FAIL(status,
+                                     "no parameter matches %.200s; the parts are backbone, "
+                                     "stem, layer1 to layer4 and fc",
+                                     part);
 }
 
 om_function *om_model_function(om_model *model) {

@@ -70,7 +70,7 @@ static void write_tile(FILE *out, const char *name, number_writer *write, double
 }
 
 static void write_summary(FILE *out, const om_report *report) {
-    const om_epoch_record *last = &report->epochs[report->epoch_count - 1];
+    const om_epoch *last = &report->epochs[report->epoch_count - 1];
     bool validated = !isnan(last->val_top1);
     fputs("<div id=\"summary\">\n", out);
     write_tile(out, validated ? "Validation accuracy" : "Training accuracy", om_report_percent,

@@ -4,10 +4,7 @@
 
 #include "data/dataset.h"
 
-/* Validation's figures are NaN if there was none. */
-typedef struct om_epoch_record {
-    double loss, top1, val_loss, val_top1, rate, images_per_second, data_wait_share;
-} om_epoch_record;
+#include <ommat/train.h>
 
 /* What the model made of one sample. truth is negative if the sample was skipped. */
 typedef struct om_verdict {
@@ -23,7 +20,7 @@ typedef struct om_report {
     const char *title;
     const om_report_fact *facts; /* The run's settings. */
     int32_t fact_count;
-    const om_epoch_record *epochs;
+    const om_epoch *epochs;
     int32_t epoch_count;
     char *const *class_names;
     int32_t class_count;

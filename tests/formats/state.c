@@ -3,6 +3,8 @@
 #include "formats/scratch.h"
 #include "nn/fixtures.h"
 
+#include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { ROWS = 3, WIDTH = 5 };
@@ -136,12 +138,33 @@ static void any_model_can_be_saved_over_its_own_folder(void **state) {
     om_model_destroy(model);
 }
 
+static void a_save_that_fails_spares_the_earlier_model(void **state) {
+    (void)state;
+    write_resnet("model/model.safetensors", 2);
+    write_text("model/config.json", "{\"label_names\": [\"ant\", \"bee\"]}");
+    write_text("labels", "cat\ndog\n");
+    om_model *model = NULL;
+    assert_ok(om_model_load("model", OM_MODEL(.labels_file = "labels"), &model));
+    struct rlimit before;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &before), 0);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){4000, before.rlim_max}); /* Room for configs alone. */
+    om_status status = om_model_save(model, "model");
+    setrlimit(RLIMIT_FSIZE, &before);
+    assert_fails(status, OM_ERROR_IO, "cannot write model/model.safetensors");
+    om_model_destroy(model);
+    assert_ok(om_model_load("model", NULL, &model));
+    assert_string_equal(om_model_label(model, 1), "bee");
+    om_model_destroy(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(training_goes_on_exactly),
         scratch_test(tensors_are_aligned_and_named_from_the_module),
         scratch_test(a_file_that_does_not_fit_changes_nothing),
         scratch_test(any_model_can_be_saved_over_its_own_folder),
+        scratch_test(a_save_that_fails_spares_the_earlier_model),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -144,6 +144,42 @@ def test_divergence_stops_with_advice_and_a_finite_checkpoint(ommat, data, tmp_p
     assert not (tmp_path / "model.safetensors").exists()
 
 
+def test_a_bad_validation_image_costs_no_training(ommat, data, tmp_path):
+    val = write_classes(tmp_path / "val", {"cat": 2})
+    (val / "cat" / "0.png").write_bytes((val / "cat" / "1.png").read_bytes()[:200])
+    command = arguments(data, tmp_path / "out", "--val", val, "--resume")
+    assert_refused(ommat(*command), "0.png", "saved a checkpoint")
+    assert position(tmp_path / "out") == (0, 5)
+    assert len(json_lines(ommat(*command, "--skip-bad"))) == EPOCHS
+
+
+def test_a_run_goes_on_once_a_bad_image_is_repaired(ommat, data, tmp_path):
+    val = write_classes(tmp_path / "val", {"cat": 2})
+    whole = (val / "cat" / "0.png").read_bytes()
+    (val / "cat" / "0.png").write_bytes(whole[:200])
+    command = arguments(data, tmp_path / "out", "--val", val, "--resume")
+    assert_refused(ommat(*command), "0.png")
+    (val / "cat" / "0.png").write_bytes(whole)
+    result = ommat(*command)
+    assert len(json_lines(result)) == EPOCHS
+    assert "1 image has changed" in result.stderr
+
+
+def test_a_folder_inside_the_data_is_no_class(ommat, unbroken, tmp_path):
+    data = write_classes(tmp_path, PETS)
+    (data / "done").mkdir()
+    for _ in range(2):
+        json_lines(ommat(*arguments(data, data / "done", "--resume")))
+        assert outcome(data / "done") == outcome(unbroken)
+
+
+def test_an_earlier_run_outlasts_one_that_never_saves(ommat, data, unbroken):
+    before = outcome(unbroken)
+    flags = ["--overwrite", "--optimizer", "sgd", "--lr", 1e9]
+    assert_refused(ommat(*arguments(data, unbroken, *flags)), "diverged")
+    assert outcome(unbroken) == before
+
+
 def test_resuming_a_finished_run_changes_nothing(ommat, data, unbroken):
     before = outcome(unbroken)
     (unbroken / "model.safetensors").unlink()
@@ -154,15 +190,15 @@ def test_resuming_a_finished_run_changes_nothing(ommat, data, unbroken):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (["--epochs", 7], "epochs: it is 7, but the run began with 6"),
-        (["--seed", 0], "seed: it is 0, but the run began with 7"),
-        (["--lr", 0.5], "rate: it is 0.5"),
-        (["--optimizer", "sgd"], "it is sgd, but the run began with adamw"),
+        (["--epochs", 7], "epochs is 7, but the run began with 6"),
+        (["--seed", 0], "seed is 0, but the run began with 7"),
+        (["--lr", 0.5], "rate is 0.5"),
+        (["--optimizer", "sgd"], "is sgd, but the run began with adamw"),
         (["--holdout", 0.3], "holdout"),
-        (["--mixup", 0.3], "mixup: it is 0.3, but the run began with 0.2"),
-        (["--size", 40], "preprocessing: it is 40x40"),
-        (["--mean", 0.1], "preprocessing"),
-        (["--freeze", "stem"], "frozen part: it is 3 tensors"),
+        (["--mixup", 0.3], "mixup is 0.3, but the run began with 0.2"),
+        (["--size", 40], "input_size[1] is 40, but the run began with 32"),
+        (["--mean", 0.1], "mean[0] is 0.1"),
+        (["--freeze", "stem"], 'frozen[0] is "conv1.weight", but the run began with nothing'),
     ],
 )
 def test_changed_settings_are_named(ommat, data, unbroken, flags, words):
@@ -174,9 +210,9 @@ def test_data_may_move_but_not_change(ommat, unbroken, tmp_path):
         return ommat(*arguments(write_classes(tmp_path / name, counts, seed), unbroken, "--resume"))
 
     json_lines(resume("moved", PETS))
-    assert_refused(resume("repainted", PETS, seed=1), "another training set")
-    assert_refused(resume("grown", PETS | {"fox": 16}), "it is 40 samples", "with 39 samples")
-    assert_refused(resume("renamed", {"cat": 15, "dog": 15, "gnu": 15}), "set of classes")
+    assert_refused(resume("repainted", PETS, seed=1), "39 of the 39 training images")
+    assert_refused(resume("grown", PETS | {"fox": 16}), "training.samples is 40", "with 39")
+    assert_refused(resume("renamed", {"cat": 15, "dog": 15, "gnu": 15}), 'classes[2] is "gnu"')
 
 
 @pytest.mark.parametrize(
@@ -199,7 +235,10 @@ def test_an_unfit_checkpoint_is_refused(ommat, data, unbroken, tmp_path, old, ne
 
 
 def test_a_record_of_format_1_still_resumes(ommat, tmp_path):
-    """checkpoint_1.json is what the first release wrote in this run. Never regenerate it."""
+    """checkpoint_1.json is what the first release wrote in this run. Never regenerate it.
+
+    It lacks the setting cutmix and the input apply_exif, as old records will lack new ones.
+    """
     for index in range(12):
         folder = tmp_path / "data" / ("odd" if index % 2 else "even")
         folder.mkdir(parents=True, exist_ok=True)

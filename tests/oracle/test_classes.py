@@ -183,6 +183,14 @@ def test_the_head_is_kept_only_for_the_same_classes(ommat, tmp_path, folders, na
     assert (load_file(tmp_path / "out" / "model.safetensors")["fc.bias"][1] < -1e-3) == kept
 
 
+def test_a_thousand_numbers_are_not_imagenets_classes(ommat, tmp_path):
+    write_classes(tmp_path, {"images": 1}, size=(8, 8))
+    (tmp_path / "list.txt").write_text("".join(f"images/0.png {i}\n" for i in range(1000)))
+    out, flags = tmp_path / "out", ["--size", 8, "--epochs", 1, "--batch", 500]
+    json_lines(ommat(*train_arguments("resnet10_mini", tmp_path / "list.txt", out, *flags)))
+    assert json.loads((out / "config.json").read_text())["label_names"][309] == "309"
+
+
 def test_an_empty_folder_keeps_its_place_with_a_warning(ommat, tmp_path):
     result = trained(ommat, tmp_path, ANIMALS, {"ant": 2, "bee": 0, "cow": 2})
     json_lines(result)

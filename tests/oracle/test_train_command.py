@@ -165,6 +165,18 @@ def test_a_bad_image_stops_the_run_or_is_skipped(ommat, tmp_path):
     assert json_lines(ommat(*arguments, "--skip-bad"))[0]["count"] == 17
 
 
+def test_doubtful_data_gets_warnings(ommat, tmp_path):
+    data = write_classes(tmp_path / "data", PETS)
+    for image in (data / "dog").iterdir():
+        image.write_bytes(image.read_bytes()[:200])
+    flags = ["--epochs", 1, "--batch", 18, "--val", data, "--skip-bad"]
+    result = ommat(*train_arguments(MINI, data, tmp_path / "out", *flags))
+    json_lines(result)
+    for words in ('"cat", "dog", "fox"', "is the training data", '"dog" has no training samples'):
+        assert words in result.stderr
+    assert "6 of them skipped" in (tmp_path / "out" / "report.html").read_text()
+
+
 def test_a_folder_that_holds_something_is_not_overwritten_unasked(ommat, data, tmp_path):
     (tmp_path / "config.json").write_text("mine")
     (tmp_path / "notes.txt").write_text("mine")

@@ -64,7 +64,7 @@ static void data_is_in_base64(void **state) {
 typedef struct run {
     om_report report;
     om_dataset *dataset;
-    om_epoch_record epochs[MOST_EPOCHS];
+    om_epoch epochs[MOST_EPOCHS];
     om_verdict verdicts[MOST_SAMPLES];
     char *names[MOST_CLASSES];
 } run;
@@ -101,8 +101,9 @@ static run *make_run(int32_t classes, int32_t epochs, int32_t samples) {
     }
     for (int32_t i = 0; i < epochs; i++) {
         double left = 1 / (1.25 + i / 8.0);
-        self->epochs[i] = (om_epoch_record){
-            2 * left, 1 - left, 0.2 + 2 * left, 0.9 - left, 0.01 * left, 61.5 + i % 3, 0.02};
+        self->epochs[i] =
+            (om_epoch){i + 1,      epochs,      2 * left,     1 - left, 0.2 + 2 * left,
+                       0.9 - left, 0.01 * left, 61.5 + i % 3, 0.02,     NULL};
     }
     for (int32_t i = 0; i < samples; i++) {
         int32_t slip = om_random_bits(1, (uint64_t)i) % 3 ? 0 : 1 + i % 7;
@@ -178,7 +179,7 @@ static void any_figures_can_be_drawn(void **state) {
         for (uint64_t i = 0; i < 3; i++) {
             double a = odd[om_random_bits(seed, 2 * i) % OM_COUNT(odd)];
             double b = odd[om_random_bits(seed, 2 * i + 1) % OM_COUNT(odd)];
-            self->epochs[i] = (om_epoch_record){a, b, b, a, a, b, a};
+            self->epochs[i] = (om_epoch){(int32_t)i + 1, 3, a, b, b, a, a, b, a, NULL};
         }
         char *page = page_of(self);
         assert_int_equal(occurrences(page, "<svg"), seed % 4 ? 4 : 0);

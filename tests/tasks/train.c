@@ -85,7 +85,7 @@ static void the_model_in_memory_is_the_one_in_the_folder(void **state) {
     om_model *model = load("model.safetensors", 1);
     om_prediction top[5];
     assert_ok(om_classify_file(model, "data/bee/0.png", 5, top)); /* Compiled with the old head. */
-    assert_ok(om_module_freeze(om_model_module(model), "[!f]*", true));
+    assert_ok(om_model_freeze(model, "backbone"));
     assert_ok(train(model, data, "out", OM_START_NEW, NULL));
     assert_int_equal(om_model_describe(model)->classes, 3);
     assert_string_equal(om_model_label(model, 2), "cat");
@@ -97,7 +97,9 @@ static void the_model_in_memory_is_the_one_in_the_folder(void **state) {
     assert_true(top[0].probability == expected[0].probability && top[0].probability > 1.0F / 3);
     assert_same_weights(model, saved);
 
-    om_scores scores;
+    om_scores scores = {0};
+    assert_fails(om_evaluate(saved, data, NULL, &scores), OM_ERROR_ARGUMENT, "size");
+    scores.size = sizeof scores;
     assert_ok(om_evaluate(saved, data, OM_EVALUATION(.batch_size = 5), &scores));
     assert_true(scores.count == 12 && scores.top5 == 1);
     assert_fails(om_evaluate(saved, data, OM_EVALUATION(.reserved = 1), &scores),
@@ -108,6 +110,43 @@ static void the_model_in_memory_is_the_one_in_the_folder(void **state) {
     assert_fails(om_train(saved, NULL, "x", NULL), OM_ERROR_ARGUMENT, "missing");
     om_model_destroy(saved);
     om_model_destroy(model);
+    om_dataset_release(data);
+}
+
+static bool count_bad(const char *message, void *count) {
+    assert_non_null(strstr(message, "data/ant/bad.jpg"));
+    return ++*(int *)count;
+}
+
+static void one_handle_serves_every_call_though_an_image_is_skipped(void **state) {
+    (void)state;
+    om_dataset_release(write_data());
+    write_bytes("data/ant/bad.jpg", "\xff\xd8\xff\xe0 cut short", 14);
+    write_model();
+    int skipped = 0;
+    om_dataset *data = NULL;
+    assert_ok(om_dataset_open((const char *[]){"data"}, 1,
+                              OM_DATASET(.on_bad = count_bad, .on_bad_user = &skipped), &data));
+    om_model *unbroken = load("model.safetensors", 1);
+    assert_ok(train(unbroken, data, "unbroken", OM_START_NEW, NULL));
+    om_scores scores = {.size = sizeof scores};
+    assert_ok(om_evaluate(unbroken, data, NULL, &scores));
+    assert_int_equal(scores.count, 12);
+
+    om_model *model = load("model.safetensors", 1);
+    assert_int_equal(train(model, data, "out", OM_START_NEW, &(observer){.batches_left = 2}),
+                     OM_ERROR_CANCELLED);
+    assert_ok(train(model, data, "out", OM_START_RESUME, NULL));
+    assert_ok(train(model, data, "again", OM_START_NEW, NULL));
+    om_model_destroy(model);
+    model = load("model.safetensors", 1);
+    assert_ok(train(model, data, "unbroken", OM_START_RESUME, NULL));
+    om_model *resumed = load("out", 1);
+    assert_same_weights(resumed, unbroken);
+    assert_int_equal(skipped, 1);
+    om_model_destroy(resumed);
+    om_model_destroy(model);
+    om_model_destroy(unbroken);
     om_dataset_release(data);
 }
 
@@ -148,6 +187,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_run_cancelled_after_every_batch_ends_the_same),
         scratch_test(the_model_in_memory_is_the_one_in_the_folder),
+        scratch_test(one_handle_serves_every_call_though_an_image_is_skipped),
         scratch_test(each_class_gives_its_share_and_keeps_a_sample),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

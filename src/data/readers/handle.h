@@ -44,8 +44,6 @@ const om_source *om_find_source(const om_dataset *dataset, int64_t *index);
 /* The label, if it is known without reading the record; or OM_NO_LABEL. */
 int32_t om_known_label(const om_dataset *dataset, int64_t index);
 
-bool om_is_skipped(const om_dataset *dataset, int64_t index);
-
 /* The two halves of om_dataset_read. */
 om_status om_read_contents(const om_dataset *dataset, int64_t index, om_sample *sample);
 om_status om_find_sample_image(const om_dataset *dataset, int64_t index, om_sample *sample);

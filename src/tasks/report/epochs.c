@@ -21,7 +21,7 @@ static const struct {
     [WAIT] = {"Waiting for data", true},
 };
 
-static double figure(const om_epoch_record *epoch, int column) {
+static double figure(const om_epoch *epoch, int column) {
     const double figures[COLUMNS] = {
         [LOSS] = epoch->loss,           [VAL_LOSS] = epoch->val_loss,
         [TOP1] = epoch->top1,           [VAL_TOP1] = epoch->val_top1,

@@ -12,7 +12,7 @@
 #define RECORD_KEY "ommat_run"
 
 #define KEY(field)                                                                                 \
-    { #field, offsetof(om_epoch_record, field) }
+    { #field, offsetof(om_epoch, field) }
 
 static const struct {
     const char *key;
@@ -21,15 +21,14 @@ static const struct {
                KEY(val_top1),       KEY(rate), KEY(images_per_second),
                KEY(data_wait_share)};
 
-static double *figure(const om_epoch_record *record, size_t index) {
+static double *figure(const om_epoch *record, size_t index) {
     return (double *)((const char *)record + figures[index].offset);
 }
 
-json_t *om_epoch_to_json(const om_epoch_record *history, int32_t epoch) {
-    json_t *object = json_pack("{si}", "epoch", epoch + 1);
+json_t *om_epoch_to_json(const om_epoch *epoch) {
+    json_t *object = json_pack("{si}", "epoch", epoch->epoch);
     for (size_t i = 0; i < OM_COUNT(figures); i++) {
-        if (om_json_set(object, figures[i].key, om_json_figure(*figure(&history[epoch], i))) !=
-            OM_OK) {
+        if (om_json_set(object, figures[i].key, om_json_figure(*figure(epoch, i))) != OM_OK) {
             json_decref(object);
             return NULL;
         }
@@ -41,7 +40,7 @@ static json_t *make_record(const om_train_state *state) {
     const om_train_position *at = &state->position;
     json_t *history = json_array();
     for (int32_t epoch = 0; epoch < at->epoch; epoch++) {
-        om_json_append(&history, om_epoch_to_json(state->history, epoch));
+        om_json_append(&history, om_epoch_to_json(&state->history[epoch]));
     }
     return json_pack("{so sO ss s{si sI sf sf sf sf} so}", "settings",
                      om_settings_to_json(&state->settings), "inputs", state->inputs, "machine",
@@ -88,7 +87,8 @@ om_status om_checkpoint_open(const char *path, om_checkpoint *checkpoint) {
     checkpoint->settings = json_object_get(checkpoint->record, "settings");
     checkpoint->inputs = json_object_get(checkpoint->record, "inputs");
     checkpoint->machine = json_string_value(json_object_get(checkpoint->record, "machine"));
-    return checkpoint->machine ? OM_OK : damaged("record of the run");
+    return checkpoint->machine && json_is_object(checkpoint->inputs) ? OM_OK
+                                                                     : damaged("record of the run");
 }
 
 static om_status read_position(json_t *stored, int32_t epochs, int64_t batches,
@@ -115,6 +115,7 @@ om_status om_checkpoint_restore(const om_checkpoint *checkpoint, int64_t batches
         return damaged("history");
     }
     for (size_t epoch = 0; epoch < json_array_size(history); epoch++) {
+        state->history[epoch].epoch = (int32_t)epoch + 1;
         for (size_t i = 0; i < OM_COUNT(figures); i++) {
             const json_t *value = json_object_get(json_array_get(history, epoch), figures[i].key);
             *figure(&state->history[epoch], i) =

@@ -20,11 +20,11 @@ typedef struct om_train_state {
     json_t *inputs;   /* See om_inputs_fingerprint. */
     char machine[64]; /* What else the bits depend on. */
     om_train_position position;
-    om_epoch_record *history; /* With room for every epoch. */
+    om_epoch *history; /* With room for every epoch. */
 } om_train_state;
 
-/* An epoch, counted from 0, as the metrics file and checkpoints have it; NULL without memory. */
-json_t *om_epoch_to_json(const om_epoch_record *history, int32_t epoch);
+/* An epoch as the metrics file and checkpoints have it; NULL without memory. */
+json_t *om_epoch_to_json(const om_epoch *epoch);
 
 om_status om_checkpoint_write(const om_train_state *state, const om_learner *learner,
                               const char *path);
@@ -32,7 +32,7 @@ om_status om_checkpoint_write(const om_train_state *state, const om_learner *lea
 typedef struct om_checkpoint {
     om_safetensors file;
     json_t *record;
-    const json_t *settings, *inputs; /* Parts of the record. */
+    json_t *settings, *inputs; /* Parts of the record. */
     const char *machine;
 } om_checkpoint;
 

@@ -1,11 +1,11 @@
 #include "tasks/train/defaults.h"
 
 #include "core/arithmetic.h"
+#include "tasks/feed.h"
 
 #include <math.h>
 
 enum {
-    SMALL_SIDE = 64,
     SMALLEST_BATCH = 16,
     STEPS_WORTH_A_LARGER_BATCH = 50,
     FEWEST_FOR_STATISTICS = 8,
@@ -41,7 +41,7 @@ int32_t om_batch_size_for(const om_train_settings *settings, int64_t samples) {
 }
 
 static void choose_length(const om_train_case *given, om_train_settings *settings) {
-    int64_t batch = given->side <= SMALL_SIDE ? 128 : 32;
+    int64_t batch = given->side <= OM_SMALL_SIDE ? 128 : 32;
     while (batch > SMALLEST_BATCH && given->samples / batch < STEPS_WORTH_A_LARGER_BATCH) {
         batch /= 2;
     }
@@ -80,7 +80,7 @@ void om_choose_settings(const om_train_case *given, om_train_settings *settings)
     choose_length(given, settings);
     choose_rates(given, settings);
     /* A short run has no time to learn from crops that may miss their subject. */
-    choose(&settings->min_crop_area, given->pretrained && given->side > SMALL_SIDE ? 0.35 : 0);
+    choose(&settings->min_crop_area, given->pretrained && given->side > OM_SMALL_SIDE ? 0.35 : 0);
     double *const off[] = {&settings->label_smoothing, &settings->mirror, &settings->rotation,
                            &settings->color_jitter,    &settings->erase,  &settings->mixup,
                            &settings->cutmix};

@@ -3,12 +3,18 @@
 #include "core/arithmetic.h"
 #include "core/random.h"
 #include "formats/json_writer.h"
+#include "formats/recipe_writer.h"
 #include "tasks/train/settings.h"
 
 #include <inttypes.h>
 
 /* Reading all of a large data set would cost as much as an epoch. */
 enum { MOST_SAMPLES_READ = 512 };
+
+/* So many images may differ, or one, since a user who meets a bad one will mend it. */
+enum { IMAGES_PER_REPAIR = 20, HASH_DIGITS = 4 };
+
+#define IMAGES_KEY "image_hashes"
 
 /* Against accidents, not against forgers. */
 static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length) {
@@ -52,91 +58,138 @@ static om_status hash_sample(const om_dataset *dataset, int64_t index, om_sample
     return status == OM_ERROR_MEMORY ? status : OM_OK;
 }
 
+static json_t *hash_text(uint64_t hash) {
+    return json_sprintf("%016" PRIx64, hash);
+}
+
 static om_status add_data(json_t *inputs, const char *key, om_dataset *dataset) {
     if (!dataset) {
-        return om_json_set(inputs, key, json_string("none"));
+        return om_json_set(inputs, key, json_null());
     }
     const om_dataset_labels *labels = NULL;
     OM_TRY(om_dataset_find_labels(dataset, &labels));
     int64_t count = om_dataset_describe(dataset)->samples;
     uint64_t label_hash = hash_bytes(0, labels->of_sample, (size_t)count * sizeof(int32_t));
-    uint64_t image_hash = 0;
+    char hashes[MOST_SAMPLES_READ * HASH_DIGITS + 1] = "";
+    char *end = hashes;
     om_sample sample = {0};
     om_status status = OM_OK;
     for (int64_t i = 0; status == OM_OK && i < count; i += om_ceil_div(count, MOST_SAMPLES_READ)) {
-        status = hash_sample(dataset, i, &sample, &image_hash);
+        uint64_t hash = 0;
+        status = hash_sample(dataset, i, &sample, &hash);
+        end += snprintf(end, HASH_DIGITS + 1, "%04x", (unsigned)(hash & 0xffff));
     }
     om_sample_free(&sample);
     OM_TRY(status);
     return om_json_set(inputs, key,
-                       json_sprintf("%" PRId64 " samples (labels %08x, images %08x)", count,
-                                    (uint32_t)label_hash, (uint32_t)image_hash));
+                       json_pack("{sI so ss}", "samples", (json_int_t)count, "labels_hash",
+                                 hash_text(label_hash), IMAGES_KEY, hashes));
 }
 
 static json_t *describe_model(const om_model *model) {
-    const char *name = model->classifier.architecture;
-    return model->first_weights
-               ? json_sprintf("%s (weights %08x)", name, (uint32_t)model->first_weights)
-               : json_sprintf("%s (random weights)", name);
+    return json_pack("{ss so}", "architecture", model->classifier.architecture, "weights_hash",
+                     model->first_weights ? hash_text(model->first_weights) : json_null());
 }
 
-static json_t *describe_classes(const om_classifier *model) {
-    uint64_t hash = 0;
-    for (int32_t i = 0; i < model->classes; i++) {
-        hash = hash_bytes(hash, model->labels[i], strlen(model->labels[i]));
-    }
-    return json_sprintf("%d classes (names %08x)", model->classes, (uint32_t)hash);
-}
-
-static json_t *describe_preprocessing(const om_model *model) {
-    const om_preprocessing *steps = &model->classifier.preprocessing;
-    const int32_t resizing[] = {steps->resize_height, steps->resize_width,
-                                (int32_t)steps->resize_mode, (int32_t)steps->filter,
-                                (int32_t)steps->crop_rounding};
-    uint64_t scaling = hash_bytes(0, &steps->rescale, sizeof steps->rescale);
-    scaling = hash_bytes(scaling, steps->mean, (size_t)steps->channels * sizeof(float));
-    scaling = hash_bytes(scaling, steps->std, (size_t)steps->channels * sizeof(float));
-    return json_sprintf("%dx%d (resizing %08x, mean and std %08x, EXIF %s)", steps->height,
-                        steps->width, (uint32_t)hash_bytes(0, resizing, sizeof resizing),
-                        (uint32_t)scaling, model->apply_exif ? "applied" : "ignored");
-}
-
-static json_t *describe_frozen(const om_module *net) {
-    int count = 0;
-    uint64_t hash = 0;
+static json_t *list_frozen(const om_module *net) {
+    json_t *names = json_array();
     for (int i = 0; i < net->parameter_count; i++) {
         const om_parameter *parameter = net->parameters[i];
         if (parameter->kind != OM_BUFFER && !parameter->trainable) {
-            hash = hash_bytes(hash, parameter->name, strlen(parameter->name));
-            count++;
+            om_json_append(&names, json_string(parameter->name));
         }
     }
-    return count ? json_sprintf("%d tensors (names %08x)", count, (uint32_t)hash)
-                 : json_string("none");
+    return names;
+}
+
+/* In timm's terms, which other programs' files have fixed. */
+static om_status add_preprocessing(json_t *inputs, const om_model *model) {
+    const om_recipe recipe = {model->classifier.preprocessing, model->classifier.crop_fraction};
+    OM_TRY(om_recipe_write_timm(&recipe, inputs));
+    OM_TRY(om_json_set(inputs, "crop_rounding",
+                       json_string(om_crop_rounding_names[recipe.steps.crop_rounding])));
+    return om_json_set(inputs, "apply_exif", json_boolean(model->apply_exif));
 }
 
 om_status om_inputs_fingerprint(const om_model *model, om_dataset *training, om_dataset *validation,
                                 json_t **inputs) {
     const om_classifier *classifier = &model->classifier;
-    *inputs =
-        json_pack("{so so so so}", "model", describe_model(model), "preprocessing",
-                  describe_preprocessing(model), "frozen part", describe_frozen(classifier->net),
-                  "set of classes", describe_classes(classifier));
+    *inputs = json_pack("{so so so}", "model", describe_model(model), "frozen",
+                        list_frozen(classifier->net), "classes",
+                        om_json_strings(classifier->classes, classifier->labels));
     OM_TRY(om_json_made(*inputs));
-    OM_TRY(add_data(*inputs, "training set", training));
-    return add_data(*inputs, "validation set", validation);
+    OM_TRY(add_preprocessing(*inputs, model));
+    OM_TRY(add_data(*inputs, "training", training));
+    return add_data(*inputs, "validation", validation);
 }
 
-om_status om_inputs_compare(json_t *now, const json_t *before) {
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach(now, key, value) {
-        const char *stored = json_string_value(json_object_get(before, key));
-        if (!stored) {
-            return OM_FAIL(OM_ERROR_FORMAT, "its record of the %s is missing", key);
+typedef struct brief {
+    char text[300];
+} brief;
+
+static brief show(const json_t *value) {
+    brief shown = {"nothing"};
+    if (value && !json_is_null(value)) {
+        size_t length = json_dumpb(value, shown.text, sizeof shown.text - 1,
+                                   JSON_ENCODE_ANY | JSON_REAL_PRECISION(7));
+        shown.text[length < sizeof shown.text ? length : 0] = '\0';
+    }
+    return shown.text[0] ? shown : (brief){"a long value"};
+}
+
+/* Of two lists, names the first item that differs. */
+static om_status compare(const char *key, const char *part, const json_t *now,
+                         const json_t *before) {
+    if (json_equal(now, before)) {
+        return OM_OK;
+    }
+    brief what;
+    (void)snprintf(what.text, sizeof what.text, "%s%s%s", key, *part ? "." : "", part);
+    if (json_is_array(now) && json_is_array(before)) {
+        size_t i = 0;
+        while (json_equal(json_array_get(now, i), json_array_get(before, i))) {
+            i++;
         }
-        if (strcmp(stored, json_string_value(value)) != 0) {
-            return om_refuse_change(key, json_string_value(value), stored);
+        now = json_array_get(now, i);
+        before = json_array_get(before, i);
+        size_t used = strlen(what.text);
+        (void)snprintf(what.text + used, sizeof what.text - used, "[%zu]", i);
+    }
+    return om_refuse_change(what.text, show(now).text, show(before).text);
+}
+
+static om_status compare_images(const char *key, const json_t *now, const json_t *before,
+                                int *changed) {
+    size_t length = json_string_length(now);
+    int count = (int)(length / HASH_DIGITS);
+    int different = length == json_string_length(before) ? 0 : count;
+    for (size_t at = 0; length == json_string_length(before) && at < length; at += HASH_DIGITS) {
+        different +=
+            memcmp(json_string_value(now) + at, json_string_value(before) + at, HASH_DIGITS) != 0;
+    }
+    *changed += different;
+    return different <= om_max(count / IMAGES_PER_REPAIR, 1)
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_ARGUMENT,
+                         "cannot resume, since %d of the %d %s images that were checked have "
+                         "changed; change them back, or start again (--overwrite)",
+                         different, count, key);
+}
+
+om_status om_inputs_compare(const json_t *now, json_t *before, int *changed) {
+    const char *key = NULL;
+    json_t *stored = NULL;
+    json_object_foreach(before, key, stored) {
+        const json_t *current = json_object_get(now, key);
+        if (!json_is_object(current) || !json_is_object(stored)) {
+            OM_TRY(compare(key, "", current, stored));
+        }
+        const char *part = NULL;
+        json_t *value = NULL;
+        json_object_foreach(stored, part, value) {
+            const json_t *ours = json_object_get(current, part);
+            OM_TRY(strcmp(part, IMAGES_KEY) == 0 ? compare_images(key, ours, value, changed)
+                                                 : compare(key, part, ours, value));
         }
     }
     return OM_OK;

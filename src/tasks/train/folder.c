@@ -99,14 +99,18 @@ static om_status remove_file(const om_run_folder *folder, const char *name) {
                : OM_FAIL(OM_ERROR_IO, "cannot remove %s from %s: %m", name, folder->path);
 }
 
-om_status om_run_folder_clean(om_run_folder *folder, bool results_too) {
+om_status om_run_folder_remove_leftovers(om_run_folder *folder) {
     rewinddir(folder->listing);
     for (struct dirent *entry = readdir(folder->listing); entry; entry = readdir(folder->listing)) {
         if (fnmatch(".ommat-*.part", entry->d_name, 0) == 0) { /* As core/new_file.h names them. */
             OM_TRY(remove_file(folder, entry->d_name));
         }
     }
-    for (const char *const *name = results; results_too && *name; name++) {
+    return OM_OK;
+}
+
+om_status om_run_folder_remove_results(const om_run_folder *folder) {
+    for (const char *const *name = results; *name; name++) {
         OM_TRY(remove_file(folder, *name));
     }
     return OM_OK;

@@ -21,8 +21,11 @@ typedef struct om_run_folder {
 om_status om_run_folder_open(const char *path, om_train_start start, const char *source,
                              om_run_folder *folder);
 
-/* Removes the temporary files of a run that was killed, and if asked an earlier run's results. */
-om_status om_run_folder_clean(om_run_folder *folder, bool results_too);
+/* The temporary files of a run that was killed. */
+om_status om_run_folder_remove_leftovers(om_run_folder *folder);
+
+/* What an earlier run wrote. */
+om_status om_run_folder_remove_results(const om_run_folder *folder);
 
 void om_run_folder_close(om_run_folder *folder);
 

@@ -6,6 +6,7 @@
 #include "formats/resnet_weights.h"
 #include "tasks/class_index.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 static om_status check_classes(const om_dataset_labels *labels) {
@@ -29,19 +30,21 @@ static om_status check_classes(const om_dataset_labels *labels) {
                          OM_MAX_CLASSES);
 }
 
-/* Equal counts of numbers and of names prove nothing, except for ImageNet's well-known order. */
+/* Equal counts of numbers and of names prove nothing, except in ImageNet's own records.
+ * labels lacks the class at own among the data's. */
 static om_status has_same_classes(const om_classifier *model, om_dataset *dataset,
-                                  const om_dataset_labels *labels, int32_t *indices, om_note *note,
-                                  bool *same) {
+                                  const om_dataset_labels *labels, int32_t own, int32_t *indices,
+                                  om_note *note, bool *same) {
     *same = false;
     if (labels->class_count != model->classes) {
         return OM_OK;
     }
     om_status status = om_classes_match(dataset, model, indices, note);
-    bool imagenet = model->classes == OM_IMAGENET_CLASSES && model->wordnet_ids;
+    bool imagenet =
+        labels->may_count_from_one && model->classes == OM_IMAGENET_CLASSES && model->wordnet_ids;
     *same = status == OM_OK && (imagenet || !note->by_position);
     for (int32_t i = 0; *same && i < labels->class_count; i++) {
-        *same = indices[i] >= 0;
+        *same = indices[i + (i >= own)] >= 0;
     }
     return status == OM_ERROR_ARGUMENT ? OM_OK : status;
 }
@@ -98,11 +101,8 @@ static om_status check_names(const om_class *classes, const om_classifier *head)
     return status;
 }
 
-static om_status replace_head(om_model *model, const om_dataset_labels *labels, int32_t *indices) {
+static om_status replace_head(om_model *model, const om_dataset_labels *labels) {
     om_classifier head = {.classes = labels->class_count};
-    for (int32_t i = 0; i < head.classes; i++) {
-        indices[i] = i;
-    }
     om_status status = name_classes(labels->classes, &head);
     if (status == OM_OK) {
         status = check_names(labels->classes, &head);
@@ -114,31 +114,54 @@ static om_status replace_head(om_model *model, const om_dataset_labels *labels, 
     return om_model_replace_head(model, head.classes, head.labels, head.wordnet_ids);
 }
 
-static om_status choose_head(om_model *model, om_dataset *dataset, const om_dataset_labels *labels,
-                             int32_t *indices, om_note *note) {
-    OM_TRY(check_classes(labels));
+static bool is_own_folder(const om_dataset *dataset, const om_class *class, const char *folder) {
+    char path[PATH_MAX];
+    return class->samples == 0 && class->name &&
+           strcmp(om_dataset_describe(dataset)->format, "folder") == 0 && realpath(folder, path) &&
+           strcmp(strrchr(path, '/') + 1, class->name) == 0;
+}
+
+/* classes and indices have room for each of the data's classes. */
+static om_status choose_head(om_model *model, om_dataset *dataset, const om_dataset_labels *all,
+                             const char *folder, om_class *classes, int32_t *indices,
+                             om_note *note) {
+    om_dataset_labels wanted = {.classes = classes, .may_count_from_one = all->may_count_from_one};
+    int32_t own = all->class_count;
+    for (int32_t i = 0; i < all->class_count; i++) {
+        if (is_own_folder(dataset, &all->classes[i], folder)) {
+            own = i;
+        } else {
+            classes[wanted.class_count++] = all->classes[i];
+        }
+    }
+    OM_TRY(check_classes(&wanted));
     bool same = false;
-    OM_TRY(has_same_classes(&model->classifier, dataset, labels, indices, note, &same));
+    OM_TRY(has_same_classes(&model->classifier, dataset, &wanted, own, indices, note, &same));
     if (same) {
         return OM_OK;
     }
+    for (int32_t i = 0; i < all->class_count; i++) {
+        indices[i] = i - (i > own);
+    }
     *note = (om_note){0};
-    return replace_head(model, labels, indices);
+    return replace_head(model, &wanted);
 }
 
-om_status om_fit_head(om_model *model, om_dataset *dataset, om_dataset **relabelled,
-                      om_note *note) {
+om_status om_fit_head(om_model *model, om_dataset *dataset, const char *folder,
+                      om_dataset **relabelled, om_note *note) {
     const om_dataset_labels *labels = NULL;
     OM_TRY(om_dataset_find_labels(dataset, &labels));
     int32_t *indices = om_alloc((size_t)labels->class_count, sizeof *indices);
-    if (!indices) {
-        return OM_ERROR_MEMORY;
+    om_class *classes = om_alloc((size_t)labels->class_count, sizeof *classes);
+    om_status status = OM_ERROR_MEMORY;
+    if (indices && classes) {
+        status = om_blame(choose_head(model, dataset, labels, folder, classes, indices, note),
+                          om_dataset_describe(dataset)->name);
     }
-    om_status status = om_blame(choose_head(model, dataset, labels, indices, note),
-                                om_dataset_describe(dataset)->name);
     if (status == OM_OK) {
         status = om_dataset_relabel(dataset, indices, relabelled);
     }
+    om_free(classes);
     om_free(indices);
     return status;
 }

@@ -6,7 +6,9 @@
 #include "tasks/model.h"
 
 /* Keeps the model's last layer if the classes are the same, and otherwise replaces it. relabelled
- * has the indices of whichever it is. */
-om_status om_fit_head(om_model *model, om_dataset *dataset, om_dataset **relabelled, om_note *note);
+ * has the indices of whichever it is. The run's own folder, should it lie among the class
+ * folders, is no class. */
+om_status om_fit_head(om_model *model, om_dataset *dataset, const char *folder,
+                      om_dataset **relabelled, om_note *note);
 
 #endif

@@ -26,7 +26,8 @@ static int64_t draw(const om_dataset_labels *labels, int64_t total, double share
     int64_t *kept = indices;
     int64_t *held = indices + kept_count;
     for (int64_t i = 0; i < total; i++) {
-        quota *class = &quotas[om_class_position(labels, labels->of_sample[i])];
+        int32_t position = om_class_position(labels, labels->of_sample[i]);
+        quota *class = position < 0 ? &(quota){1, 0} : &quotas[position];
         uint64_t place = om_random_bits(key, (uint64_t)i) % (uint64_t)om_max(class->unseen--, 1);
         if (place < (uint64_t) class->wanted) {
             class->wanted--;

@@ -4,9 +4,8 @@
 
 #include "data/dataset.h"
 
-/* Every sample must have a label. Draws that share of each class, to the nearest sample, but never
- * its last one. held is NULL if that leaves nothing. The caller releases both data sets, even on
- * failure. */
+/* Draws that share of each class, to the nearest sample, but never its last one. held is NULL if
+ * that leaves nothing. The caller releases both data sets, even on failure. */
 om_status om_hold_out(om_dataset *dataset, double share, uint64_t seed, om_dataset **kept,
                       om_dataset **held);
 

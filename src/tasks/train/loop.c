@@ -8,6 +8,7 @@
 
 enum {
     DEFAULT_CHECKPOINT_SECONDS = 300,
+    SECONDS_WORTH_SAVING = 10,
     /* An epoch's end gets a checkpoint once so many times the last one's cost has passed. */
     WORK_PER_CHECKPOINT = 100,
     /* Until it is measured: scoring a sample takes a quarter of the time of learning from it. */
@@ -42,6 +43,9 @@ static om_status save(loop *self) {
     if (!om_learner_is_finite(&run->learner)) {
         return diverged(self, "the weights are");
     }
+    if (!self->has_checkpoint && run->options.start == OM_START_OVERWRITE) {
+        OM_TRY(om_run_folder_remove_results(&run->folder));
+    }
     OM_TRY(om_checkpoint_write(&run->state, &run->learner, run->folder.checkpoint.text));
     self->has_checkpoint = true;
     self->saved_at = now();
@@ -53,6 +57,19 @@ static om_status stop(loop *self) {
     OM_TRY(save(self));
     return OM_FAIL(OM_ERROR_CANCELLED, "stopped, and saved %s: go on from there with --resume",
                    self->run->folder.checkpoint.text);
+}
+
+/* Passes on a failure to read the data, which leaves the run fit to resume once that is mended. A
+ * run that has barely begun leaves nothing, so that its command can simply be given again. */
+static om_status save_despite(loop *self, om_status status) {
+    const om_train_position *at = self->at;
+    if (at->epoch > 0 || at->batch == self->run->batches || at->seconds > SECONDS_WORTH_SAVING) {
+        char cause[OM_MESSAGE_BYTES];
+        (void)snprintf(cause, sizeof cause, "%s", om_last_error());
+        om_set_error("%s%s", cause,
+                     save(self) == OM_OK ? "; saved a checkpoint, for --resume" : "");
+    }
+    return status;
 }
 
 static double samples_seen(const loop *self) {
@@ -111,7 +128,10 @@ static om_status take_step(loop *self) {
     double start = now();
     om_batch *batch = NULL;
     while (!batch) { /* The feed marks the end of an epoch with NULL. */
-        OM_TRY(om_pipeline_next(run->pipeline, &batch));
+        om_status status = om_pipeline_next(run->pipeline, &batch);
+        if (status != OM_OK) {
+            return save_despite(self, status);
+        }
     }
     double fed = now();
     double loss = 0;
@@ -151,14 +171,18 @@ static om_status validate(loop *self, om_scores *scores) {
     om_status status = om_score(run->model, run->validation,
                                 OM_EVALUATION(.on_progress = goes_on_validating, .user = self),
                                 scores, run->verdicts);
-    OM_TRY(status == OM_ERROR_CANCELLED ? stop(self) : status);
+    if (status != OM_OK) {
+        return status == OM_ERROR_CANCELLED ? stop(self) : save_despite(self, status);
+    }
     self->validation_seconds = now() - start;
     return isnan(scores->loss) ? diverged(self, "the validation scores are") : OM_OK;
 }
 
-static om_epoch_record close_epoch(loop *self, const om_scores *scores) {
+static om_epoch close_epoch(loop *self, const om_scores *scores) {
     om_train_position *at = self->at;
-    const om_epoch_record record = {
+    const om_epoch record = {
+        .epoch = at->epoch + 1,
+        .epochs = self->epochs,
         .loss = at->loss_sum / (double)at->batch,
         .top1 = at->correct / samples_seen(self),
         .val_loss = scores->loss,
@@ -177,17 +201,17 @@ static om_status run_epoch(loop *self) {
     om_scores scores;
     OM_TRY(take_steps(self));
     OM_TRY(validate(self, &scores));
-    om_epoch_record record = close_epoch(self, &scores);
+    om_epoch record = close_epoch(self, &scores);
     if (self->at->epoch == self->epochs ||
         now() - self->saved_at >= WORK_PER_CHECKPOINT * self->saving_seconds) {
         OM_TRY(save(self));
     }
     OM_TRY(om_run_write_metrics(self->run));
     if (options->on_epoch) {
-        options->on_epoch(&(om_epoch){self->at->epoch, self->epochs, record.loss, record.top1,
-                                      record.val_loss, record.val_top1, record.rate,
-                                      record.images_per_second, record.data_wait_share},
-                          options->user);
+        om_epoch_line line;
+        OM_TRY(om_format_epoch(&record, &line));
+        record.json = line.text;
+        options->on_epoch(&record, options->user);
     }
     return OM_OK;
 }

@@ -8,13 +8,20 @@
 
 enum { MOST_FACTS = 32 };
 
+om_status om_format_epoch(const om_epoch *epoch, om_epoch_line *line) {
+    *line = (om_epoch_line){""};
+    json_t *object = om_epoch_to_json(epoch);
+    size_t length = json_dumpb(object, line->text, sizeof line->text - 1, JSON_REAL_PRECISION(7));
+    om_status status = om_json_made(length ? object : NULL);
+    json_decref(object);
+    return status;
+}
+
 static om_status write_lines(const om_train_state *state, FILE *stream) {
     for (int32_t epoch = 0; epoch < state->position.epoch; epoch++) {
-        json_t *line = om_epoch_to_json(state->history, epoch);
-        OM_TRY(om_json_made(line));
-        (void)json_dumpf(line, stream, JSON_REAL_PRECISION(7));
-        (void)fputc('\n', stream);
-        json_decref(line);
+        om_epoch_line line;
+        OM_TRY(om_format_epoch(&state->history[epoch], &line));
+        (void)fprintf(stream, "%s\n", line.text);
     }
     return OM_OK;
 }
@@ -42,8 +49,16 @@ static char *describe_data(const om_dataset *dataset, bool held_out) {
         return om_string_copy("none");
     }
     const om_dataset_info *info = om_dataset_describe(dataset);
-    return om_string_format("%" PRId64 " samples %s %s", info->samples,
-                            held_out ? "held out of" : "of", info->name);
+    int64_t skipped = 0;
+    for (int64_t i = 0; i < info->samples; i++) {
+        skipped += om_is_skipped(dataset, i);
+    }
+    char bad[64] = "";
+    if (skipped > 0) {
+        (void)snprintf(bad, sizeof bad, "; %" PRId64 " of them skipped as bad", skipped);
+    }
+    return om_string_format("%" PRId64 " samples %s %s%s", info->samples,
+                            held_out ? "held out of" : "of", info->name, bad);
 }
 
 static om_status list_facts(const om_run *run, json_t *settings, fact_list *list) {

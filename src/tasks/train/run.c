@@ -4,20 +4,7 @@
 #include "core/memory.h"
 #include "core/options.h"
 
-#include <stdarg.h>
-
 OM_ENDS_WITH(om_train_options, reserved);
-
-void om_run_note(const om_run *run, const char *format, ...) {
-    char message[OM_MESSAGE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    if (run->options.on_note && message[0]) {
-        run->options.on_note(message, run->options.user);
-    }
-}
 
 static om_status read_options(const om_train_options *given, om_run *run) {
     om_train_options *options = &run->options;
@@ -40,8 +27,9 @@ static om_status carry_out(om_run *run, om_dataset *dataset, const char *folder)
     OM_TRY(om_run_folder_open(folder, run->options.start, run->model->info.weights_file,
                               &run->folder));
     OM_TRY(om_run_prepare(run, dataset));
-    OM_TRY(om_run_folder_clean(&run->folder, run->options.start == OM_START_OVERWRITE));
+    OM_TRY(om_run_folder_remove_leftovers(&run->folder));
     OM_TRY(om_run_epochs(run));
+    OM_TRY(om_run_note_unlearnt(run));
     run->model->trained = true;
     run->model->new_head = false;
     run->model->first_weights = 0;

@@ -4,6 +4,7 @@
 #include "core/options.h"
 #include "formats/json_writer.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -27,20 +28,21 @@ static const setting table[] = {
     {KEY(epochs), 1, 100000, .whole = true},
     {KEY(batch), 1, 65536, .whole = true},
     {KEY(optimizer), OM_OPTIMIZER_ADAMW, OM_OPTIMIZER_SGD, true, optimizers},
-    {KEY(rate), 0, .most = 1e30},
-    {KEY(head_rate_factor), 0, .most = 1000},
+    {KEY(rate), 1e-30, .most = 1e30},
+    {KEY(head_rate_factor), 1, .most = 1000},
     {KEY(warmup_steps), 1, 0x1p53, .whole = true},
     {KEY(weight_decay), 0, .most = 1000},
     {KEY(label_smoothing), 0, .most = 1},
     {KEY(holdout), 0, .most = 0.99},
     {KEY(keep_statistics), 0, 1, true, answers},
-    {KEY(min_crop_area), 0, .most = 1},
     {KEY(mirror), -1, 1, true, mirrorings},
-    {KEY(rotation), 0, .most = 180},
-    {KEY(color_jitter), 0, .most = 1},
-    {KEY(erase), 0, .most = 1},
-    {KEY(mixup), 0, .most = 100},
-    {KEY(cutmix), 0, .most = 100},
+    /* The feed has the limits of these. */
+    {KEY(min_crop_area), 0, .most = FLT_MAX},
+    {KEY(rotation), 0, .most = FLT_MAX},
+    {KEY(color_jitter), 0, .most = FLT_MAX},
+    {KEY(erase), 0, .most = FLT_MAX},
+    {KEY(mixup), 0, .most = FLT_MAX},
+    {KEY(cutmix), 0, .most = FLT_MAX},
 };
 
 static double *place_of(const om_train_settings *settings, const setting *row) {
@@ -148,13 +150,17 @@ json_t *om_settings_to_json(const om_train_settings *settings) {
 
 om_status om_refuse_change(const char *what, const char *now, const char *before) {
     return OM_FAIL(OM_ERROR_ARGUMENT,
-                   "cannot resume with another %s: it is %s, but the run began with %s; change it "
+                   "cannot resume, since %s is %s, but the run began with %s; change it "
                    "back, or start again (--overwrite)",
                    what, now, before);
 }
 
-/* NaN if it is absent, or of the wrong kind. */
+/* NaN if it is of the wrong kind. One that is absent is 0, so a new setting must mean by 0 what
+ * runs did before it. */
 static double read_value(const setting *row, const json_t *stored) {
+    if (!stored) {
+        return 0;
+    }
     for (int i = 0; row->names && json_is_string(stored) && i <= row->most - row->least; i++) {
         if (strcmp(json_string_value(stored), row->names[i]) == 0) {
             return row->least + i;
@@ -169,7 +175,7 @@ static om_status inherit_seed(const char *stored, om_train_settings *settings) {
         return OM_FAIL(OM_ERROR_FORMAT, "the setting seed is damaged");
     }
     if (settings->has_seed && settings->seed != seed) {
-        return om_refuse_change("seed", format_seed(settings->seed).text, stored);
+        return om_refuse_change("the seed", format_seed(settings->seed).text, stored);
     }
     settings->seed = seed;
     return OM_OK;
@@ -183,7 +189,7 @@ om_status om_settings_inherit(const json_t *stored, om_train_settings *settings)
         double *now = place_of(settings, row);
         if (!isnan(*now) && *now != before) {
             char what[64];
-            (void)snprintf(what, sizeof what, "setting of %s", row->key);
+            (void)snprintf(what, sizeof what, "the setting %s", row->key);
             return om_refuse_change(what, format_value(row, *now).text,
                                     format_value(row, before).text);
         }

@@ -10,28 +10,6 @@
 
 #include <inttypes.h>
 
-static int64_t count_samples(const om_dataset *dataset) {
-    return dataset ? om_dataset_describe(dataset)->samples : 0;
-}
-
-static om_status note_empty_classes(const om_run *run, om_dataset *dataset) {
-    const om_dataset_labels *labels = NULL;
-    OM_TRY(om_dataset_find_labels(dataset, &labels));
-    const char *name = NULL;
-    int32_t count = 0;
-    for (int32_t i = labels->class_count - 1; i >= 0; i--) {
-        if (labels->classes[i].samples == 0) {
-            name = labels->classes[i].name;
-            count++;
-        }
-    }
-    if (name) {
-        om_run_note(run, "the class \"%s\"%s no training samples, and will not be learnt", name,
-                    count > 1 ? " and others have" : " has");
-    }
-    return OM_OK;
-}
-
 static om_status find_validation(om_run *run) {
     om_train_settings *settings = &run->state.settings;
     om_choose_holdout(run->options.validation != NULL, settings);
@@ -63,10 +41,10 @@ static bool trains_head_only(const om_module *net) {
 static om_status decide(om_run *run, om_dataset *dataset) {
     om_model *model = run->model;
     om_note note = {0};
-    OM_TRY(om_fit_head(model, dataset, &run->training, &note));
+    OM_TRY(om_fit_head(model, dataset, run->folder.path, &run->training, &note));
     om_run_note(run, "%s", note.text);
-    OM_TRY(note_empty_classes(run, dataset));
     OM_TRY(find_validation(run));
+    OM_TRY(om_run_note_unlearnt(run));
 
     const om_module *net = model->classifier.net;
     const om_module *head = om_module_child(net, "fc");
@@ -74,7 +52,7 @@ static om_status decide(om_run *run, om_dataset *dataset) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the classes need a new head, so fc cannot be frozen");
     }
     const om_train_case given = {
-        .samples = count_samples(run->training),
+        .samples = om_count_samples(run->training),
         .classes = model->info.classes,
         .features = model->classifier.network.out_channels[OM_RESNET_STAGES - 1],
         .side = (int32_t)om_max(model->info.height, model->info.width),
@@ -118,7 +96,7 @@ static om_status equip(om_run *run) {
                    isa, device->threads, device->threads == 1 ? "" : "s");
     OM_TRY(om_inputs_fingerprint(run->model, run->training, run->validation, &state->inputs));
     state->history = om_alloc((size_t)state->settings.epochs, sizeof *state->history);
-    run->verdicts = om_alloc((size_t)count_samples(run->validation), sizeof *run->verdicts);
+    run->verdicts = om_alloc((size_t)om_count_samples(run->validation), sizeof *run->verdicts);
     return state->history && run->verdicts
                ? om_learner_open(run->model, &state->settings, &run->learner)
                : OM_ERROR_MEMORY;
@@ -126,7 +104,12 @@ static om_status equip(om_run *run) {
 
 static om_status resume(om_run *run, const om_checkpoint *checkpoint) {
     om_train_state *state = &run->state;
-    OM_TRY(om_inputs_compare(state->inputs, checkpoint->inputs));
+    int changed = 0;
+    OM_TRY(om_inputs_compare(state->inputs, checkpoint->inputs, &changed));
+    if (changed > 0) {
+        om_run_note(run, "%d image%s changed since the checkpoint; going on, as after a repair",
+                    changed, changed == 1 ? " has" : "s have");
+    }
     OM_TRY(om_checkpoint_restore(checkpoint, run->batches, state, &run->learner));
     if (state->position.epoch == state->settings.epochs) {
         om_run_note(run, "the run has finished its epochs; writing its results again");
@@ -140,24 +123,6 @@ static om_status resume(om_run *run, const om_checkpoint *checkpoint) {
                     checkpoint->machine, state->machine);
     }
     return OM_OK;
-}
-
-static void announce(const om_run *run) {
-    const om_train_settings *settings = &run->state.settings;
-    if (run->options.start == OM_START_RESUME) {
-        om_run_note(run, "there is no checkpoint yet, so the run starts from the beginning");
-    }
-    om_run_note(
-        run, "%s with %s head of %d classes: %g epoch%s of %" PRId64 " samples, batch %d, rate %g",
-        run->model->info.architecture, run->model->new_head ? "a new" : "its own",
-        run->model->info.classes, settings->epochs, settings->epochs == 1 ? "" : "s",
-        count_samples(run->training), run->batch_size, settings->rate);
-    if (run->held_out && run->validation) {
-        om_run_note(run, "there is no validation data, so %" PRId64 " samples are held out",
-                    count_samples(run->validation));
-    } else if (run->held_out) {
-        om_run_note(run, "there is no validation data, and too few samples to hold any out");
-    }
 }
 
 static om_status prepare(om_run *run, om_dataset *dataset, om_checkpoint *checkpoint) {
@@ -176,7 +141,7 @@ static om_status prepare(om_run *run, om_dataset *dataset, om_checkpoint *checkp
     if (resuming) {
         OM_TRY(om_blame(resume(run, checkpoint), path));
     } else {
-        announce(run);
+        om_run_announce(run);
     }
     return open_feed(run);
 }
