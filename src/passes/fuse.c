@@ -4,6 +4,8 @@
 #include "ops/loop.h"
 #include "passes/passes.h"
 
+#include <stdlib.h>
+
 /* The node behind one of reader's inputs, if nothing else reads that and more can still be applied
  * to it. A node is not moved to a later sweep, which would keep all its inputs until then. */
 static const om_node *sole_producer(const om_node *reader, int input) {
@@ -63,11 +65,13 @@ static bool is_plain_filter_grad(const om_node *node) {
     return node && node->op == &om_op_conv2d_filter_grad && !node->in[OM_CONV_SIDE_INPUT];
 }
 
-/* The derivative of a filter gradient is the sum of two, which is one over both their batches. */
+/* The derivative of a filter gradient is the sum of two, which is one over both their batches.
+ * Two that are far apart stay so, or the earlier one's inputs would be kept all that while. */
 static om_status fuse_filter_grads(const om_backend *backend, om_node *add) {
     const om_node *first = sole_producer(add, 0);
     const om_node *side = sole_producer(add, 1);
     if (!is_plain_filter_grad(first) || !is_plain_filter_grad(side) ||
+        abs(first->out->index - side->out->index) > 1 ||
         memcmp(first->attrs, side->attrs, first->op->attrs_size) != 0 ||
         !om_shape_equal(&first->in[OM_CONV_INPUT]->shape, &side->in[OM_CONV_INPUT]->shape)) {
         return OM_OK;

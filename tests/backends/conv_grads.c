@@ -17,26 +17,29 @@ static void trace_input_grad(om_context *ctx, om_value *const *in, om_value **ou
     out[0] = dx;
 }
 
+/* The sum for two pairs of an input and a result's gradient. */
+static om_value *sum_filter_grads(om_context *ctx, const conv_case *c, om_value *const *pairs) {
+    om_value *first = om_conv2d_filter_grad(ctx, pairs[0], pairs[1], c->filter.dims, &c->options);
+    return om_add(ctx, first,
+                  om_conv2d_filter_grad(ctx, pairs[2], pairs[3], c->filter.dims, &c->options));
+}
+
 static void trace_filter_grad(om_context *ctx, om_value *const *in, om_value **out, void *user) {
     const conv_case *c = user;
-    out[0] = om_conv2d_filter_grad(ctx, in[1], in[0], c->filter.dims, &c->options);
     if (c->residual) {
-        om_value *x = om_relu(ctx, in[1]);
-        om_value *dy = om_mul(ctx, in[0], in[0]);
-        out[0] =
-            om_add(ctx, out[0], om_conv2d_filter_grad(ctx, x, dy, c->filter.dims, &c->options));
+        out[0] = sum_filter_grads(
+            ctx, c, (om_value *[]){in[1], in[0], om_relu(ctx, in[1]), om_mul(ctx, in[0], in[0])});
+    } else {
+        out[0] = om_conv2d_filter_grad(ctx, in[1], in[0], c->filter.dims, &c->options);
     }
 }
 
 /* The same behind a pair that adds nothing, whose input is huge in every channel. */
 static void trace_behind_a_huge_pair(om_context *ctx, om_value *const *in, om_value **out,
                                      void *user) {
-    const conv_case *c = user;
     om_value *x = om_add(ctx, in[1], om_scalar(ctx, OM_F32, 1e8));
     om_value *dy = om_mul(ctx, in[0], om_scalar(ctx, OM_F32, 0));
-    om_value *nothing = om_conv2d_filter_grad(ctx, x, dy, c->filter.dims, &c->options);
-    trace_filter_grad(ctx, in, out, user);
-    out[0] = om_add(ctx, nothing, out[0]);
+    out[0] = sum_filter_grads(ctx, user, (om_value *[]){x, dy, in[1], in[0]});
 }
 
 static om_shape result_shape(const conv_case *c) {
