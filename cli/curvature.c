@@ -6,6 +6,7 @@
 #include "progress.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <math.h>
@@ -144,6 +145,7 @@ static void report_text(const om_curvature_info *info) {
            info->lowest_residual);
     printf("\n%-10s%12.6g +- %.2g (standard error of %d probes)\n\n", "Trace", info->trace,
            info->trace_error, info->probes);
+    puts("The error bars cover the solver and the probes, not the choice of samples.");
     printf("%d Hessian-vector products; %.1f MiB of Lanczos vectors\n", info->products,
            (double)info->vector_bytes / (1 << 20));
     for (int64_t i = 0; list_samples && i < info->samples; i++) {
@@ -155,6 +157,9 @@ static void report_text(const om_curvature_info *info) {
 static int check_usage(void) {
     if (data.count == 0) {
         return FAIL(STATUS_USAGE, "--data is missing (see ommat curvature --help)");
+    }
+    if (plot && fnmatch("*.svg", plot, FNM_CASEFOLD) != 0) {
+        return FAIL(STATUS_USAGE, "--plot writes SVG, so its name must end in .svg");
     }
     if (!plot && (options.density_probes || options.density_steps)) {
         return FAIL(STATUS_USAGE, "--density-probes and --density-steps need --plot");

@@ -5,6 +5,7 @@
 #include "model.h"
 #include "output.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 
@@ -62,8 +63,10 @@ static int preview(om_dataset *dataset, const om_feed_options *options, bool jso
 }
 
 static int run_preview(const invocation *call) {
-    return out ? with_feed(call, 16, preview)
-               : FAIL(STATUS_USAGE, "data preview needs --out FILE.png");
+    if (!out || fnmatch("*.png", out, FNM_CASEFOLD) != 0) {
+        return FAIL(STATUS_USAGE, "data preview needs --out FILE.png, with that suffix");
+    }
+    return with_feed(call, 16, preview);
 }
 
 static const flag preview_flags[] = {

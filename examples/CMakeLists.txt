@@ -17,6 +17,5 @@ target_link_libraries(edges PRIVATE ommat::ommat)
 add_test(NAME examples.edges COMMAND edges)
 set_tests_properties(examples.edges PROPERTIES PASS_REGULAR_EXPRESSION "^0 5 0 0\n")
 
-find_package(ZLIB REQUIRED)
 add_executable(fashion_mnist fashion_mnist.c)
-target_link_libraries(fashion_mnist PRIVATE ommat::ommat ZLIB::ZLIB)
+target_link_libraries(fashion_mnist PRIVATE ommat::ommat)

@@ -4,7 +4,6 @@
 #include <ommat/ommat.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <zlib.h>
 
 enum { SIDE = 28, PIXELS = SIDE * SIDE, CLASSES = 10, BATCH = 100, TRAIN = 60000, TEST = 10000 };
 enum { IMAGES, LABELS };
@@ -83,36 +82,31 @@ static void train_eagerly(om_context *ctx, learner *self, om_tensor **batch, om_
 
 /* The data. */
 
-typedef struct split {
-    unsigned char *pixels, *labels;
-} split;
-
-/* The bytes that follow a gzipped IDX file's header. */
-static unsigned char *read_idx(const char *folder, const char *name, int header, int bytes) {
-    char path[4096];
-    snprintf(path, sizeof path, "%s/%s-ubyte.gz", folder, name);
-    unsigned char *data = malloc((size_t)bytes);
-    gzFile file = gzopen(path, "rb");
-    if (!data || !file || gzread(file, data, header) != header ||
-        gzread(file, data, bytes) != bytes || gzgetc(file) != -1 || gzclose(file) != Z_OK) {
-        fprintf(stderr, "fashion_mnist: cannot read %s: install dataset-fashion-mnist\n", path);
-        exit(1);
-    }
+static om_dataset *open_split(const char *folder, om_split split) {
+    om_dataset *data = NULL;
+    check(om_dataset_open(&folder, 1, OM_DATASET(.split = split), &data), NULL);
     return data;
 }
 
 /* New tensors of the samples with these indices. */
-static void make_batch(const split *data, const int *indices, om_tensor **batch) {
+static void make_batch(const om_dataset *data, const int *indices, om_tensor **batch) {
     check(om_tensor_create(4, (int64_t[]){BATCH, 1, SIDE, SIDE}, NULL, &batch[IMAGES]), NULL);
     check(om_tensor_create(1, (int64_t[]){BATCH}, OM_TENSOR(.dtype = OM_I64), &batch[LABELS]),
           NULL);
     float *images = om_tensor_data(batch[IMAGES]);
     int64_t *labels = om_tensor_data(batch[LABELS]);
     for (int i = 0; i < BATCH; i++) {
-        for (int pixel = 0; pixel < PIXELS; pixel++) {
-            *images++ = (float)data->pixels[indices[i] * PIXELS + pixel] / 255;
+        om_record *record = NULL;
+        check(om_record_read(data, indices[i], &record), NULL);
+        const om_record_info *sample = om_record_describe(record);
+        if (sample->height != SIDE || sample->image_length != PIXELS) {
+            check(OM_ERROR_FORMAT, "the images are not 28x28 grey pixels");
         }
-        labels[i] = data->labels[indices[i]];
+        for (int pixel = 0; pixel < PIXELS; pixel++) {
+            *images++ = (float)sample->image[pixel] / 255;
+        }
+        labels[i] = sample->label;
+        om_record_destroy(record);
     }
 }
 
@@ -134,7 +128,7 @@ static void shuffle(int *order, int count) {
 
 /* The loops. */
 
-static double accuracy(om_function *network, const split *data) {
+static double accuracy(om_function *network, const om_dataset *data) {
     static int order[TEST];
     shuffle(order, TEST);
     int correct = 0;
@@ -144,19 +138,21 @@ static double accuracy(om_function *network, const split *data) {
         make_batch(data, order + first, batch);
         check(om_function_run(network, batch, &logits), NULL);
         const float *scores = om_tensor_data(logits);
+        const int64_t *labels = om_tensor_data(batch[LABELS]);
         for (int i = 0; i < BATCH; i++, scores += CLASSES) {
             int best = 0;
             for (int label = 1; label < CLASSES; label++) {
                 best = scores[label] > scores[best] ? label : best;
             }
-            correct += best == data->labels[order[first + i]];
+            correct += best == labels[i];
         }
         release(batch, logits);
     }
     return (double)correct / TEST;
 }
 
-static void fit(learner *self, const split *train, const split *test, int epochs, bool eager) {
+static void fit(learner *self, const om_dataset *train, const om_dataset *test, int epochs,
+                bool eager) {
     static int order[TRAIN];
     om_context *ctx = NULL;
     om_function *step = NULL;
@@ -208,22 +204,18 @@ int main(int count, char **arguments) {
         }
     }
     const char *folder = optind < count ? arguments[optind] : "/usr/share/datasets/fashion-mnist";
-    split train = {read_idx(folder, "train-images-idx3", 16, TRAIN * PIXELS),
-                   read_idx(folder, "train-labels-idx1", 8, TRAIN)};
-    split test = {read_idx(folder, "t10k-images-idx3", 16, TEST * PIXELS),
-                  read_idx(folder, "t10k-labels-idx1", 8, TEST)};
+    om_dataset *train = open_split(folder, OM_SPLIT_TRAIN);
+    om_dataset *test = open_split(folder, OM_SPLIT_VALIDATION);
 
     learner self = {.net = make_network()};
     check(om_adamw_create(self.net, 0, OM_ADAMW(.weight_decay = 0.05, .spare_biases = 1),
                           &self.optimizer),
           NULL);
-    fit(&self, &train, &test, (int)epochs, eager);
+    fit(&self, train, test, (int)epochs, eager);
 
     om_optimizer_destroy(self.optimizer);
     om_module_destroy(self.net);
-    free(train.pixels);
-    free(train.labels);
-    free(test.pixels);
-    free(test.labels);
+    om_dataset_release(train);
+    om_dataset_release(test);
     return 0;
 }

@@ -9,9 +9,9 @@
 
 typedef struct om_dataset om_dataset;
 
-/** Data has splits if it is a folder with train/ and val/ (or valid/, validation/), or files named
- *  so: train-00000-of-01024 and validation-00000-of-00128, train.rec and val.rec, or IDX's train
- *  and t10k. Data without splits opens whole, whichever is asked for. */
+/** Data has splits if it is a folder with train/ and val/ (or valid/, dev/ and the like), or files
+ * named so: train-00000-of-01024 and validation-00000-of-00128, train.rec and val.rec, or IDX's
+ * train and t10k. Data without splits opens whole, whichever is asked for. */
 typedef enum om_split {
     OM_SPLIT_WHOLE = 0,
     OM_SPLIT_TRAIN = 1,

@@ -17,4 +17,7 @@ static inline float om_random_uniform(uint64_t key, uint64_t index, float low, f
     return low + (high - low) * ((float)(int32_t)(om_random_bits(key, index) >> 40) * 0x1p-24F);
 }
 
+/* What is at index in the order of 0 to count - 1 that key picks. */
+int64_t om_random_permuted(uint64_t key, int64_t count, int64_t index);
+
 #endif

@@ -1,16 +1,16 @@
 set(sources
-    classifier.c foreign.c imagenet.c json.c labels.c model_files.c names.c recipe.c
+    classifier.c foreign.c imagenet.c json.c labels.c model_files.c recipe.c
     resnet_config.c resnet_names.c resnet_weights.c safetensors.c state.c to_f32.c
     classifier_writer.c config_writer.c json_writer.c recipe_writer.c safetensors_writer.c
     hub/cache.c hub/environment.c hub/hub.c)
 
 if(OMMAT_HUB)
     ommat_layer(formats SOURCES ${sources} hub/blob.c hub/download.c hub/http.c
-                PACKAGES jansson libutf8proc nettle)
+                PACKAGES jansson nettle)
     # Only the headers: hub/http.c opens the library when a download needs it.
     pkg_check_modules(libcurl REQUIRED libcurl)
     target_include_directories(ommat_formats SYSTEM PRIVATE ${libcurl_INCLUDE_DIRS})
     target_compile_definitions(ommat_formats PRIVATE OMMAT_VERSION="${PROJECT_VERSION}")
 else()
-    ommat_layer(formats SOURCES ${sources} hub/download_disabled.c PACKAGES jansson libutf8proc)
+    ommat_layer(formats SOURCES ${sources} hub/download_disabled.c PACKAGES jansson)
 endif()

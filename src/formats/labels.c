@@ -2,9 +2,9 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/names.h"
 #include "core/text.h"
 #include "formats/imagenet.h"
-#include "formats/names.h"
 #include "formats/resnet_config.h"
 
 #include <stdlib.h>

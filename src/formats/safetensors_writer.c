@@ -2,8 +2,8 @@
 
 #include "core/arithmetic.h"
 #include "core/memory.h"
+#include "core/names.h"
 #include "formats/json_writer.h"
-#include "formats/names.h"
 #include "formats/safetensors.h"
 
 /* Wider elements go first, so that all are aligned without the holes that the format forbids. */

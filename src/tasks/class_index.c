@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "formats/names.h"
+#include "core/names.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "tasks/classes.h"
 
 #include "core/memory.h"
-#include "formats/names.h"
+#include "core/names.h"
 #include "tasks/class_index.h"
 
 #include <stdio.h>

@@ -4,6 +4,7 @@
 #include "core/new_file.h"
 
 #include <locale.h>
+#include <nettle/base64.h>
 #include <string.h>
 #include <utf8proc.h>
 
@@ -50,15 +51,12 @@ void om_markup_text(FILE *out, const char *text, int most) {
 }
 
 void om_markup_data_url(FILE *out, const char *media_type, const uint8_t *bytes, size_t length) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    enum { PIECE = 3 * 256 }; /* Whole groups, so that only the last is padded. */
+    char text[BASE64_ENCODE_RAW_LENGTH(PIECE)];
     fprintf(out, "data:%s;base64,", media_type);
-    for (size_t at = 0; at < length; at += 3) {
-        uint32_t group = 0;
-        for (size_t i = at; i < at + 3; i++) {
-            group = group << 8 | (i < length ? bytes[i] : 0);
-        }
-        for (size_t i = 0; i < 4; i++) {
-            fputc(at + i <= length ? digits[group >> (18 - 6 * i) & 63] : '=', out);
-        }
+    for (size_t at = 0; at < length; at += PIECE) {
+        size_t piece = length - at < PIECE ? length - at : PIECE;
+        base64_encode_raw(text, piece, bytes + at);
+        fwrite(text, 1, BASE64_ENCODE_RAW_LENGTH(piece), out);
     }
 }

@@ -55,7 +55,6 @@ def score(ommat, tmp_path):
         (ANIMALS, {"cat": 1, "Sea lion": 3}),
         (ANIMALS, {DECOMPOSED: 2, "sea_lion": 3, "unknown but empty": None}),
         ([DECOMPOSED, "cat"], {"cat": 1, COMPOSED: 0}),
-        (["cat", "Cat"], {"cat": 0, "Cat": 1}),
         (ANIMALS, {"0": 0, "2": 2}),
         (ANIMALS, {"001": 0, "004": 3}),
         (ANIMALS, {"0": None, "1": 1, "2": 2}),
@@ -78,7 +77,7 @@ def test_folders_get_the_models_indices(score, tmp_path, labels, indices):
     ("labels", "folders", "words"),
     [
         (ANIMALS, ["cat", "cow"], '"cow" is not among the model\'s 4'),
-        (ANIMALS, [COMPOSED, DECOMPOSED], "are both the model's"),
+        (ANIMALS, [COMPOSED, DECOMPOSED], "spelt in two ways"),
         (ANIMALS, ["1", "2"], "add an empty folder"),
         (ANIMALS, ["0", "4"], "run from 0 to 4"),
         (ANIMALS, ["cat", os.fsdecode(b"\xe9meu")], "not UTF-8"),
@@ -203,7 +202,7 @@ def test_an_empty_folder_keeps_its_place_with_a_warning(ommat, tmp_path):
     ("counts", "words"),
     [
         ({"ant": 2, "bee": 0}, "only one class"),
-        ({COMPOSED: 2, DECOMPOSED: 2}, "the same name"),
+        ({COMPOSED: 2, DECOMPOSED: 2}, "spelt in two ways"),
         ({"ant": 2, "bee": 2}, '"cow" is not among'),
     ],
 )
@@ -211,3 +210,17 @@ def test_unfit_classes_are_refused_before_training(ommat, tmp_path, counts, word
     val = write_classes(tmp_path / "val", {"ant": 1, "cow": 1}, size=(8, 8))
     assert_refused(trained(ommat, tmp_path, ANIMALS, counts, "--val", val), words)
     assert not (tmp_path / "out").exists()
+
+
+def test_twin_spellings_that_a_classes_file_lists(ommat, score, tmp_path):
+    names = tmp_path / "names.txt"
+    names.write_text("Cat\ncat\n")
+    data = write_classes(tmp_path / "cats", {"cat": 1, "Cat": 2}, size=(8, 8))
+    assert score(["cat", "Cat"], data, "--classes", names)[1] == 2
+
+    names.write_text(f"{COMPOSED}\n{DECOMPOSED}\n")
+    counts = {COMPOSED: 2, DECOMPOSED: 2}
+    data = write_classes(tmp_path / "emus", counts, size=(8, 8))
+    assert_refused(score(ANIMALS, data, "--classes", names)[0], "are both the model's")
+    shutil.rmtree(tmp_path / "model")
+    assert_refused(trained(ommat, tmp_path, ANIMALS, counts, "--classes", names), "the same name")

@@ -166,6 +166,7 @@ def test_the_text_states_what_was_measured(ommat, problem):
         (("--batch-norm", "train"), 2, "running, batch"),
         (("--top", 8, "--max-steps", 7), 2, "--max-steps"),
         (("--plot", "/no/such/folder/a.svg"), 1, "cannot write"),
+        (("--plot", "density.png"), 2, "must end in .svg"),
         (("--parameters", "nothing.*"), 1, "nothing.*"),
         (("--size", 200, "--memory", 1), 1, "7 samples need 4 MiB"),
     ],

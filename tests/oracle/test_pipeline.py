@@ -280,7 +280,13 @@ def test_a_corrupt_image_stops_both_commands_unless_it_is_skipped(ommat, picture
 
 
 @pytest.mark.parametrize(
-    "flags", [[], ["--out", "x.png", "--min-crop", "0"], ["--out", "x.png", "--rotate", "nan"]]
+    "flags",
+    [
+        [],
+        ["--out", "x.tfrecord"],
+        ["--out", "x.png", "--min-crop", "0"],
+        ["--out", "x.png", "--rotate", "nan"],
+    ],
 )
 def test_preview_refuses_wrong_usage(ommat, pictures, tmp_path, flags):
     assert ommat("data", "preview", pictures[1], *flags, cwd=tmp_path).returncode == 2

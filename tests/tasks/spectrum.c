@@ -173,8 +173,8 @@ static om_status try_measure(known *matrix, int threads, const om_curvature_opti
     om_curvature_progress progress = {0};
     *result = (om_curvature){0};
     assert_ok(om_curvature_read_options(given, &options));
-    om_status status = om_spectrum_measure((om_operator){{matrix->size, threads}, multiply, matrix},
-                                           0, &options, &progress, result);
+    om_status status = om_spectrum_measure(
+        (om_linear_map){{matrix->size, threads}, multiply, matrix}, 0, &options, &progress, result);
     assert_true(status != OM_OK || progress.planned == result->info.products);
     return status;
 }

@@ -2,31 +2,10 @@
 
 #include "core/arithmetic.h"
 #include "core/error.h"
+#include "core/random.h"
 #include "data/pipeline/draws.h"
 
 #include <inttypes.h>
-
-/* Halves of fewer bits, or fewer rounds, make some orders of a few samples likelier than others. */
-enum { LEAST_HALF_BITS = 4, ROUNDS = 12 };
-
-/* A Feistel network permutes a power of four; applying it until the result is below count permutes
- * those. */
-static int64_t permuted(uint64_t key, int64_t count, int64_t index) {
-    int half = LEAST_HALF_BITS;
-    while ((uint64_t)(count - 1) >> half >> half) {
-        half++;
-    }
-    uint64_t mask = (UINT64_C(1) << half) - 1;
-    uint64_t value = (uint64_t)index;
-    do {
-        for (uint64_t round = 0; round < ROUNDS; round++) {
-            uint64_t low = value & mask;
-            value =
-                low << half | ((value >> half ^ om_random_bits(key, low * ROUNDS + round)) & mask);
-        }
-    } while (value >= (uint64_t)count);
-    return (int64_t)value;
-}
 
 static int64_t shard_of(const om_order *order, int64_t epoch) {
     const om_reader_options *reader = &order->reader;
@@ -87,7 +66,9 @@ int64_t om_sample_at(const om_order *order, int64_t epoch, int64_t place) {
         return start + place;
     }
     if (order->reader.stick_to_shard) {
-        return start + permuted(om_key_for(OM_FOR_ORDER, order->seed, epoch, shard), size, place);
+        return start +
+               om_random_permuted(om_key_for(OM_FOR_ORDER, order->seed, epoch, shard), size, place);
     }
-    return permuted(om_key_for(OM_FOR_ORDER, order->seed, epoch, 0), order->samples, start + place);
+    return om_random_permuted(om_key_for(OM_FOR_ORDER, order->seed, epoch, 0), order->samples,
+                              start + place);
 }

@@ -42,6 +42,35 @@ static bool is_numbered(const om_strings *lines) {
     return true;
 }
 
+/* Turns "ants,0" into "0,ants", if that makes the lines numbered. */
+static om_status put_labels_first(om_strings *lines) {
+    om_strings turned = {0};
+    om_status status = OM_OK;
+    for (int64_t i = 0; status == OM_OK && i < lines->count; i++) {
+        const char *line = om_strings_at(lines, i);
+        int label = (int)strlen(line);
+        while (label > 0 && isdigit((unsigned char)line[label - 1])) {
+            label--;
+        }
+        int end = label;
+        while (end > 0 && strchr(OM_SEPARATORS ":", line[end - 1])) {
+            end--;
+        }
+        char *text =
+            om_string_format("%s%.*s%.*s", line + label, label - end, line + end, end, line);
+        status = text ? om_strings_add(&turned, end < label && line[label] ? text : "")
+                      : OM_ERROR_MEMORY;
+        om_free(text);
+    }
+    if (status == OM_OK && is_numbered(&turned)) {
+        om_strings_free(lines);
+        *lines = turned;
+    } else {
+        om_strings_free(&turned);
+    }
+    return status;
+}
+
 static om_status gather_lines(const char *path, char *text, om_strings *lines, int64_t *gap) {
     int64_t blank = 0;
     int64_t number = 1;
@@ -87,6 +116,7 @@ om_status om_read_classes_file(const char *path, om_classes *classes) {
     om_strings lines = {0};
     int64_t gap = 0;
     om_status status = gather_lines(path, text, &lines, &gap);
+    status = status == OM_OK && !is_numbered(&lines) ? put_labels_first(&lines) : status;
     status = status == OM_OK ? state_lines(path, &lines, gap, classes) : status;
     om_strings_free(&lines);
     om_free(text);
@@ -118,7 +148,7 @@ static om_byte_string read_field(char **rest) {
 
 void om_write_packed_classes(FILE *stream, const om_packed_heading *heading,
                              const om_classes *classes) {
-    fprintf(stream, OM_PACKED_CLASSES_TITLE "\n" OM_PACKED_EXTENT "\n", heading->records,
+    fprintf(stream, OM_PACKED_CLASSES_TITLE "\n" OM_PACKED_COUNTS "\n", heading->records,
             heading->bytes);
     if (heading->may_count_from_one) {
         fprintf(stream, "%s\n", from_one);

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* The user's: a name a line from label 0, or a label and a name on every line. */
+/* The user's: a name a line from label 0, or a label and a name, in either order, on every line. */
 om_status om_read_classes_file(const char *path, om_classes *classes);
 
 /* The one that packing puts beside a record file, under that file's name and this suffix. */
@@ -20,7 +20,7 @@ typedef struct om_packed_heading {
     bool may_count_from_one;
 } om_packed_heading;
 
-#define OM_PACKED_EXTENT "# For %" PRId64 " records in %" PRId64 " bytes."
+#define OM_PACKED_COUNTS "# For %" PRId64 " records in %" PRId64 " bytes."
 
 /* Adds to classes. */
 om_status om_read_packed_classes(const char *path, om_packed_heading *heading, om_classes *classes);

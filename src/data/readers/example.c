@@ -1,6 +1,7 @@
 #include "data/readers/example.h"
 
 #include "core/error.h"
+#include "core/names.h"
 #include "core/text.h"
 #include "data/codec.h"
 #include "data/readers/handle.h"
@@ -101,14 +102,6 @@ static om_status read_labels(const om_feature *label, om_contents *contents) {
     return OM_OK;
 }
 
-static bool is_wordnet_id(om_byte_string text) {
-    bool is = text.length == strlen("n01440764") && text.bytes[0] == 'n';
-    for (size_t i = 1; is && i < text.length; i++) {
-        is = text.bytes[i] >= '0' && text.bytes[i] <= '9';
-    }
-    return is;
-}
-
 om_status om_example_read(const om_source *source, om_contents *contents) {
     om_status status = om_unpack_message(&om__example__descriptor, "tf.Example", contents);
     if (status != OM_OK) {
@@ -121,7 +114,8 @@ om_status om_example_read(const om_source *source, om_contents *contents) {
         om_byte_string synset = only_string(find(contents, OM_WORDS(OM_WORDNET_KEY)));
         contents->imagenet_layout = true;
         contents->class_name = only_string(find(contents, OM_WORDS(OM_CLASS_NAME_KEY)));
-        contents->wordnet_id = is_wordnet_id(synset) ? synset : (om_byte_string){0};
+        bool is_id = om_is_wordnet_id((const char *)synset.bytes, synset.length);
+        contents->wordnet_id = is_id ? synset : (om_byte_string){0};
     }
     return label ? read_labels(label, contents) : OM_OK;
 }

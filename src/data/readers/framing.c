@@ -27,7 +27,7 @@ static om_status find_header(const om_file *file, const om_framing *framing, int
 
 static void drop_last_record(om_source *source) {
     source->count--;
-    source->spans.length -= sizeof(om_span);
+    source->spans.length -= sizeof(om_extent);
     source->labels.length -= sizeof(int32_t);
 }
 
@@ -36,7 +36,7 @@ static void drop_last_record(om_source *source) {
 static om_status pass_damage(om_source *source, const om_framing *framing, int64_t *offset) {
     char cause[OM_MESSAGE_BYTES];
     snprintf(cause, sizeof cause, "%s", om_last_error());
-    const om_span *last = source->count ? om_source_span(source, source->count - 1) : NULL;
+    const om_extent *last = source->count ? om_source_span(source, source->count - 1) : NULL;
     int64_t damage = *offset;
     int64_t suspect = last && last->offset + last->size == damage ? last->offset : damage;
     int64_t next = suspect + 1;
@@ -61,7 +61,7 @@ static om_status scan(om_source *source, const om_framing *framing) {
         if (steps % RECORDS_PER_REPORT == 0) {
             OM_TRY(om_source_report_progress(source, offset, file->size));
         }
-        om_span span = {.offset = offset};
+        om_extent span = {.offset = offset};
         int32_t label = OM_NO_LABEL;
         om_status status = framing->measure(file, offset, &span.size, &label);
         if (status == OM_ERROR_FORMAT) {
@@ -81,7 +81,7 @@ om_status om_find_records(om_source *source, const om_framing *framing) {
     return source->index_path ? om_read_index_file(source, framing) : scan(source, framing);
 }
 
-om_status om_check_record_size(const om_source *source, const om_span *span, int64_t size) {
+om_status om_check_record_size(const om_source *source, const om_extent *span, int64_t size) {
     if (size == span->size) {
         return OM_OK;
     }

@@ -19,6 +19,6 @@ typedef struct om_framing {
 om_status om_find_records(om_source *source, const om_framing *framing);
 
 /* Fails, giving the cause, unless a record's size is that of its span. */
-om_status om_check_record_size(const om_source *source, const om_span *span, int64_t size);
+om_status om_check_record_size(const om_source *source, const om_extent *span, int64_t size);
 
 #endif

@@ -27,7 +27,7 @@ static om_status add_line(om_source *source, const om_framing *framing, const ch
         return OM_FAIL(OM_ERROR_FORMAT, "not two whole numbers, %s",
                        framing->index_has_sizes ? "an offset and a size" : "a key and an offset");
     }
-    om_span span = framing->index_has_sizes ? (om_span){first, second} : (om_span){second, 0};
+    om_extent span = framing->index_has_sizes ? (om_extent){first, second} : (om_extent){second, 0};
     OM_TRY(om_bytes_append(&source->spans, &span, sizeof span));
     source->count++;
     return OM_OK;
@@ -45,13 +45,13 @@ static om_status add_lines(om_source *source, const om_framing *framing, char *t
 }
 
 static int compare_offsets(const void *a, const void *b) {
-    int64_t first = ((const om_span *)a)->offset;
-    int64_t second = ((const om_span *)b)->offset;
+    int64_t first = ((const om_extent *)a)->offset;
+    int64_t second = ((const om_extent *)b)->offset;
     return (first > second) - (first < second);
 }
 
 static om_status check_cover(om_source *source, const om_framing *framing) {
-    om_span *spans = (om_span *)source->spans.bytes;
+    om_extent *spans = (om_extent *)source->spans.bytes;
     if (source->count > 0) {
         qsort(spans, (size_t)source->count, sizeof *spans, compare_offsets);
     }
@@ -81,7 +81,7 @@ static om_status try_records(const om_source *source, const om_framing *framing)
     int64_t tried = om_min(source->count, RECORDS_TRIED);
     int64_t missing = 0;
     for (int64_t i = 0; i < tried; i++) {
-        const om_span *span =
+        const om_extent *span =
             om_source_span(source, (source->count - 1) * i / om_max(tried - 1, 1));
         int64_t size = 0;
         int32_t label = OM_NO_LABEL;

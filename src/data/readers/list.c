@@ -2,13 +2,13 @@
  * the label's text. */
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/names.h"
 #include "core/text.h"
 #include "data/readers/fields.h"
 #include "data/readers/handle.h"
 #include "data/readers/image_file.h"
 #include "data/readers/list_columns.h"
 #include "data/readers/listing.h"
-#include "data/readers/spelling.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -33,24 +33,29 @@ static bool exists(const om_source *source, const char *entry) {
 }
 
 /* Lists made on Windows have backslashes, and macOS stores accents apart from their letters. */
-static void find_spelling(const om_source *source, char **path, om_path *respelt) {
+static om_status find_spelling(const om_source *source, char **path, om_path *respelt) {
     bool plain = true;
     for (const char *c = *path; *c; c++) {
         plain &= *c != '\\' && !(*c & 0x80);
     }
     if (plain || exists(source, *path)) {
-        return;
+        return OM_OK;
     }
     for (char *backslash = *path; (backslash = strchr(backslash, '\\'));) {
         *backslash = '/';
     }
     for (om_spelling form = OM_COMPOSED; form <= OM_DECOMPOSED; form++) {
-        if (om_respell(*path, form, respelt) && strcmp(*path, respelt->text) != 0 &&
-            exists(source, respelt->text)) {
+        char *text = NULL;
+        OM_TRY(om_respell(*path, strlen(*path), form, &text));
+        bool found = strcmp(*path, text) != 0 && exists(source, text) &&
+                     om_path_format(respelt, "%s", text) == OM_OK;
+        om_free(text);
+        if (found) {
             *path = respelt->text;
-            return;
+            break;
         }
     }
+    return OM_OK;
 }
 
 /* A comment, or a heading above the first sample. */
@@ -73,7 +78,7 @@ static om_status add_line(parser *self, char *text) {
         return *line.label ? OM_FAIL(OM_ERROR_FORMAT, "it has a label, but no path") : OM_OK;
     }
     om_path respelt;
-    find_spelling(source, &line.path, &respelt);
+    OM_TRY(find_spelling(source, &line.path, &respelt));
     if (is_remark(source, &line)) {
         return OM_OK;
     }
@@ -160,9 +165,7 @@ static om_status open_list(om_source *source) {
     om_free(text);
     OM_TRY(status);
     OM_TRY(check_root(source));
-    OM_TRY(add_labels(&self));
-    bool listed = source->dataset->options.classes_file != NULL;
-    return listed ? OM_OK : om_blame(om_check_spellings(&source->class_names), source->path);
+    return add_labels(&self);
 }
 
 static om_status read_listed(const om_source *source, int64_t index, om_contents *contents) {

@@ -1,6 +1,7 @@
 #include "data/readers/listing.h"
 
 #include "core/error.h"
+#include "core/path.h"
 #include "core/text.h"
 #include "data/readers/file.h"
 
@@ -74,7 +75,7 @@ static om_status add_entries(DIR *folder, om_listing *listing) {
     }
 }
 
-om_status om_list_folder(const char *path, om_listing *listing) {
+static om_status list_all(const char *path, om_listing *listing) {
     *listing = (om_listing){0};
     DIR *folder = opendir(path);
     if (!folder) {
@@ -87,6 +88,43 @@ om_status om_list_folder(const char *path, om_listing *listing) {
     om_strings_sort(&listing->broken_links, 0);
     om_strings_sort(&listing->others, 0);
     return om_blame(status, path);
+}
+
+/* Training may have put its output among the classes. */
+static om_status is_model_folder(const char *folder, const char *name, bool *is) {
+    om_path path;
+    bool has_weights = false;
+    for (const char *const *file = OM_WORDS("model", "checkpoint"); *file; file++) {
+        has_weights |=
+            om_path_format(&path, "%s/%s/%s.safetensors", folder, name, *file) == OM_OK &&
+            om_path_exists(&path);
+    }
+    *is = false;
+    if (!has_weights) {
+        return OM_OK;
+    }
+    om_listing inner;
+    OM_TRY(om_path_join(&path, folder, name));
+    om_status status = list_all(path.text, &inner);
+    *is = status == OM_OK && inner.images.count + inner.folders.count == 0;
+    om_listing_free(&inner);
+    return status == OM_ERROR_MEMORY ? status : OM_OK;
+}
+
+om_status om_list_folder(const char *path, om_listing *listing) {
+    OM_TRY(list_all(path, listing));
+    om_strings all = listing->folders;
+    listing->folders = (om_strings){0};
+    om_status status = OM_OK;
+    for (int64_t i = 0; status == OM_OK && i < all.count; i++) {
+        bool is_model = false;
+        status = is_model_folder(path, om_strings_at(&all, i), &is_model);
+        if (status == OM_OK && !is_model) {
+            status = om_strings_add(&listing->folders, om_strings_at(&all, i));
+        }
+    }
+    om_strings_free(&all);
+    return status;
 }
 
 void om_listing_free(om_listing *listing) {

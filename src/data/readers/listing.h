@@ -1,4 +1,4 @@
-/* What a folder holds, less what is hidden. */
+/* What a folder holds, less what is hidden, and saved models. */
 #ifndef OM_DATA_READERS_LISTING_H
 #define OM_DATA_READERS_LISTING_H
 

@@ -49,7 +49,7 @@ static om_status list_records(om_source *source, MDB_cursor *cursor, int64_t fir
     int error = mdb_stat(mdb_cursor_txn(cursor), mdb_cursor_dbi(cursor), &facts);
     while (!error && (error = mdb_cursor_get(cursor, &key, &value, MDB_NEXT)) == MDB_SUCCESS) {
         map = map ? map : (char *)value.mv_data - first_value;
-        om_span span = {(char *)value.mv_data - map, (int64_t)value.mv_size};
+        om_extent span = {(char *)value.mv_data - map, (int64_t)value.mv_size};
         OM_TRY(om_bytes_append(&source->spans, &span, sizeof span));
         OM_TRY(om_strings_add_part(&source->entries, key.mv_data, key.mv_size));
         if (++source->count % RECORDS_PER_EVICTION == 0) {
@@ -61,7 +61,7 @@ static om_status list_records(om_source *source, MDB_cursor *cursor, int64_t fir
 }
 
 static om_status read_record(const om_source *source, int64_t index, om_contents *contents) {
-    const om_span *span = om_source_span(source, index);
+    const om_extent *span = om_source_span(source, index);
     OM_TRY(om_file_load(&source->file, span->offset, span->size, &contents->stored));
     contents->record = (om_byte_string){contents->stored.bytes, contents->stored.length};
     return om_datum_read(contents);

@@ -8,6 +8,7 @@
 #include "data/readers/formats.h"
 #include "data/readers/handle.h"
 #include "data/readers/listing.h"
+#include "data/readers/split_folders.h"
 
 #include <fnmatch.h>
 #include <glob.h>
@@ -202,20 +203,6 @@ static om_status add_plain_folder(om_dataset *dataset, const char *folder,
     return status;
 }
 
-/* "train" is also a vehicle, and "test tube" a class of ImageNet. */
-static om_part (*find_split_folders(const om_strings *folders))(const char *) {
-    bool named[OM_PARTS] = {0};
-    bool mentioned[OM_PARTS] = {0};
-    for (int64_t i = 0; i < folders->count; i++) {
-        named[om_part_named(om_strings_at(folders, i))] = true;
-        mentioned[om_part_mentioned(om_strings_at(folders, i))] = true;
-    }
-    if (om_count_parts(named) >= (named[OM_PART_NONE] ? 2 : 1)) {
-        return om_part_named;
-    }
-    return !mentioned[OM_PART_NONE] && om_count_parts(mentioned) >= 2 ? om_part_mentioned : NULL;
-}
-
 static om_status add_split_folder(om_dataset *dataset, const char *folder, const char *name,
                                   om_part part) {
     om_path path;
@@ -233,9 +220,19 @@ static om_status leave_out_of_splits(om_dataset *dataset, const char *folder, co
     return om_leave_out(dataset, path.text, "beside the splits, and not one of them");
 }
 
+/* Of dev, eval and val, only the last validates: another may well be a test set. */
+static bool is_outranked(const om_strings *folders, int64_t index) {
+    bool later = false;
+    for (int64_t i = index + 1; i < folders->count; i++) {
+        later |= om_part_named(om_strings_at(folders, i)) == OM_PART_VAL;
+    }
+    return later && om_part_named(om_strings_at(folders, index)) == OM_PART_VAL;
+}
+
 static om_status add_listed_folder(om_dataset *dataset, const char *folder,
                                    const om_listing *listing, bool alone) {
-    om_part (*part_of)(const char *) = find_split_folders(&listing->folders);
+    om_part_fn *part_of = NULL;
+    OM_TRY(om_find_split_folders(folder, &listing->folders, &part_of));
     if (!part_of) {
         return add_plain_folder(dataset, folder, listing,
                                 alone ? OM_PART_NONE : part_of_path(folder));
@@ -243,8 +240,9 @@ static om_status add_listed_folder(om_dataset *dataset, const char *folder,
     dataset->has_splits = true;
     for (int64_t i = 0; i < listing->folders.count; i++) {
         const char *name = om_strings_at(&listing->folders, i);
-        OM_TRY(part_of(name) ? add_split_folder(dataset, folder, name, part_of(name))
-                             : leave_out_of_splits(dataset, folder, name));
+        om_part part = is_outranked(&listing->folders, i) ? OM_PART_NONE : part_of(name);
+        OM_TRY(part ? add_split_folder(dataset, folder, name, part)
+                    : leave_out_of_splits(dataset, folder, name));
     }
     for (int64_t i = 0; i < listing->images.count; i++) {
         OM_TRY(leave_out_of_splits(dataset, folder, om_strings_at(&listing->images, i)));

@@ -2,11 +2,12 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/names.h"
 #include "core/path.h"
 #include "data/readers/class_files.h"
 #include "data/readers/handle.h"
+#include "data/readers/spelling.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_LABEL_DIGITS = 6 };
@@ -16,7 +17,7 @@ typedef struct numbering {
     int32_t *labels;  /* One for each name. */
 } numbering;
 
-static om_status check_extent(const om_source *source, const om_packed_heading *heading) {
+static om_status check_counts(const om_source *source, const om_packed_heading *heading) {
     bool same_size = source->file.size == heading->bytes;
     /* Damage explains a loss. Reading will report a false length that hides records, but a
      * database of other records may well have as many pages. */
@@ -28,7 +29,7 @@ static om_status check_extent(const om_source *source, const om_packed_heading *
     return OM_FAIL(
         OM_ERROR_FORMAT,
         "it is for %" PRId64 " records in %" PRId64 " bytes, but the record file has "
-        "changed: remove it, or if its names still hold, make its line 2 \"" OM_PACKED_EXTENT "\"",
+        "changed: remove it, or if its names still hold, make its line 2 \"" OM_PACKED_COUNTS "\"",
         heading->records, heading->bytes, source->count, source->file.size);
 }
 
@@ -42,7 +43,7 @@ static om_status read_packed_names(om_source *source, bool *named) {
     om_packed_heading heading = {0};
     om_classes own = {0};
     om_status status = om_read_packed_classes(path.text, &heading, &own);
-    status = status == OM_OK ? om_blame(check_extent(source, &heading), path.text) : status;
+    status = status == OM_OK ? om_blame(check_counts(source, &heading), path.text) : status;
     if (status == OM_OK) {
         status = om_blame(om_classes_merge(&source->dataset->stated, &own), path.text);
     }
@@ -132,11 +133,10 @@ static const char *number_as_listed(numbering *self, const om_classes *listed) {
 static bool number_as_named(numbering *self) {
     for (int64_t i = 0; i < self->names.count; i++) {
         const char *name = om_strings_at(&self->names, i);
-        size_t digits = strspn(name, "0123456789");
-        if (digits == 0 || name[digits] || digits > MAX_LABEL_DIGITS) {
+        if (*name == '-' || strlen(name) > MAX_LABEL_DIGITS ||
+            !om_name_as_number(name, &self->labels[i])) {
             return false;
         }
-        self->labels[i] = (int32_t)strtol(name, NULL, 10);
     }
     return true;
 }
@@ -179,6 +179,9 @@ static void relabel(om_source *source, const numbering *self) {
 
 static om_status number_names(om_dataset *dataset, numbering *self) {
     OM_TRY(gather_names(dataset, &self->names));
+    if (!dataset->reader->recognizes && !dataset->options.classes_file) {
+        OM_TRY(om_blame(om_check_spellings(&self->names), dataset->info.name));
+    }
     self->labels = om_alloc((size_t)self->names.count, sizeof *self->labels);
     if (!self->labels) {
         return OM_ERROR_MEMORY;

@@ -7,9 +7,9 @@
 #include "data/readers/splits.h"
 #include "data/readers/string_list.h"
 
-typedef struct om_span {
+typedef struct om_extent {
     int64_t offset, size;
-} om_span;
+} om_extent;
 
 /* One folder, list or record file of a data set, which frees all that it holds. */
 typedef struct om_source {
@@ -27,7 +27,7 @@ typedef struct om_source {
     om_strings class_names; /* If there are any, labels are places in this list, until the data set
                                numbers its classes. Names may repeat. */
     om_file file;
-    om_bytes spans;     /* An om_span for each sample. */
+    om_bytes spans;     /* An om_extent for each sample. */
     om_strings entries; /* A file name or a key for each sample. */
     void *details;      /* One block. */
 } om_source;
@@ -70,8 +70,8 @@ typedef struct om_reader {
 extern const om_reader om_folder_reader, om_list_reader, om_tfrecord_reader, om_recordio_reader,
     om_lmdb_reader, om_idx_reader;
 
-static inline const om_span *om_source_span(const om_source *source, int64_t index) {
-    return (const om_span *)source->spans.bytes + index;
+static inline const om_extent *om_source_span(const om_source *source, int64_t index) {
+    return (const om_extent *)source->spans.bytes + index;
 }
 
 static inline int32_t *om_source_labels(const om_source *source) {

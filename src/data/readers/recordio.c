@@ -82,7 +82,7 @@ static om_status measure(const om_file *file, int64_t offset, int64_t *size, int
 }
 
 /* Joins the parts in place, with the magic number back between them. */
-static om_status join_parts(const om_source *source, const om_span *span, om_contents *contents) {
+static om_status join_parts(const om_source *source, const om_extent *span, om_contents *contents) {
     uint8_t *start = contents->stored.bytes + OM_RECORDIO_HEADER_BYTES;
     size_t length = 0;
     int64_t size = 0;
@@ -106,7 +106,7 @@ static om_status join_parts(const om_source *source, const om_span *span, om_con
 
 /* A record that has no image header is sound too: its bytes may be wanted. */
 static om_status read_record(const om_source *source, int64_t index, om_contents *contents) {
-    const om_span *span = om_source_span(source, index);
+    const om_extent *span = om_source_span(source, index);
     OM_TRY(om_bytes_reserve(&contents->stored, OM_RECORDIO_HEADER_BYTES));
     OM_TRY(om_file_load(&source->file, span->offset, span->size, &contents->stored));
     OM_TRY(join_parts(source, span, contents));

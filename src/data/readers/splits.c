@@ -8,10 +8,13 @@
 static const struct {
     const char *word;
     om_part part;
+    bool weak; /* It yields to another word in the same name. */
 } words[] = {
-    {"train", OM_PART_TRAIN}, {"training", OM_PART_TRAIN}, {"val", OM_PART_VAL},
-    {"valid", OM_PART_VAL},   {"validation", OM_PART_VAL}, {"t10k", OM_PART_VAL},
-    {"test", OM_PART_TEST},   {"testing", OM_PART_TEST},
+    {"train", OM_PART_TRAIN, false},    {"training", OM_PART_TRAIN, false},
+    {"val", OM_PART_VAL, false},        {"valid", OM_PART_VAL, false},
+    {"validation", OM_PART_VAL, false}, {"t10k", OM_PART_VAL, false},
+    {"eval", OM_PART_VAL, true},        {"dev", OM_PART_VAL, true},
+    {"test", OM_PART_TEST, false},      {"testing", OM_PART_TEST, false},
 };
 
 static bool is_letter(char c) {
@@ -33,7 +36,7 @@ om_part om_part_mentioned(const char *name) {
         for (size_t i = 0; (at == name || !is_letter(at[-1])) && i < OM_COUNT(words); i++) {
             size_t length = strlen(words[i].word);
             if (strncasecmp(at, words[i].word, length) == 0 && !is_letter(at[length])) {
-                part = words[i].part;
+                part = part && words[i].weak ? part : words[i].part;
             }
         }
     }

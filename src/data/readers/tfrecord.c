@@ -44,7 +44,7 @@ static om_status measure(const om_file *file, int64_t offset, int64_t *size, int
 }
 
 static om_status read_record(const om_source *source, int64_t index, om_contents *contents) {
-    const om_span *span = om_source_span(source, index);
+    const om_extent *span = om_source_span(source, index);
     if (span->size < OM_TFRECORD_FRAME_BYTES) {
         return OM_FAIL(OM_ERROR_FORMAT, "the index makes it too short for a record");
     }

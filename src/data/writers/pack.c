@@ -78,16 +78,21 @@ static om_status add_sample(const om_swept *swept, void *user) {
                                                 : OM_OK;
 }
 
-static void shuffle(int64_t *indices, int64_t count, uint64_t seed) {
-    for (int64_t i = count - 1; i > 0; i--) {
-        int64_t other = (int64_t)(om_random_bits(seed, (uint64_t)i) % (uint64_t)(i + 1));
-        int64_t held = indices[i];
-        indices[i] = indices[other];
-        indices[other] = held;
+static om_status shuffle(om_bytes *indices, uint64_t seed) {
+    int64_t count = (int64_t)(indices->length / sizeof(int64_t));
+    om_bytes shuffled = {0};
+    om_status status = OM_OK;
+    for (int64_t i = 0; status == OM_OK && i < count; i++) {
+        const int64_t *index = (int64_t *)indices->bytes + om_random_permuted(seed, count, i);
+        status = om_bytes_append(&shuffled, index, sizeof *index);
     }
+    om_bytes_free(indices);
+    *indices = shuffled;
+    return status;
 }
 
 static om_status add_samples(packing *self, split *each) {
+    OM_TRY(self->options.shuffle ? shuffle(&each->indices, self->options.seed) : OM_OK);
     om_sweep sweep = {
         .activity = "Packing",
         .depth = OM_SWEEP_IMAGE_FILES,
@@ -96,9 +101,6 @@ static om_status add_samples(packing *self, split *each) {
         .take = add_sample,
         .user = self,
     };
-    if (self->options.shuffle) {
-        shuffle((int64_t *)each->indices.bytes, sweep.count, self->options.seed);
-    }
     self->current = each;
     OM_TRY(om_run_sweep(self->dataset, &sweep));
     if (each->output.records == 0) {
@@ -156,6 +158,8 @@ static om_status write_splits(packing *self, const char *path) {
             OM_TRY(om_choose_targets(dataset, self->format, path,
                                      several ? om_part_name(part) : NULL,
                                      &self->splits[part].targets));
+        } else {
+            OM_TRY(om_check_no_stale_split(self->format, path, om_part_name(part)));
         }
     }
     OM_TRY(om_take_census(dataset, &self->census));

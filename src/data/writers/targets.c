@@ -145,3 +145,16 @@ om_status om_choose_targets(const om_dataset *dataset, const om_format *format, 
     OM_TRY(check_replaceable(format, &targets->data));
     return check_companions(writer, targets);
 }
+
+om_status om_check_no_stale_split(const om_format *format, const char *out, const char *split) {
+    om_path path;
+    OM_TRY(om_path_join(&path, out, split));
+    OM_TRY(om_path_format(&path, "%s%s", path.text, format->writer->suffix));
+    if (om_path_exists(&path)) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "%s would stay, and pass for a part of the new data: remove it, or choose "
+                       "another output",
+                       path.text);
+    }
+    return OM_OK;
+}

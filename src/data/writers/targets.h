@@ -16,4 +16,7 @@ typedef struct om_targets {
 om_status om_choose_targets(const om_dataset *dataset, const om_format *format, const char *out,
                             const char *split, om_targets *targets);
 
+/* For a split that will not be written: fails if out is a folder that holds an earlier one. */
+om_status om_check_no_stale_split(const om_format *format, const char *out, const char *split);
+
 #endif

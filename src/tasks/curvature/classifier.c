@@ -38,9 +38,7 @@ static om_status shuffle(om_dataset *dataset, uint64_t seed, om_dataset **shuffl
     }
     uint64_t key = om_random_bits(~seed, 0);
     for (int64_t i = 0; i < count; i++) {
-        uint64_t other = om_random_bits(key, (uint64_t)i) % (uint64_t)(i + 1);
-        order[i] = order[other];
-        order[other] = i;
+        order[i] = om_random_permuted(key, count, i);
     }
     om_status status = om_dataset_select(dataset, count, order, NULL, shuffled);
     om_free(order);

@@ -151,7 +151,7 @@ static om_status measure(hessian *self, om_curvature *result) {
     if (adds && !self->addend) {
         return OM_ERROR_MEMORY;
     }
-    OM_TRY(om_spectrum_measure((om_operator){self->space, multiply, self}, adds, self->options,
+    OM_TRY(om_spectrum_measure((om_linear_map){self->space, multiply, self}, adds, self->options,
                                &self->progress, result));
     result->info.samples = self->samples;
     result->info.batch = om_tensor_dims(self->objective.tensors[0])[0];

@@ -16,7 +16,8 @@ static size_t vector_bytes(const om_lanczos *self) {
     return (size_t)self->matrix.space.length * sizeof(float);
 }
 
-om_status om_lanczos_create(om_operator matrix, int capacity, int largest_size, om_lanczos *self) {
+om_status om_lanczos_create(om_linear_map matrix, int capacity, int largest_size,
+                            om_lanczos *self) {
     *self = (om_lanczos){.matrix = matrix, .capacity = capacity};
     size_t room = (size_t)om_max(capacity, largest_size);
     self->basis = om_alloc((size_t)capacity, sizeof(float *));

@@ -5,14 +5,14 @@
 
 #include "tasks/curvature/vectors.h"
 
-typedef struct om_operator {
+typedef struct om_linear_map {
     om_space space;
     om_status (*multiply)(void *user, float *vector, float *product);
     void *user;
-} om_operator;
+} om_linear_map;
 
 typedef struct om_lanczos {
-    om_operator matrix;
+    om_linear_map matrix;
     float **basis; /* Each is allocated when it is first needed. */
     int capacity, allocated;
     int held; /* The last of these is the next to be multiplied, and is not yet in size. */
@@ -27,7 +27,7 @@ typedef struct om_lanczos {
 } om_lanczos;
 
 /* Holds capacity vectors, at least 3, and grows to largest_size. Free it after a failure too. */
-om_status om_lanczos_create(om_operator matrix, int capacity, int largest_size, om_lanczos *self);
+om_status om_lanczos_create(om_linear_map matrix, int capacity, int largest_size, om_lanczos *self);
 void om_lanczos_free(om_lanczos *self);
 
 /* Begins again, from the direction that om_vector_draw gives. */

@@ -185,7 +185,7 @@ static om_status choose_capacity(const survey *self, int spare_vectors, int *cap
     return OM_OK;
 }
 
-static om_status run(survey *self, om_operator matrix, int capacity) {
+static om_status run(survey *self, om_linear_map matrix, int capacity) {
     OM_TRY(om_lanczos_create(matrix, capacity, self->info->density_steps, &self->lanczos));
     OM_TRY(find_eigenvalues(self));
     OM_TRY(deflate_probes(self));
@@ -194,7 +194,7 @@ static om_status run(survey *self, om_operator matrix, int capacity) {
     return OM_OK;
 }
 
-om_status om_spectrum_measure(om_operator matrix, int spare_vectors,
+om_status om_spectrum_measure(om_linear_map matrix, int spare_vectors,
                               const om_curvature_options *options, om_curvature_progress *progress,
                               om_curvature *result) {
     survey self = {.options = options, .progress = progress, .info = &result->info};

@@ -21,7 +21,7 @@ om_status om_curvature_read_options(const om_curvature_options *given,
 
 /* Fills the spectrum's part of a zeroed result, and keeps progress's plan and residual current.
  * The matrix takes spare_vectors of the memory for itself. */
-om_status om_spectrum_measure(om_operator matrix, int spare_vectors,
+om_status om_spectrum_measure(om_linear_map matrix, int spare_vectors,
                               const om_curvature_options *options, om_curvature_progress *progress,
                               om_curvature *result);
 

@@ -2,8 +2,8 @@
 
 #include "core/arithmetic.h"
 #include "core/memory.h"
+#include "core/names.h"
 #include "formats/json_writer.h"
-#include "formats/names.h"
 #include "formats/state.h"
 
 #include <math.h>

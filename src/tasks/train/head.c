@@ -1,8 +1,8 @@
 #include "tasks/train/head.h"
 
 #include "core/memory.h"
+#include "core/names.h"
 #include "formats/imagenet.h"
-#include "formats/names.h"
 #include "formats/resnet_weights.h"
 #include "tasks/class_index.h"
 

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "data/readers/fixtures.h"
 #include "data/readers/handle.h"
+
 #include <unistd.h>
 
 enum { PICTURES = 24, TRIALS = 600 };
@@ -13,7 +14,7 @@ typedef enum harm { CUT, FLIP, ZERO, DELETE, INSERT, HARMS } harm;
 
 typedef struct original {
     om_bytes file, pictures[PICTURES];
-    om_span spans[PICTURES];
+    om_extent spans[PICTURES];
 } original;
 
 /* The pictures fill several of LMDB's pages, and one needs pages of its own. */
@@ -39,7 +40,7 @@ static void free_original(original *made) {
 }
 
 /* Writes a harmed copy, and returns which of the file's bytes that touched. */
-static om_span write_harmed(const char *path, const om_bytes *file, uint64_t trial, size_t at) {
+static om_extent write_harmed(const char *path, const om_bytes *file, uint64_t trial, size_t at) {
     harm kind = (harm)(trial % HARMS);
     size_t length = kind == FLIP ? 1 : 1 + om_random_bits(trial, 1) % (trial % 2 ? 7 : 300);
     length =
@@ -55,7 +56,7 @@ static om_span write_harmed(const char *path, const om_bytes *file, uint64_t tri
     assert_ok(om_bytes_append(&copy, file->bytes + rest, file->length - rest));
     write_bytes(path, copy.bytes, copy.length);
     om_bytes_free(&copy);
-    return (om_span){(int64_t)at, kind == INSERT ? 0 : (int64_t)length};
+    return (om_extent){(int64_t)at, kind == INSERT ? 0 : (int64_t)length};
 }
 
 typedef struct outcome {
@@ -116,12 +117,12 @@ static void harm_framed_records(const char *format, const char *path, bool check
     original made;
     make_original(format, "sound", "sound", &made);
     for (uint64_t trial = 0; trial < TRIALS; trial++) {
-        om_span harmed = write_harmed(path, &made.file, trial, pick_place(&made, trial));
+        om_extent harmed = write_harmed(path, &made.file, trial, pick_place(&made, trial));
         outcome result = read_harmed(path, &made);
         int lost = 0;
         bool whole_records = false;
         for (int i = 0; i < PICTURES; i++) {
-            const om_span *span = &made.spans[i];
+            const om_extent *span = &made.spans[i];
             bool touched = harmed.offset < span->offset + span->size &&
                            harmed.offset + harmed.size > span->offset;
             if (!touched && !result.recovered[i]) {

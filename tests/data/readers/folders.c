@@ -188,6 +188,43 @@ static void what_lies_beside_the_splits_is_counted(void **state) {
     om_dataset_release(dataset);
 }
 
+static void splits_do_not_pass_for_classes_nor_classes_for_splits(void **state) {
+    (void)state;
+    write_pictures(OM_WORDS("a/train/x/1.png", "a/dev/x/1.png"));
+    assert_split("a", OM_SPLIT_VALIDATION, OM_SPLIT_VALIDATION, true);
+    write_pictures(OM_WORDS("a/val/x/1.png"));
+    assert_samples("a", OM_DATASET(.split = OM_SPLIT_VALIDATION), "a/val/x/1.png=0|");
+    write_pictures(OM_WORDS("b/train/x/1.png", "b/holdout/x/1.png"));
+    assert_fails(try_labels("b", NULL), OM_ERROR_ARGUMENT, "give b/train as the data");
+    write_pictures(OM_WORDS("c/seg_train/seg_train/x/1.png", "c/seg_test/seg_test/x/1.png",
+                            "c/seg_pred/1.png"));
+    assert_fails(try_labels("c", NULL), OM_ERROR_ARGUMENT, "give c/seg_train as the data");
+    write_pictures(OM_WORDS("d/bus/1.png", "d/car/1.png", "d/test/1.png", "d/train/1.png"));
+    assert_classes("d", NULL, "0:bus*1|1:car*1|2:test*1|3:train*1|");
+    write_pictures(OM_WORDS("e/cat/indoors/1.png", "e/dog/indoors/1.png"));
+    assert_classes("e", NULL, "0:cat*1|1:dog*1|");
+}
+
+static void a_saved_model_is_no_class(void **state) {
+    (void)state;
+    write_pictures(OM_WORDS("d/a/1.png", "d/b/1.png"));
+    write_text("d/a/model.safetensors", "");
+    write_text("d/done/model.safetensors", "");
+    write_text("d/stopped/checkpoint.safetensors", "");
+    assert_classes("d", NULL, "0:a*1|1:b*1|");
+}
+
+static void one_name_in_two_spellings_is_refused(void **state) {
+    (void)state;
+    write_pictures(OM_WORDS("d/Cat/1.png", "d/cat/1.png", "e/A/1.png", "e/a/1.png"));
+    assert_fails(try_labels("d", NULL), OM_ERROR_FORMAT, "\"cat\" is spelt in two ways");
+    write_text("names", "cat\nCat\n");
+    assert_classes("d", OM_DATASET(.classes_file = "names"), "0:cat*1|1:Cat*1|");
+    assert_classes("e", NULL, "0:A*1|1:a*1|");
+    write_pictures(OM_WORDS("e/a /1.png"));
+    assert_fails(try_labels("e", NULL), OM_ERROR_FORMAT, "\"a\" is spelt in two ways");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(clutter_is_passed_over),
@@ -197,6 +234,9 @@ int main(void) {
         scratch_test(a_flat_folder_has_no_classes),
         scratch_test(splits_are_found),
         scratch_test(what_lies_beside_the_splits_is_counted),
+        scratch_test(splits_do_not_pass_for_classes_nor_classes_for_splits),
+        scratch_test(a_saved_model_is_no_class),
+        scratch_test(one_name_in_two_spellings_is_refused),
         scratch_test(bad_images_are_reported_once),
         scratch_test(selections_outlive_their_data_and_its_folder),
         scratch_test(a_selection_keeps_the_label_of_a_sample_skipped_before),

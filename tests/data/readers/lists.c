@@ -78,6 +78,9 @@ static void a_classes_file_names_numbers(void **state) {
          "0:ant*0|1:bee*1|2:fly, small*1|"},
         {"1 bee\n2 fly\n", "1:bee*1|2:fly*1|"},
         {"2: fly\n\n1,bee\n", "1:bee*1|2:fly*1|"},
+        {"\"fly, small\",2\nbee,1\n", "1:bee*1|2:fly, small*1|"},
+        {"bee 1\nfly 2\n", "1:bee*1|2:fly*1|"},
+        {"type 1\ntype 2\ntype 3\n", "0:type 1*0|1:type 2*1|2:type 3*1|"},
         {"0 stars\n1 stars\n2 stars\n", "0:0 stars*0|1:1 stars*1|2:2 stars*1|"},
         {"5 euro\n10 cent\n20 euro\n", "0:5 euro*0|1:10 cent*1|2:20 euro*1|"},
     };

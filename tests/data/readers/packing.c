@@ -228,6 +228,17 @@ static void files_of_other_data_are_not_replaced(void **state) {
     assert_fails(try_pack("d", NULL, "tfrecord", "y"), OM_ERROR_ARGUMENT, "y.classes exists");
 }
 
+static void no_earlier_split_stays_among_new_ones(void **state) {
+    (void)state;
+    write_pictures(OM_WORDS("d/train/a/1.png", "d/val/a/1.png", "e/train/b/1.png"));
+    for (const char *const *format = formats; *format; format++) {
+        must_pack("d", *format, *format);
+        assert_fails(try_pack("e", NULL, *format, *format), OM_ERROR_ARGUMENT, "/val");
+        assert_fails(try_pack("e/train", NULL, *format, *format), OM_ERROR_ARGUMENT, "would stay");
+        must_pack("d", *format, *format);
+    }
+}
+
 static void a_failed_move_restores_the_old_files(void **state) {
     (void)state;
     write_pictures(OM_WORDS("old/ant/1.png", "d/train/bee/1.png", "d/val/bee/1.png"));
@@ -285,6 +296,7 @@ int main(void) {
         scratch_test(all_readers_give_the_same_batch),
         scratch_test(the_input_is_never_overwritten),
         scratch_test(files_of_other_data_are_not_replaced),
+        scratch_test(no_earlier_split_stays_among_new_ones),
         scratch_test(a_failed_move_restores_the_old_files),
         scratch_test(a_failure_leaves_nothing),
         scratch_test(labels_that_a_format_cannot_hold_are_refused),
