@@ -19,6 +19,7 @@ typedef struct parser {
     om_source *source;
     int64_t line;
     om_list_columns columns;
+    bool has_heading;
     int64_t first_number_line, first_name_line; /* 0 until there is one. */
 } parser;
 
@@ -58,9 +59,10 @@ static om_status find_spelling(const om_source *source, char **path, om_path *re
     return OM_OK;
 }
 
-/* A comment, or a heading above the first sample. */
-static bool is_remark(const om_source *source, const om_list_line *line) {
-    bool heading = source->count == 0 && !om_is_image_name(line->path) &&
+/* A comment, or a title or an unknown heading above the first sample. */
+static bool is_remark(const parser *self, const om_list_line *line) {
+    const om_source *source = self->source;
+    bool heading = source->count == 0 && !self->has_heading && !om_is_image_name(line->path) &&
                    !om_is_other_image_name(line->path) && !strchr(line->path, '/');
     return (heading || line->path[0] == '#') && !exists(source, line->path);
 }
@@ -70,6 +72,7 @@ static om_status add_line(parser *self, char *text) {
     bool is_heading = false;
     OM_TRY(source->count ? OM_OK : om_read_list_heading(text, &self->columns, &is_heading));
     if (is_heading) {
+        self->has_heading = true;
         return OM_OK;
     }
     om_list_line line = self->columns.separator ? om_split_list_row(text, &self->columns)
@@ -79,7 +82,7 @@ static om_status add_line(parser *self, char *text) {
     }
     om_path respelt;
     OM_TRY(find_spelling(source, &line.path, &respelt));
-    if (is_remark(source, &line)) {
+    if (is_remark(self, &line)) {
         return OM_OK;
     }
     if (line.more_columns) {

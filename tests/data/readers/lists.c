@@ -95,10 +95,18 @@ static void a_classes_file_names_numbers(void **state) {
     assert_fails(try_labels("d/list", options), OM_ERROR_FORMAT, "line 2: a blank line");
 }
 
+static void the_row_below_a_heading_is_a_sample(void **state) {
+    (void)state;
+    write_pictures(OM_WORDS("a.png"));
+    write_text("list", "path,label\nmissing,ant\na.png,bee\n");
+    assert_classes("list", NULL, "0:ant*1|1:bee*1|");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(every_spelling_reads_alike),
         scratch_test(labels_may_be_names),
+        scratch_test(the_row_below_a_heading_is_a_sample),
         scratch_test(accents_find_their_files_in_either_form),
         scratch_test(doubtful_labels_are_refused),
         scratch_test(a_classes_file_names_numbers),

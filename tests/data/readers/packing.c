@@ -79,7 +79,7 @@ static void names_do_not_outlive_their_records(void **state) {
     const char *files[][2] = {{"a/data.tfrecord", "b/data.tfrecord"},
                               {"a/data.rec", "b/data.rec"},
                               {"a/data.mdb", "b/data.mdb"}};
-    for (int i = 0; formats[i]; i++) {
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
         const char *path = files[i][0];
         must_pack("old", formats[i], "a/");
         must_pack("new", formats[i], "b/");
