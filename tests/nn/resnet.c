@@ -25,8 +25,9 @@ static void assert_close(om_context *ctx, om_value *a, om_value *b) {
 
 static void every_architecture_builds(void **state) {
     (void)state;
-    const int blocks[] = {8, 16, 16, 33, 50};
-    for (int i = 0; i < 5; i++) {
+    const int blocks[] = {8, 16, 16, 33, 50, 4};
+    const int count = sizeof blocks / sizeof *blocks;
+    for (int i = 0; i < count; i++) {
         om_module *root = new_root(0, OM_F32);
         const char *name = om_architecture_name(i);
         assert_true(om_is_architecture(name));
@@ -37,7 +38,7 @@ static void every_architecture_builds(void **state) {
         assert_int_equal(om_tensor_dims(om_module_tensor(root, "fc.bias"))[0], 1000);
         om_module_destroy(root);
     }
-    assert_null(om_architecture_name(5));
+    assert_null(om_architecture_name(count));
     assert_null(om_architecture_name(-1));
 }
 
