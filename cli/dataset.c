@@ -1,12 +1,12 @@
 #include "dataset.h"
 
+#include "clock.h"
 #include "model.h"
 #include "output.h"
 #include "progress.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <time.h>
 
 enum { REDRAW_MS = 250 };
 
@@ -56,20 +56,18 @@ om_split chosen_split(void) {
 /* A short pass shows nothing. */
 static bool show_progress(const char *activity, int64_t done, int64_t total, void *user) {
     (void)user;
-    static int64_t next_ms; /* 0 between passes. */
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    static double next_ms; /* 0 between passes. */
+    double now = now_ms();
     if (done >= total) {
         progress_erase();
         next_ms = 0;
-    } else if (now_ms >= next_ms) {
-        if (next_ms) {
+    } else if (now >= next_ms) {
+        if (next_ms > 0) {
             char figures[8];
             snprintf(figures, sizeof figures, "%3d%%", (int)(100 * done / total));
             progress_show(activity, (double)done / (double)total, figures);
         }
-        next_ms = now_ms + REDRAW_MS;
+        next_ms = now + REDRAW_MS;
     }
     return !stop_signal || !*stop_signal;
 }

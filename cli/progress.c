@@ -1,11 +1,11 @@
 #include "progress.h"
 
+#include "clock.h"
 #include "output.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { PROGRESS_COLUMNS = 79, SMALLEST_FILE = 100000, NARROWEST_BAR = 5, REDRAW_MS = 100 };
@@ -75,12 +75,10 @@ bool progress_of_download(const char *file, uint64_t done, uint64_t total, void 
 
 /* Small networks take hundreds of steps a second. */
 static bool time_to_redraw(void) {
-    static int64_t last_ms;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
-    bool due = !shown[0] || now_ms - last_ms >= REDRAW_MS;
-    last_ms = due ? now_ms : last_ms;
+    static double last_ms;
+    double now = now_ms();
+    bool due = !shown[0] || now - last_ms >= REDRAW_MS;
+    last_ms = due ? now : last_ms;
     return due;
 }
 

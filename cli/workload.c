@@ -1,11 +1,11 @@
 #include "workload.h"
 
+#include "clock.h"
 #include "model.h"
 #include "output.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 /* Long enough for caches to fill and for the processor to reach its working clock rate. */
 enum { WARM_UP_MS = 200 };
@@ -57,12 +57,6 @@ const flag workload_flags[] = {
      .target = &seed},
     {0},
 };
-
-static double now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
 
 int workload_status(const workload *work, om_status status) {
     if (status == OM_OK) {

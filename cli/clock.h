@@ -1,0 +1,13 @@
+/* Time that only goes forwards. */
+#ifndef OM_CLI_CLOCK_H
+#define OM_CLI_CLOCK_H
+
+#include <time.h>
+
+static inline double now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+#endif
