@@ -32,15 +32,13 @@ om_conv_source om_conv_source_of(const om_shape *shape, const om_window *window)
                                                 window->axes[1]};
 }
 
-/* A narrow layer of a large batch waits for its activations, which the short products of Strassen's
- * algorithm hide less well. */
-static bool starves_strassen(const om_conv_plan *plan) {
-    const int64_t cached_floats = 1 << 22;
+/* In training, a batch norm enlarges a faint channel together with the rounding error that
+ * Strassen's algorithm brings it from its partner, most of all in narrow layers. Those also wait
+ * for their activations, which its short products hide less well. */
+static bool is_too_narrow_for_strassen(const om_conv_plan *plan) {
     const om_product *product = &plan->product;
     return plan->packs_each_run && product->strassen &&
-           om_min(product->depth, product->columns) < 128 &&
-           plan->images * plan->height * plan->width * (plan->input.channels + plan->channels) >
-               cached_floats;
+           om_min(product->depth, product->columns) < 128;
 }
 
 /* A network's weights do not stay in cache from one run to the next, so each layer also waits for
@@ -53,8 +51,7 @@ static double total_cycles(const om_conv_plan *plan) {
     double packing = plan->packs_each_run ? (double)om_conv_weight_bytes(plan) / plan->threads : 0;
     double streaming = (double)om_conv_weight_bytes(plan) /
                        (bytes_per_cycle * fmin(plan->threads, threads_that_fill_the_bus));
-    double cycles = plan->cycles * (starves_strassen(plan) ? 1.15 : 1);
-    return packing + fmax(cycles, streaming) + unhidden * fmin(cycles, streaming);
+    return packing + fmax(plan->cycles, streaming) + unhidden * fmin(plan->cycles, streaming);
 }
 
 om_conv_plan om_conv_sizes(const om_conv_attrs *attrs, const om_shape *input,
@@ -117,7 +114,8 @@ om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings
         if (om_conv_is_forced(&plan, settings)) {
             return plan;
         }
-        if (!best.algorithm || total_cycles(&plan) < total_cycles(&best)) {
+        if (!is_too_narrow_for_strassen(&plan) &&
+            (!best.algorithm || total_cycles(&plan) < total_cycles(&best))) {
             best = plan;
         }
     }
