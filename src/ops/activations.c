@@ -37,33 +37,12 @@ om_value *om_clamp(om_context *ctx, om_value *x, double low, double high) {
     return om_composite_close(ctx, at_most(ctx, at_least(ctx, x, low), high));
 }
 
-om_value *om_relu6(om_context *ctx, om_value *x) {
-    if (!om_composite_open_on(ctx, "relu6", x)) {
-        return NULL;
-    }
-    return om_composite_close(ctx, at_most(ctx, om_relu(ctx, x), 6));
-}
-
 om_value *om_leaky_relu(om_context *ctx, om_value *x, double slope) {
     if (!om_composite_open_on(ctx, "leaky_relu", x)) {
         return NULL;
     }
     om_value *positive = exceeds(ctx, x, 0);
     return om_composite_close(ctx, om_where(ctx, positive, x, om_times(ctx, x, slope)));
-}
-
-om_value *om_hard_sigmoid(om_context *ctx, om_value *x) {
-    if (!om_composite_open_on(ctx, "hard_sigmoid", x)) {
-        return NULL;
-    }
-    return om_composite_close(ctx, om_times(ctx, om_relu6(ctx, om_plus(ctx, x, 3)), 1.0 / 6));
-}
-
-om_value *om_hard_swish(om_context *ctx, om_value *x) {
-    if (!om_composite_open_on(ctx, "hard_swish", x)) {
-        return NULL;
-    }
-    return om_composite_close(ctx, om_mul(ctx, x, om_hard_sigmoid(ctx, x)));
 }
 
 om_value *om_silu(om_context *ctx, om_value *x) {

@@ -50,6 +50,10 @@ static inline vec vec_relu(vec value) {
     return _mm256_max_ps(_mm256_setzero_ps(), value);
 }
 
+static inline vec vec_cap(vec value, vec high) {
+    return _mm256_min_ps(high, value);
+}
+
 static inline vec vec_sqrt(vec value) {
     return _mm256_sqrt_ps(value);
 }

@@ -57,6 +57,10 @@ static inline vec vec_relu(vec value) {
     return _mm512_max_ps(_mm512_setzero_ps(), value);
 }
 
+static inline vec vec_cap(vec value, vec high) {
+    return _mm512_min_ps(high, value);
+}
+
 static inline vec vec_sqrt(vec value) {
     return _mm512_sqrt_ps(value);
 }

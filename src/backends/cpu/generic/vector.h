@@ -52,6 +52,11 @@ static inline vec vec_relu(vec value) {
     return (vec)(~(value < vec_splat(0)) & (vec_mask)value);
 }
 
+static inline vec vec_cap(vec value, vec high) {
+    vec_mask over = value > high;
+    return (vec)((over & (vec_mask)high) | (~over & (vec_mask)value));
+}
+
 static inline vec vec_sqrt(vec value) {
     return (vec){sqrtf(value[0]), sqrtf(value[1]), sqrtf(value[2]), sqrtf(value[3])};
 }

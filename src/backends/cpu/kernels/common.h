@@ -6,7 +6,7 @@
  *   vec_accumulate: sum + a * b, for a float a, in sum's register and in program order. With a
  * register file this full, compilers otherwise shuffle the sums about and spill them.
  *   vec_load_first, vec_store_first: fewer than LANES floats; the other lanes load as zero
- *   vec_max, vec_relu: both pass NaN on */
+ *   vec_max, vec_relu, vec_cap (the lesser of a value and a bound): all pass NaN on */
 #ifndef OM_BACKENDS_CPU_KERNELS_COMMON_H
 #define OM_BACKENDS_CPU_KERNELS_COMMON_H
 
@@ -44,6 +44,14 @@ INLINE void store_up_to(float *to, vec value, int64_t count) {
     } else {
         vec_store_first(to, value, (int)count);
     }
+}
+
+INLINE vec vec_relu6(vec x) {
+    return vec_cap(vec_relu(x), vec_splat(6));
+}
+
+INLINE vec vec_hard_sigmoid(vec x) {
+    return vec_relu6(x + vec_splat(3)) * vec_splat(1.0F / 6);
 }
 
 /* Writes up to count sums to a target, from this column of the row at this offset. */

@@ -39,6 +39,9 @@ ELEMENT_KERNEL(each_sub, 2, x[0] - x[1])
 ELEMENT_KERNEL(each_mul, 2, x[0] * x[1])
 ELEMENT_KERNEL(each_mul_add, 3, vec_fma(x[0], x[1], x[2]))
 ELEMENT_KERNEL(each_relu, 1, vec_relu(x[0]))
+ELEMENT_KERNEL(each_relu6, 1, vec_relu6(x[0]))
+ELEMENT_KERNEL(each_hard_sigmoid, 1, vec_hard_sigmoid(x[0]))
+ELEMENT_KERNEL(each_hard_swish, 1, x[0] * vec_hard_sigmoid(x[0]))
 ELEMENT_KERNEL(each_gate, 2, zero_unless(x[1] > vec_splat(0), x[0]))
 ELEMENT_KERNEL(each_scale_shift, 4, vec_fma(x[0] - x[1], x[2], x[3]))
 ELEMENT_KERNEL(each_div, 2, x[0] / x[1])
@@ -68,6 +71,9 @@ ELEMENT_KERNEL(each_erf, 1, vec_erf(x[0]))
             [OM_ELEMENT_MUL] = each_mul,                                                           \
             [OM_ELEMENT_MUL_ADD] = each_mul_add,                                                   \
             [OM_ELEMENT_RELU] = each_relu,                                                         \
+            [OM_ELEMENT_RELU6] = each_relu6,                                                       \
+            [OM_ELEMENT_HARD_SIGMOID] = each_hard_sigmoid,                                         \
+            [OM_ELEMENT_HARD_SWISH] = each_hard_swish,                                             \
             [OM_ELEMENT_GATE] = each_gate,                                                         \
             [OM_ELEMENT_SCALE_SHIFT] = each_scale_shift,                                           \
             [OM_ELEMENT_DIV] = each_div,                                                           \

@@ -26,7 +26,7 @@ INLINE vec with_sign_of(vec x, vec magnitude) {
 
 /* NaN stays NaN. */
 INLINE vec capped(vec x, float high) {
-    return vec_choose(x > vec_splat(high), vec_splat(high), x);
+    return vec_cap(x, vec_splat(high));
 }
 
 /* The coefficients start with the constant. */

@@ -47,6 +47,10 @@ static inline vec vec_relu(vec value) {
     return vmaxq_f32(value, vdupq_n_f32(0));
 }
 
+static inline vec vec_cap(vec value, vec high) {
+    return vminq_f32(value, high);
+}
+
 static inline vec vec_sqrt(vec value) {
     return vsqrtq_f32(value);
 }
