@@ -83,7 +83,7 @@ int main(int argc, char **argv) {
     int64_t batch = argc > 1 ? om_max(1, strtol(argv[1], NULL, 10)) : 32;
     const om_cpu_settings *best = NULL;
     check(om_cpu_select(&best));
-    om_cpu_settings settings = {best->kernels, argc > 3 ? argv[3] : NULL};
+    om_cpu_settings settings = {.kernels = best->kernels, .algorithm = argc > 3 ? argv[3] : NULL};
     om_tensor *flush = random_tensor(OM_SHAPE(FLUSH_FLOATS), OM_NCHW);
     double totals[PASSES] = {0};
     printf("Algorithm, ms an image and GFLOP/s: forward | input gradient | filter gradient\n");

@@ -4,13 +4,17 @@
 
 #include <ommat/device.h>
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#ifdef __x86_64__
+#if defined(__x86_64__)
+#include <cpuid.h>
 #include <cpuinfo.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
 #endif
 
 static const char *const isa_names[OM_ISA_COUNT] = {
@@ -34,11 +38,39 @@ om_isa om_best_isa(void) {
 #endif
 }
 
+unsigned om_isa_extensions(void) {
+#if defined(__x86_64__)
+    /* Debian 12's cpuinfo does not know AVX-VNNI. Asking traps in a virtual machine, so ask once.
+     */
+    static atomic_int avx_vnni = -1;
+    if (avx_vnni < 0) {
+        unsigned leaf[4] = {0};
+        __get_cpuid_count(7, 1, &leaf[0], &leaf[1], &leaf[2], &leaf[3]);
+        avx_vnni = leaf[0] & bit_AVXVNNI ? OM_AVX_VNNI : 0;
+    }
+    bool wide = cpuinfo_initialize() && cpuinfo_has_x86_avx512bw();
+    return (unsigned)avx_vnni | (wide && cpuinfo_has_x86_avx512vnni() ? OM_AVX512_VNNI : 0);
+#elif defined(__aarch64__)
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? OM_NEON_DOT : 0;
+#else
+    return 0;
+#endif
+}
+
+static const char *wanted_isa(void) {
+    const char *name = getenv("OMMAT_ISA"); // NOLINT(concurrency-mt-unsafe)
+    return name && name[0] ? name : NULL;
+}
+
+unsigned om_select_extensions(void) {
+    return om_isa_extensions() & ~(wanted_isa() ? (unsigned)OM_AVX_VNNI : 0);
+}
+
 om_status om_select_isa(om_isa *isa) {
-    const char *wanted = getenv("OMMAT_ISA"); // NOLINT(concurrency-mt-unsafe)
+    const char *wanted = wanted_isa();
     char names[64] = "";
     for (int i = (int)om_best_isa(); i >= 0; i--) {
-        if (!wanted || !wanted[0] || strcasecmp(wanted, isa_names[i]) == 0) {
+        if (!wanted || strcasecmp(wanted, isa_names[i]) == 0) {
             *isa = (om_isa)i;
             return OM_OK;
         }

@@ -21,4 +21,12 @@ om_isa om_best_isa(void);
 /* The best, or the one that OMMAT_ISA names. */
 om_status om_select_isa(om_isa *isa);
 
+/* What some processors of an instruction set add to it. */
+enum { OM_AVX_VNNI = 1, OM_AVX512_VNNI = 2, OM_NEON_DOT = 4 };
+
+unsigned om_isa_extensions(void);
+
+/* Those, but OMMAT_ISA=avx2 means plain AVX2. */
+unsigned om_select_extensions(void);
+
 #endif

@@ -21,6 +21,20 @@ const om_cpu_kernels *kernels_under_test(int index) {
     return settings ? settings->kernels : NULL;
 }
 
+const om_int8_kernels *int8_under_test(int index) {
+#ifdef __SANITIZE_THREAD__
+    if (index > 0) {
+        return NULL;
+    }
+#elif defined(TEST_EMULATED_AVX512)
+    extern const om_int8_kernels emulated_avx512_vnni;
+    if (om_int8_available(0) != &om_int8_avx512_vnni && index-- == 0) {
+        return &emulated_avx512_vnni;
+    }
+#endif
+    return om_int8_available(index);
+}
+
 om_function *cpu_function(const comparison *test, const om_cpu_settings *settings, int threads) {
     om_function *function = NULL;
     assert_ok(om_function_create(test->trace, test->user, test->input_count, 1,
@@ -73,7 +87,7 @@ int compare_with_reference(const comparison *test, dice *d) {
     om_tensor *got = zero_tensor(expected->shape, expected->layout);
     int forced = 0;
     for (int i = 0; kernels_under_test(i); i++) {
-        om_cpu_settings settings = {kernels_under_test(i), test->algorithm};
+        om_cpu_settings settings = {.kernels = kernels_under_test(i), .algorithm = test->algorithm};
         int threads = roll(d, 1, 4);
         om_function *function = cpu_function(test, &settings, threads);
         forced += run_poisoned(test, function, got);

@@ -2,11 +2,14 @@
 #ifndef OM_TESTS_BACKENDS_COMPARE_H
 #define OM_TESTS_BACKENDS_COMPARE_H
 
+#include "backends/cpu/int8/kernels.h"
 #include "backends/cpu/isa.h"
 #include "support/tensors.h"
 
 /* Every instruction set that can run here, emulated ones too; NULL past the last. */
 const om_cpu_kernels *kernels_under_test(int index);
+
+const om_int8_kernels *int8_under_test(int index);
 
 typedef struct comparison {
     om_trace_fn *trace; /* With one output. */

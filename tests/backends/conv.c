@@ -176,7 +176,7 @@ static void check_isolation(const om_conv_algorithm *algorithm, const om_cpu_ker
     om_tensor *x = random_tensor(&d, OM_SHAPE(3, 2, side * stride, side * stride), OM_NCHW, -1, 1);
     size_t image = om_tensor_count(x) / 3;
     memset(floats(x) + image, 0xff, image * sizeof(float));
-    om_cpu_settings settings = {kernels, algorithm->name};
+    om_cpu_settings settings = {.kernels = kernels, .algorithm = algorithm->name};
     om_function *function =
         cpu_function(&(comparison){trace_conv, &c, {x}, 1, 0, NULL}, &settings, 2);
     om_tensor *y = NULL;

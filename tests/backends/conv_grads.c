@@ -227,7 +227,8 @@ static void check_error_by_channels(om_trace_fn *trace) {
         assert_ok(om_function_run(function, test.inputs, &expected));
         om_function_destroy(function);
         for (int isa = 0; kernels_under_test(isa); isa++) {
-            om_cpu_settings settings = {kernels_under_test(isa), algorithm->name};
+            om_cpu_settings settings = {.kernels = kernels_under_test(isa),
+                                        .algorithm = algorithm->name};
             function = cpu_function(&test, &settings, roll(&d, 1, 2));
             om_tensor *got = NULL;
             assert_ok(om_function_run(function, test.inputs, &got));

@@ -181,7 +181,7 @@ static void run_program(program p, int way, om_tensor **results) {
     if (way == -1) {
         run_eagerly(&p, results);
     } else {
-        om_cpu_settings settings = {way < 0 ? NULL : kernels_under_test(way), NULL};
+        om_cpu_settings settings = {.kernels = way < 0 ? NULL : kernels_under_test(way)};
         run_compiled(&p, way < 0 ? NULL : &settings, 1 + (int)((p.seed + (uint64_t)way) % 4),
                      results);
     }

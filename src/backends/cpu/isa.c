@@ -1,26 +1,60 @@
 #include "backends/cpu/isa.h"
 
+#include "backends/cpu/int8/kernels.h"
 #include "core/error.h"
 #include "core/isa.h"
 
-static const om_cpu_settings levels[OM_ISA_COUNT] = {
-    [OM_ISA_GENERIC] = {.kernels = &om_kernels_generic},
+typedef struct variant {
+    om_isa isa;
+    unsigned extensions;
+    om_cpu_settings settings;
+} variant;
+
+/* Best first. */
+static const variant variants[] = {
 #if defined(__x86_64__)
-    [OM_ISA_AVX2] = {.kernels = &om_kernels_avx2},
-    [OM_ISA_AVX512] = {.kernels = &om_kernels_avx512},
+    {OM_ISA_AVX512, OM_AVX512_VNNI, {.kernels = &om_kernels_avx512, .int8 = &om_int8_avx512_vnni}},
+    {OM_ISA_AVX512, 0, {.kernels = &om_kernels_avx512, .int8 = &om_int8_avx2}},
+    {OM_ISA_AVX2, OM_AVX_VNNI, {.kernels = &om_kernels_avx2, .int8 = &om_int8_avx_vnni}},
+    {OM_ISA_AVX2, 0, {.kernels = &om_kernels_avx2, .int8 = &om_int8_avx2}},
 #elif defined(__aarch64__)
-    [OM_ISA_NEON] = {.kernels = &om_kernels_neon},
+    {OM_ISA_NEON, OM_NEON_DOT, {.kernels = &om_kernels_neon, .int8 = &om_int8_neon_dot}},
+    {OM_ISA_NEON, 0, {.kernels = &om_kernels_neon, .int8 = &om_int8_generic}},
 #endif
+    {OM_ISA_GENERIC, 0, {.kernels = &om_kernels_generic, .int8 = &om_int8_generic}},
 };
+
+static const om_cpu_settings *best_within(om_isa isa, unsigned extensions) {
+    const variant *at = variants;
+    while (at->isa != isa || at->extensions & ~extensions) {
+        at++;
+    }
+    return &at->settings;
+}
 
 const om_cpu_settings *om_cpu_available(int index) {
     int level = (int)om_best_isa() - index;
-    return level >= 0 ? &levels[level] : NULL;
+    return level >= 0 ? best_within((om_isa)level, om_isa_extensions()) : NULL;
+}
+
+const om_int8_kernels *om_int8_available(int index) {
+    const om_int8_kernels *previous = NULL;
+    for (size_t i = 0; i < OM_COUNT(variants); i++) {
+        const variant *at = &variants[i];
+        bool runs = at->isa <= om_best_isa() && !(at->extensions & ~om_isa_extensions());
+        if (runs && at->settings.int8 != previous) {
+            previous = at->settings.int8;
+            if (index-- == 0) {
+                return previous;
+            }
+        }
+    }
+    return NULL;
 }
 
 om_status om_cpu_select(const om_cpu_settings **settings) {
     om_isa isa = OM_ISA_GENERIC;
     OM_TRY(om_select_isa(&isa));
-    *settings = &levels[isa];
+    *settings = best_within(isa, om_select_extensions());
     return OM_OK;
 }

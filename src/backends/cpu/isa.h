@@ -10,12 +10,16 @@ typedef struct om_cpu_settings {
     const om_cpu_kernels *kernels;
     /* For tests and benchmarks: the convolution algorithm to use wherever it applies, or NULL. */
     const char *algorithm;
+    const struct om_int8_kernels *int8;
 } om_cpu_settings;
 
 /* The instruction sets that this processor can run, best first; NULL past the last. */
 const om_cpu_settings *om_cpu_available(int index);
 
-/* The best of them, or the one that OMMAT_ISA names. */
+/* Likewise for the integer kernels, which have more variants. */
+const struct om_int8_kernels *om_int8_available(int index);
+
+/* The best settings, or those that OMMAT_ISA names. */
 om_status om_cpu_select(const om_cpu_settings **settings);
 
 #endif

@@ -11,19 +11,8 @@
 #define OM_BACKENDS_CPU_KERNELS_COMMON_H
 
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/unroll.h"
 #include "core/arithmetic.h"
-
-/* Arrays of vectors stay in registers only if their loops unroll, with bounds that inlining has
- * made constant. */
-#define INLINE static inline __attribute__((always_inline))
-#ifdef __clang__
-#define UNROLL _Pragma("clang loop unroll(full)")
-#else
-#define UNROLL _Pragma("GCC unroll 16")
-#endif
-
-/* Hides a value's history, or the compiler would keep a spilled address for every row of a tile. */
-#define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
 
 enum { PANEL = TILE_VECTORS * LANES };
 

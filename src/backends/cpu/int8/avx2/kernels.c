@@ -1,0 +1,5 @@
+#include "backends/cpu/int8/avx2/vector.h"
+
+#include "backends/cpu/int8/kernels/table.h"
+
+const om_int8_kernels om_int8_avx2 = INT8_KERNEL_TABLE;

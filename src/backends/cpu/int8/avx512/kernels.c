@@ -1,0 +1,5 @@
+#include "backends/cpu/int8/avx512/vector.h"
+
+#include "backends/cpu/int8/kernels/table.h"
+
+const om_int8_kernels om_int8_avx512_vnni = INT8_KERNEL_TABLE;

@@ -1,0 +1,54 @@
+/* AVX-512 with VNNI: 32 registers of 16 lanes. */
+#ifndef OM_BACKENDS_CPU_INT8_AVX512_VECTOR_H
+#define OM_BACKENDS_CPU_INT8_AVX512_VECTOR_H
+
+#ifndef OM_EMULATED_AVX512 /* Tests supply the intrinsics on processors without them. */
+#include <immintrin.h>
+#endif
+
+#define ISA_NAME "avx512_vnni"
+enum { LANES = 16, TILE_ROWS = 6, TILE_VECTORS = 4, SIGNED_DOT = 0 };
+
+#include "backends/cpu/int8/types.h"
+
+INLINE fvec fvec_min(fvec a, fvec b) {
+    return _mm512_min_ps(a, b);
+}
+
+INLINE fvec fvec_max(fvec a, fvec b) {
+    return _mm512_max_ps(a, b);
+}
+
+INLINE bvec bvec_min(bvec a, bvec b) {
+    return (bvec)_mm512_min_epu8((__m512i)a, (__m512i)b);
+}
+
+INLINE bvec bvec_max(bvec a, bvec b) {
+    return (bvec)_mm512_max_epu8((__m512i)a, (__m512i)b);
+}
+
+INLINE ivec ivec_round(fvec value) {
+    return (ivec)_mm512_cvtps_epi32(value);
+}
+
+INLINE ivec ivec_load_bytes(const uint8_t *from) {
+    return (ivec)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)from));
+}
+
+INLINE svec svec_load_bytes(const uint8_t *from) {
+    return (svec)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const void *)from));
+}
+
+INLINE bvec ivec_pack(ivec a, ivec b, ivec c, ivec d) {
+    const ivec order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    __m512i by_quarters = _mm512_packus_epi16(_mm512_packs_epi32((__m512i)a, (__m512i)b),
+                                              _mm512_packs_epi32((__m512i)c, (__m512i)d));
+    return (bvec)_mm512_permutexvar_epi32((__m512i)order, by_quarters);
+}
+
+INLINE void ivec_store_bytes(uint8_t *to, ivec value) {
+    __m512i positive = _mm512_max_epi32((__m512i)value, _mm512_setzero_si512());
+    _mm_storeu_si128((void *)to, _mm512_cvtusepi32_epi8(positive));
+}
+
+#endif

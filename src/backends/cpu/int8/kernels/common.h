@@ -1,0 +1,46 @@
+/* What the integer kernel templates share. Each file of this folder is compiled once for each
+ * instruction set, behind its vector.h, which defines ISA_NAME, LANES, the types of types.h, and:
+ *
+ *   fvec_min, fvec_max: the second operand if the first is NaN; bvec_min, bvec_max
+ *   ivec_round: half to even, for floats that an int32 holds
+ *   ivec_load_bytes, svec_load_bytes: as many unsigned bytes as the vector has elements
+ *   ivec_store_bytes: LANES bytes, saturated; ivec_pack: those of four vectors, in order
+ *   dot_pairs: each lane's sum plus the products of its two 16-bit halves, wrapping
+ *   dot_quads: the same for four activations and four signed weights. Activations are unsigned,
+ * or if SIGNED_DOT the bytes that these give less 128. */
+#ifndef OM_BACKENDS_CPU_INT8_KERNELS_COMMON_H
+#define OM_BACKENDS_CPU_INT8_KERNELS_COMMON_H
+
+#include "core/arithmetic.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+/* NAME_load, NAME_store and NAME_splat, at any alignment. */
+#define DEFINE_ACCESS(type, element)                                                               \
+    INLINE type type##_load(const void *from) {                                                    \
+        type value;                                                                                \
+        memcpy(&value, from, sizeof value);                                                        \
+        return value;                                                                              \
+    }                                                                                              \
+    INLINE void type##_store(void *to, type value) {                                               \
+        memcpy(to, &value, sizeof value);                                                          \
+    }                                                                                              \
+    INLINE type type##_splat(element value) {                                                      \
+        return value - (type){0};                                                                  \
+    }
+DEFINE_ACCESS(fvec, float)
+DEFINE_ACCESS(ivec, int32_t)
+DEFINE_ACCESS(svec, int16_t)
+DEFINE_ACCESS(bvec, uint8_t)
+
+INLINE fvec ivec_to_floats(ivec value) {
+    return __builtin_convertvector(value, fvec);
+}
+
+/* om_round_to_byte, still in 32 bits. */
+INLINE ivec round_within(fvec value, fvec low, fvec high) {
+    return ivec_round(fvec_min(fvec_max(value, low), high));
+}
+
+#endif

@@ -1,0 +1,16 @@
+/* What keeps a kernel's arrays of vectors in registers. */
+#ifndef OM_BACKENDS_CPU_UNROLL_H
+#define OM_BACKENDS_CPU_UNROLL_H
+
+/* Their loops must unroll, with bounds that inlining has made constant. */
+#define INLINE static inline __attribute__((always_inline))
+#ifdef __clang__
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define UNROLL _Pragma("GCC unroll 16")
+#endif
+
+/* Hides a value's history, or the compiler would keep a spilled address for every row of a tile. */
+#define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
+
+#endif
