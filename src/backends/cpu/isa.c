@@ -1,6 +1,7 @@
 #include "backends/cpu/isa.h"
 
 #include "backends/cpu/int8/kernels.h"
+#include "core/arithmetic.h"
 #include "core/error.h"
 #include "core/isa.h"
 
