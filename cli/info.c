@@ -11,6 +11,34 @@ static void print_field(const char *name, const char *value) {
     putchar('\n');
 }
 
+/* For each device, the names of those that it has. */
+static json_t *list_precisions(void) {
+    json_t *devices = allocated(json_object());
+    for (int i = 0; om_device_name(i); i++) {
+        json_t *names = allocated(json_array());
+        for (om_precision precision = OM_PRECISION_F32; om_precision_name(precision); precision++) {
+            if (om_device_has_precision(om_device_name(i), precision)) {
+                json_array_append_new(names, json_text(om_precision_name(precision)));
+            }
+        }
+        json_object_set_new(devices, om_device_name(i), names);
+    }
+    return devices;
+}
+
+static void print_precisions(void) {
+    json_t *devices = list_precisions();
+    for (int i = 0; om_device_name(i); i++) {
+        const json_t *names = json_object_get(devices, om_device_name(i));
+        printf("%-15s%s:", i ? "" : "precisions", om_device_name(i));
+        for (size_t j = 0; j < json_array_size(names); j++) {
+            printf("%s %s", j ? "," : "", json_string_value(json_array_get(names, j)));
+        }
+        putchar('\n');
+    }
+    json_decref(devices);
+}
+
 static int describe_machine(bool json) {
     const char *isa = NULL;
     int status = exit_status(om_cpu_isa(&isa));
@@ -22,12 +50,14 @@ static int describe_machine(bool json) {
         for (int i = 0; om_device_name(i); i++) {
             json_array_append_new(devices, json_text(om_device_name(i)));
         }
-        print_json(json_pack("{ss ss so si}", "version", om_version(), "isa", isa, "devices",
-                             devices, "threads", om_default_threads()));
+        print_json(json_pack("{ss ss so so si}", "version", om_version(), "isa", isa, "devices",
+                             devices, "precisions", list_precisions(), "threads",
+                             om_default_threads()));
     } else {
         print_field("version", om_version());
         print_field("isa", isa);
         print_field("devices", device_list());
+        print_precisions();
         printf("%-15s%d\n", "threads", om_default_threads());
     }
     return STATUS_OK;

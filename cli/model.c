@@ -23,11 +23,20 @@ static int read_device(const flag *self, const char *text) {
                          device_list());
 }
 
+static const char *precision_name(int index) {
+    return om_precision_name((om_precision)(OM_PRECISION_F32 + index));
+}
+
+/* Whether the device has it shows when that is opened, since --device may come later. */
 static int read_precision(const flag *self, const char *text) {
-    if (strcmp(text, "f32") == 0) {
-        return STATUS_OK;
+    for (int i = 0; precision_name(i); i++) {
+        if (strcmp(text, precision_name(i)) == 0) {
+            settings.device.precision = (om_precision)(OM_PRECISION_F32 + i);
+            return STATUS_OK;
+        }
     }
-    return refuse_choice(self, text, (const char *[]){"bf16", "f16", "int8", NULL}, "f32");
+    return FAIL(STATUS_USAGE, "--%s takes one of %s, not '%s'", self->name, joined(precision_name),
+                text);
 }
 
 static int read_std(const flag *self, const char *text) {
@@ -46,7 +55,8 @@ const flag device_flags[] = {
      .target = &settings.device.device},
     {"threads", "N", "Threads to use (default: one for each core allowed)", .read = read_count,
      .target = &settings.device.threads, .most = 256},
-    {"precision", "TYPE", "f32", .read = read_precision},
+    {"precision", "TYPE", "f32, bf16, or int8 for a quantized model (default: the model's own)",
+     .read = read_precision},
     {0},
 };
 

@@ -205,9 +205,11 @@ void workload_print(const workload *work) {
     printf("%s, %s%s%s%s%s, ", info->architecture, modes[mode].name, mode == HVP ? " " : "",
            mode == HVP ? hvp_form_name((int)work->setup.hvp_form) : "", work->ctx ? ", eager" : "",
            recompute ? ", recomputing" : "");
-    printf("input [%d, %d, %d, %d], f32, %s, %d thread%s, median of %d run%s\n", work->batch,
-           info->channels, info->height, info->width, settings.device.device, work->threads,
-           work->threads == 1 ? "" : "s", work->runs, work->runs == 1 ? "" : "s");
+    const char *precision = om_precision_name(settings.device.precision);
+    printf("input [%d, %d, %d, %d], %s, %s, %d thread%s, median of %d run%s\n", work->batch,
+           info->channels, info->height, info->width, precision ? precision : "f32",
+           settings.device.device, work->threads, work->threads == 1 ? "" : "s", work->runs,
+           work->runs == 1 ? "" : "s");
 }
 
 static int ascending(const void *left, const void *right) {

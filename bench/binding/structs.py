@@ -20,7 +20,12 @@ class Options(c.Structure):
 
 
 class DeviceOptions(Options):
-    _fields_ = (("device", c.c_char_p), ("threads", c.c_int32))
+    _fields_ = (
+        ("device", c.c_char_p),
+        ("threads", c.c_int32),
+        ("reserved", c.c_int32),
+        ("precision", c.c_int),
+    )
 
 
 class TensorOptions(Options):

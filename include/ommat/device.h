@@ -4,17 +4,36 @@
 
 #include <ommat/status.h>
 
+/** The arithmetic of the heavy ops. Tensors keep their own types in every one. */
+typedef enum om_precision {
+    OM_PRECISION_DEFAULT = 0, /**< What the types say: f32, or int8 for a quantized model. */
+    OM_PRECISION_F32 = 1,
+    /** Convolutions, dense layers and their gradients round both factors to bf16, and sum in f32.
+     *  A device keeps f32 for a layer that is faster so. */
+    OM_PRECISION_BF16 = 2,
+    OM_PRECISION_F16 = 3,  /**< No device has it yet. */
+    OM_PRECISION_INT8 = 4, /**< As the default, but a model that is not quantized is refused. */
+} om_precision;
+
 typedef struct om_device_options {
-    size_t size;        /**< Set by OM_DEVICE. */
-    const char *device; /**< "cpu" (the default) or "reference". */
-    int32_t threads;    /**< At most 256. 0 means om_default_threads(). */
-    int32_t reserved;   /**< Zero. */
+    size_t size;            /**< Set by OM_DEVICE. */
+    const char *device;     /**< "cpu" (the default) or "reference". */
+    int32_t threads;        /**< At most 256. 0 means om_default_threads(). */
+    int32_t reserved;       /**< Zero. */
+    om_precision precision; /**< One that the device lacks is refused. */
+    int32_t reserved2;      /**< Zero. */
 } om_device_options;
 
 #define OM_DEVICE(...) (&(om_device_options){.size = sizeof(om_device_options), __VA_ARGS__})
 
 /** The name of device number index, or NULL past the last. */
 OM_API const char *om_device_name(int index);
+
+/** "f32", "bf16", "f16" or "int8"; NULL for the default, and past the last. */
+OM_API const char *om_precision_name(om_precision precision);
+
+/** Whether a device, or for NULL the default one, has a precision on this machine. */
+OM_API bool om_device_has_precision(const char *device, om_precision precision);
 
 /** The cores that this process may use, given its affinity and its container's quota. */
 OM_API int om_default_threads(void);

@@ -11,6 +11,7 @@ typedef struct om_device {
     const om_backend *backend;
     const void *settings; /* The back end's own. */
     int threads;
+    om_precision precision;
 } om_device;
 
 typedef struct om_operands {
@@ -59,6 +60,9 @@ struct om_backend {
 
     /* Fills device->settings; NULL if there are none. */
     om_status (*open)(om_device *device);
+
+    /* Of an opened device, for a precision other than the default. */
+    bool (*has_precision)(const om_device *device, om_precision precision);
 
     /* Whether it can run a node that fusion proposes; NULL if it runs none. */
     bool (*supports_fused)(const om_node *node);

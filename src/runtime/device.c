@@ -7,9 +7,10 @@
 #include "core/options.h"
 #include "core/pool.h"
 
+#include <stdio.h>
 #include <string.h>
 
-OM_ENDS_WITH(om_device_options, reserved);
+OM_ENDS_WITH(om_device_options, reserved2);
 
 static const om_backend *const backends[] = {&om_cpu_backend, &om_reference_backend};
 
@@ -17,23 +18,64 @@ const char *om_device_name(int index) {
     return index >= 0 && (size_t)index < OM_COUNT(backends) ? backends[index]->name : NULL;
 }
 
-om_status om_device_open(const om_device_options *options, om_device *device) {
-    om_device_options read;
-    OM_TRY(om_options_read(&read, sizeof read, options));
-    OM_TRY(om_options_check_reserved(read.reserved));
-    if (read.threads < 0 || read.threads > OM_MAX_THREADS) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "%d threads: the count must be from 1 to %d",
-                       read.threads, OM_MAX_THREADS);
-    }
+const char *om_precision_name(om_precision precision) {
+    static const char *const names[] = {[OM_PRECISION_F32] = "f32",
+                                        [OM_PRECISION_BF16] = "bf16",
+                                        [OM_PRECISION_F16] = "f16",
+                                        [OM_PRECISION_INT8] = "int8"};
+    return (size_t)precision < OM_COUNT(names) ? names[precision] : NULL;
+}
+
+static om_status open_by_name(const char *name, om_device *device) {
     for (size_t i = 0; i < OM_COUNT(backends); i++) {
-        if (!read.device || strcmp(read.device, backends[i]->name) == 0) {
-            *device = (om_device){.backend = backends[i],
-                                  .threads = read.threads ? read.threads : om_default_threads()};
+        if (!name || strcmp(name, backends[i]->name) == 0) {
+            device->backend = backends[i];
             return backends[i]->open ? backends[i]->open(device) : OM_OK;
         }
     }
     return OM_FAIL(OM_ERROR_UNSUPPORTED, "no device \"%s\": this build has cpu and reference",
-                   read.device);
+                   name);
+}
+
+static bool has_precision(const om_device *device, om_precision precision) {
+    return precision == OM_PRECISION_DEFAULT || device->backend->has_precision(device, precision);
+}
+
+bool om_device_has_precision(const char *device, om_precision precision) {
+    om_device opened = {.threads = 1};
+    return open_by_name(device, &opened) == OM_OK && has_precision(&opened, precision);
+}
+
+static om_status refuse_precision(const om_device *device) {
+    const char *wanted = om_precision_name(device->precision);
+    if (!wanted) {
+        return OM_FAIL(OM_ERROR_UNSUPPORTED, "ommat %s has no precision number %d", om_version(),
+                       (int)device->precision);
+    }
+    char names[64] = "";
+    for (om_precision other = OM_PRECISION_F32; om_precision_name(other); other++) {
+        if (has_precision(device, other)) {
+            size_t length = strlen(names);
+            (void)snprintf(names + length, sizeof names - length, "%s%s", length ? ", " : "",
+                           om_precision_name(other));
+        }
+    }
+    return OM_FAIL(OM_ERROR_UNSUPPORTED, "the %s device lacks %s on this machine; it has: %s",
+                   device->backend->name, wanted, names);
+}
+
+om_status om_device_open(const om_device_options *options, om_device *device) {
+    om_device_options read;
+    OM_TRY(om_options_read(&read, sizeof read, options));
+    OM_TRY(om_options_check_reserved(read.reserved | read.reserved2));
+    if (read.threads < 0 || read.threads > OM_MAX_THREADS) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "%d threads: the count must be from 1 to %d",
+                       read.threads, OM_MAX_THREADS);
+    }
+    *device = (om_device){.threads = read.threads ? read.threads : om_default_threads(),
+                          .precision = read.precision};
+    OM_TRY(open_by_name(read.device, device));
+    return has_precision(device, read.precision) ? OM_OK : refuse_precision(device);
 }
 
 om_status om_cpu_peak(const om_device_options *options, double *gflops) {

@@ -87,7 +87,8 @@ static om_status keep_device(const om_device_options *given, om_device_options *
         index++;
     }
     *kept = *OM_DEVICE(.device = om_device_name(index),
-                       .threads = kept->threads ? kept->threads : om_default_threads());
+                       .threads = kept->threads ? kept->threads : om_default_threads(),
+                       .precision = kept->precision);
     return OM_OK;
 }
 
@@ -103,6 +104,11 @@ static om_status fill(om_model *model, const char *name, const uint64_t *seed,
     model->classifier = classifier;
     classifier.net->tree->lent = true;
     model->apply_exif = !options->ignore_exif;
+    if (model->device.precision == OM_PRECISION_INT8) {
+        return OM_FAIL(OM_ERROR_UNSUPPORTED,
+                       "%s is an f32 model, and int8 needs one that `ommat quantize` has made",
+                       name);
+    }
     return describe(model);
 }
 

@@ -111,15 +111,8 @@ def test_wrong_usage(ommat, arguments, word):
     assert_refused(ommat(*arguments.split()), 2, word)
 
 
-@pytest.mark.parametrize(
-    ("flag", "available"),
-    [
-        ("--precision int8", "f32"),
-        ("--device vulkan:1", "cpu"),
-    ],
-)
-def test_says_what_the_build_lacks(ommat, flag, available):
-    assert_refused(ommat("bench", "resnet18", *flag.split()), 1, flag, available)
+def test_says_what_the_build_lacks(ommat):
+    assert_refused(ommat("bench", "resnet18", "--device", "vulkan:1"), 1, "vulkan:1", "cpu")
 
 
 def test_info_on_the_machine(ommat):

@@ -31,6 +31,11 @@ static om_status open_device(om_device *device) {
     return OM_OK;
 }
 
+static bool has_precision(const om_device *device, om_precision precision) {
+    (void)device;
+    return precision == OM_PRECISION_F32 || precision == OM_PRECISION_INT8;
+}
+
 static bool supports_fused(const om_node *node) {
     bool is_gradient = om_takes_residual(node) || node->op == &om_op_conv2d_filter_grad;
     return om_is_conv(node) || (is_gradient && node->activation == OM_ACTIVATION_NONE);
@@ -67,6 +72,7 @@ const om_backend om_cpu_backend = {
     .image_layout = OM_NHWC,
     .runs_loops = true,
     .open = open_device,
+    .has_precision = has_precision,
     .supports_fused = supports_fused,
     .prepare = prepare,
     .join = om_cpu_join,

@@ -87,13 +87,18 @@ static om_status open_feed(om_run *run) {
     return om_pipeline_seek(run->pipeline, at->epoch + at_end, at_end ? 0 : at->batch);
 }
 
+/* Every stored tensor is f32, so a run can go on in another precision as it can on another device.
+ */
+#define IN_BF16 ", in bf16"
+
 static om_status equip(om_run *run) {
     om_train_state *state = &run->state;
     const om_device_options *device = &run->model->device;
     const char *isa = "";
     OM_TRY(om_cpu_isa(&isa));
-    (void)snprintf(state->machine, sizeof state->machine, "%s, %s, %d thread%s", device->device,
-                   isa, device->threads, device->threads == 1 ? "" : "s");
+    (void)snprintf(state->machine, sizeof state->machine, "%s, %s, %d thread%s%s", device->device,
+                   isa, device->threads, device->threads == 1 ? "" : "s",
+                   device->precision == OM_PRECISION_BF16 ? IN_BF16 : "");
     OM_TRY(om_inputs_fingerprint(run->model, run->training, run->validation, &state->inputs));
     state->history = om_alloc((size_t)state->settings.epochs, sizeof *state->history);
     run->verdicts = om_alloc((size_t)om_count_samples(run->validation), sizeof *run->verdicts);
@@ -121,6 +126,9 @@ static om_status resume(om_run *run, const om_checkpoint *checkpoint) {
     if (strcmp(state->machine, checkpoint->machine) != 0) {
         om_run_note(run, "it ran on %.60s and goes on with %s, so its rounding will differ",
                     checkpoint->machine, state->machine);
+    }
+    if (strstr(checkpoint->machine, IN_BF16) && !run->model->device.precision) {
+        om_run_note(run, "it goes on in f32, since bf16 was not asked for again (--precision)");
     }
     return OM_OK;
 }
