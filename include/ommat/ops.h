@@ -12,6 +12,7 @@
 #include <ommat/ops/movement.h>
 #include <ommat/ops/normalization.h>
 #include <ommat/ops/pooling.h>
+#include <ommat/ops/quantization.h>
 #include <ommat/ops/random.h>
 #include <ommat/ops/reductions.h>
 

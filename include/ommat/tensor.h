@@ -10,6 +10,8 @@ typedef enum om_dtype {
     OM_F32 = 0,
     OM_F64 = 1, /**< Only the "reference" device computes in it. */
     OM_I64 = 2, /**< For labels and counters. */
+    OM_I8 = 3,  /**< For quantized values, as is OM_U8. */
+    OM_U8 = 4,
 } om_dtype;
 
 /** The order of elements in memory. A batch of images has the dimensions [N, C, H, W] in either. */

@@ -7,6 +7,7 @@
 #define OM_OPS_INTEGER_H
 
 #include "ops/conv.h"
+#include "ops/pool.h"
 
 #include <math.h>
 
@@ -50,5 +51,46 @@ static inline float om_qconv_value(const om_qconv_finish *finish, int32_t sum, f
                ? t
                : t * fminf(fmaxf(t + 3, 0), 6) * finish->swish_scale + finish->swish_offset;
 }
+
+/* Of two values: the second has the first's shape, or is [N, C, 1, 1] beside [N, C, H, W].
+ *
+ *   qadd: t = (float)a * scales[0] + offset + (float)b * scales[1], from left to right
+ *   qmul: t = (float)((a - zeros[0]) * (b - zeros[1])) * scales[0] + offset
+ *
+ * The result is om_round_to_byte(t, low, high). Fields that an op does not use are 0. */
+typedef struct om_qpair_attrs {
+    float scales[2], offset;
+    int32_t zeros[2], low, high;
+} om_qpair_attrs;
+
+extern const om_op om_op_qadd, om_op_qmul;
+
+/* The byte at the input's byte. Either may be i8, which is read and written as its bits. */
+typedef struct om_qtable_attrs {
+    uint8_t bytes[UINT8_MAX + 1];
+} om_qtable_attrs;
+
+extern const om_op om_op_qtable;
+
+/* The largest byte of each window, or 0 if it covers none. Its attributes are om_pool_attrs. */
+extern const om_op om_op_qmax_pool;
+
+/* For the output at row y and column x:
+ *
+ *   sum = the sum of (input - input_zero) over the taps inside the image, exactly
+ *   t = (float)sum * factors[y, x] + offset
+ *
+ * An f32 result is t, and a u8 one is om_round_to_byte(t, low, high). The factors are an f32
+ * constant that holds each window's divisor, since not every device divides exactly. 255 times the
+ * number of taps is below 2^31. */
+enum { OM_QPOOL_INPUT, OM_QPOOL_FACTORS };
+
+typedef struct om_qavg_pool_attrs {
+    om_window window;
+    float offset;
+    int32_t input_zero, low, high;
+} om_qavg_pool_attrs;
+
+extern const om_op om_op_qavg_pool;
 
 #endif

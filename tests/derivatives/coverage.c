@@ -2,7 +2,6 @@
 
 #include "backends/reference/formulas.h"
 #include "graph/context.h"
-#include "ops/movement.h"
 
 enum { MOST_OPS = 256 };
 
@@ -109,7 +108,7 @@ bool coverage_would_grow(const map *m, int enough) {
 
 /* Whatever has not been shown to be an integer counts, so an op that no case uses has gaps. */
 static unsigned differentiable_inputs(const om_op *op, const op_record *record) {
-    bool made_by_passes = op == &om_op_relayout;
+    bool made_by_passes = !op->infer;
     if (made_by_passes || (record->integer_result && !record->float_result)) {
         return 0;
     }

@@ -34,7 +34,7 @@ OM_API om_value *om_broadcast(om_context *ctx, om_value *x, int rank, const int6
 /** x, with a derivative of zero. */
 OM_API om_value *om_stop_gradient(om_context *ctx, om_value *x);
 
-/** x, of any type, as another. OM_I64 rounds towards zero and saturates, and makes NaN 0. */
+/** x, of any type, as another. An integer is rounded towards zero and saturates; NaN becomes 0. */
 OM_API om_value *om_cast(om_context *ctx, om_value *x, om_dtype dtype);
 
 #endif

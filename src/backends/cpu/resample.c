@@ -88,7 +88,7 @@ static void run_zeros(const om_step *step, const om_operands *operands) {
 static void fill_table(const om_node *node, int axis, const table *along) {
     const om_resample_attrs *attrs = node->attrs;
     bool forward = node->op == &om_op_resample;
-    int64_t stride = om_float_stride(node->in[0], axis);
+    int64_t stride = om_unit_stride(node->in[0], axis);
     for (int64_t i = 0; i < attrs->axes[axis].outputs; i++) {
         om_sources sources = om_sources_of(attrs, axis, i);
         for (int64_t tap = 0; tap < sources.count; tap++) {
@@ -143,7 +143,7 @@ om_status om_prepare_resample(const om_cpu_settings *settings, om_step *step) {
     }
     plan->kernels = settings->kernels;
     plan->rank = rank;
-    plan->channels = om_float_stride(out, axis_at(out, rank - 1));
+    plan->channels = om_unit_stride(out, axis_at(out, rank - 1));
     plan->pixels = om_shape_count(&out->shape) / plan->channels;
     plan->task_pixels = om_ceil_div(OM_TASK_FLOATS, plan->channels);
     int64_t *room = plan->storage;

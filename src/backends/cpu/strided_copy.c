@@ -7,28 +7,28 @@
 
 #include <stdlib.h>
 
-static int64_t floats_per_element(const om_value *value) {
-    return (int64_t)(om_dtype_bytes(value->dtype) / sizeof(float));
+static int64_t units_per_element(const om_value *value) {
+    return om_ceil_div((int64_t)om_dtype_bytes(value->dtype), sizeof(float));
 }
 
-int64_t om_float_stride(const om_value *value, int axis) {
+int64_t om_unit_stride(const om_value *value, int axis) {
     const om_shape *shape = &value->shape;
     int64_t stride = om_shape_product(shape, axis + 1, shape->rank);
     if (value->layout == OM_NHWC && axis != OM_N) {
         stride = axis == OM_C ? 1 : stride * shape->dims[OM_C];
     }
-    return stride * floats_per_element(value);
+    return stride * units_per_element(value);
 }
 
 om_strided_copy om_strided_copy_between(const om_value *from, const int64_t *from_axes,
                                         const om_value *to) {
-    om_strided_copy copy = {.rank = to->shape.rank + 1};
+    om_strided_copy copy = {.rank = to->shape.rank + 1, .of_bytes = om_dtype_is_byte(to->dtype)};
     for (int axis = 0; axis < to->shape.rank; axis++) {
         int source = from_axes ? (int)from_axes[axis] : axis;
         copy.axes[axis] = (om_copy_axis){om_min(from->shape.dims[source], to->shape.dims[axis]),
-                                         om_float_stride(from, source), om_float_stride(to, axis)};
+                                         om_unit_stride(from, source), om_unit_stride(to, axis)};
     }
-    copy.axes[to->shape.rank] = (om_copy_axis){floats_per_element(to), 1, 1};
+    copy.axes[to->shape.rank] = (om_copy_axis){units_per_element(to), 1, 1};
     return copy;
 }
 
@@ -106,19 +106,50 @@ static void copy_row(float *to, const float *from, om_copy_axis along) {
     }
 }
 
+static void copy_floats(float *to, const float *from, const om_copy_axis block[2]) {
+    enum { SHORT_ROW = 6 };
+    if (transposes(&block[0], &block[1])) {
+        om_transpose_rows(to, block[0].to_stride, from, block[1].from_stride, block[0].count,
+                          block[1].count);
+        return;
+    }
+    /* Very short rows go faster column by column. */
+    bool by_columns = block[1].count < SHORT_ROW && block[0].count > block[1].count;
+    om_copy_axis outer = block[by_columns];
+    for (int64_t i = 0; i < outer.count; i++) {
+        copy_row(to + i * outer.to_stride, from + i * outer.from_stride, block[!by_columns]);
+    }
+}
+
+static void copy_bytes(uint8_t *to, const uint8_t *from, const om_copy_axis block[2]) {
+    bool whole_rows = block[1].from_stride == 1 && block[1].to_stride == 1;
+    bool by_columns = !whole_rows && block[0].count > block[1].count;
+    om_copy_axis outer = block[by_columns];
+    om_copy_axis along = block[!by_columns];
+    for (int64_t row = 0; row < outer.count; row++) {
+        uint8_t *row_to = to + row * outer.to_stride;
+        const uint8_t *row_from = from + row * outer.from_stride;
+        if (whole_rows) {
+            memcpy(row_to, row_from, (size_t)along.count);
+        }
+        for (int64_t i = 0; !whole_rows && i < along.count; i++) {
+            row_to[i * along.to_stride] = row_from[i * along.from_stride];
+        }
+    }
+}
+
 typedef struct copy_job {
     const om_strided_copy *copy;
-    const float *from;
-    float *to;
+    const void *from;
+    void *to;
 } copy_job;
 
 static void copy_block(void *argument, int64_t task, int thread) {
-    enum { SHORT_ROW = 6 };
     (void)thread;
     const copy_job *job = argument;
     const om_strided_copy *copy = job->copy;
-    const float *from = job->from + copy->from_offset;
-    float *to = job->to + copy->to_offset;
+    int64_t from = copy->from_offset;
+    int64_t to = copy->to_offset;
     om_copy_axis block[2] = {0};
     for (int i = copy->rank - 1; i >= 0; i--) {
         om_copy_axis axis = copy->axes[i];
@@ -134,19 +165,13 @@ static void copy_block(void *argument, int64_t task, int thread) {
             block[inner].count = om_min(most, axis.count - first);
         }
     }
-    if (transposes(&block[0], &block[1])) {
-        om_transpose_rows(to, block[0].to_stride, from, block[1].from_stride, block[0].count,
-                          block[1].count);
-        return;
-    }
-    /* Very short rows go faster column by column. */
-    bool by_columns = block[1].count < SHORT_ROW && block[0].count > block[1].count;
-    om_copy_axis outer = block[by_columns];
-    for (int64_t i = 0; i < outer.count; i++) {
-        copy_row(to + i * outer.to_stride, from + i * outer.from_stride, block[!by_columns]);
+    if (copy->of_bytes) {
+        copy_bytes((uint8_t *)job->to + to, (const uint8_t *)job->from + from, block);
+    } else {
+        copy_floats((float *)job->to + to, (const float *)job->from + from, block);
     }
 }
 
-void om_strided_copy_run(const om_strided_copy *copy, const float *from, float *to, int threads) {
+void om_strided_copy_run(const om_strided_copy *copy, const void *from, void *to, int threads) {
     om_parallel(threads, copy->tasks, copy_block, &(copy_job){copy, from, to});
 }

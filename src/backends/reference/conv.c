@@ -38,17 +38,6 @@ static double dense(const om_node *node, const float *const *in, int64_t index) 
     return sum;
 }
 
-/* A matrix, as images of one pixel under a window of one tap. */
-static om_shape as_images(const om_value *value) {
-    const om_shape *shape = &value->shape;
-    return shape->rank == 4 ? *shape : OM_SHAPE(shape->dims[0], shape->dims[1], 1, 1);
-}
-
-static om_window_axis axis_of(const om_conv_attrs *attrs, int axis) {
-    return attrs->window.rank ? attrs->window.axes[axis]
-                              : (om_window_axis){.size = 1, .stride = 1, .dilation = 1};
-}
-
 /* The output whose tap reads an input position; -1 if it would be between two. */
 static int64_t reader_of(om_window_axis axis, int64_t input, int64_t tap) {
     int64_t distance = input - om_tap_position(&axis, 0, tap);
@@ -57,16 +46,16 @@ static int64_t reader_of(om_window_axis axis, int64_t input, int64_t tap) {
 
 static double input_grad(const om_node *node, const float *const *in, int64_t index) {
     const om_conv_attrs *attrs = node->attrs;
-    om_shape x = as_images(node->out);
-    om_shape w = as_images(node->in[OM_CONV_FILTER]);
-    om_shape y = as_images(node->in[OM_CONV_INPUT]);
+    om_shape x = om_as_images(node->out);
+    om_shape w = om_as_images(node->in[OM_CONV_FILTER]);
+    om_shape y = om_as_images(node->in[OM_CONV_INPUT]);
     om_place out = om_place_of(&x, OM_NCHW, index);
     int64_t filters = w.dims[0] / attrs->groups;
     double sum = 0;
     for (int64_t r = 0; r < w.dims[2]; r++) {
         for (int64_t s = 0; s < w.dims[3]; s++) {
-            om_place at = {out.n, 0, reader_of(axis_of(attrs, 0), out.y, r),
-                           reader_of(axis_of(attrs, 1), out.x, s)};
+            om_place at = {out.n, 0, reader_of(om_axis_of(&attrs->window, 0), out.y, r),
+                           reader_of(om_axis_of(&attrs->window, 1), out.x, s)};
             for (int64_t k = 0; om_is_inside(&y, at) && k < filters; k++) {
                 at.c = out.c / w.dims[1] * filters + k;
                 sum += om_input_at(node, in, OM_CONV_INPUT, om_index_of(&y, OM_NCHW, at)) *
@@ -81,11 +70,11 @@ static double input_grad(const om_node *node, const float *const *in, int64_t in
 
 static double filter_grad(const om_node *node, const float *const *in, int64_t index) {
     const om_conv_attrs *attrs = node->attrs;
-    om_shape x = as_images(node->in[OM_CONV_INPUT]);
-    om_shape w = as_images(node->out);
-    om_shape y = as_images(node->in[OM_CONV_RESULT_GRAD]);
-    om_window_axis rows = axis_of(attrs, 0);
-    om_window_axis columns = axis_of(attrs, 1);
+    om_shape x = om_as_images(node->in[OM_CONV_INPUT]);
+    om_shape w = om_as_images(node->out);
+    om_shape y = om_as_images(node->in[OM_CONV_RESULT_GRAD]);
+    om_window_axis rows = om_axis_of(&attrs->window, 0);
+    om_window_axis columns = om_axis_of(&attrs->window, 1);
     om_place tap = om_place_of(&w, OM_NCHW, index);
     int64_t channel = tap.n / (w.dims[0] / attrs->groups) * w.dims[1] + tap.c;
     double sum = 0;

@@ -3,8 +3,9 @@
 #include "core/arithmetic.h"
 
 static const om_formula_entry *const families[] = {
-    om_conv_formulas,     om_discrete_formulas, om_elementwise_formulas, om_matmul_formulas,
-    om_movement_formulas, om_softmax_formulas,  om_pool_formulas,        om_reduce_formulas,
+    om_conv_formulas,   om_discrete_formulas, om_elementwise_formulas,
+    om_matmul_formulas, om_movement_formulas, om_softmax_formulas,
+    om_pool_formulas,   om_reduce_formulas,   om_integer_formulas,
 };
 
 const om_formula_entry *om_formula_at(int index) {

@@ -22,7 +22,7 @@ typedef struct om_formula_entry {
 
 extern const om_formula_entry om_conv_formulas[], om_discrete_formulas[], om_elementwise_formulas[],
     om_matmul_formulas[], om_movement_formulas[], om_softmax_formulas[], om_pool_formulas[],
-    om_reduce_formulas[];
+    om_reduce_formulas[], om_integer_formulas[];
 
 /* Every family's entries; NULL past the last. */
 const om_formula_entry *om_formula_at(int index);

@@ -2,7 +2,7 @@
 #ifndef OM_BACKENDS_REFERENCE_PLACES_H
 #define OM_BACKENDS_REFERENCE_PLACES_H
 
-#include "core/tensor.h"
+#include "graph/graph.h"
 #include "ops/window.h"
 
 typedef struct om_place {
@@ -43,6 +43,17 @@ static inline int64_t om_tap_position(const om_window_axis *axis, int64_t output
 
 static inline bool om_is_inside(const om_shape *shape, om_place at) {
     return at.y >= 0 && at.y < shape->dims[OM_H] && at.x >= 0 && at.x < shape->dims[OM_W];
+}
+
+/* A matrix, as images of one pixel under a window of one tap. */
+static inline om_shape om_as_images(const om_value *value) {
+    const om_shape *shape = &value->shape;
+    return shape->rank == 4 ? *shape : OM_SHAPE(shape->dims[0], shape->dims[1], 1, 1);
+}
+
+static inline om_window_axis om_axis_of(const om_window *window, int axis) {
+    return window->rank ? window->axes[axis]
+                        : (om_window_axis){.size = 1, .stride = 1, .dilation = 1};
 }
 
 #endif
