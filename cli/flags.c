@@ -77,7 +77,7 @@ int read_fraction(const flag *self, const char *text) {
 }
 
 const char *joined(name_fn *name) {
-    static char list[256];
+    static char list[1024];
     list[0] = '\0';
     for (int i = 0; name(i); i++) {
         size_t length = strlen(list);

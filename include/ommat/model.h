@@ -63,7 +63,7 @@ OM_API const char *om_model_wordnet_id(const om_model *model, int32_t index);
  *  The model owns it. */
 OM_API om_function *om_model_function(om_model *model);
 
-/** The ResNet that the function runs, which the model owns. Training it changes what the model
+/** The network that the function runs, which the model owns. Training it changes what the model
  *  predicts, never its file, and no other thread may use the model meanwhile. Tensors may be mapped
  *  read-only, and unaligned, until om_variable or om_assign first takes them. Nothing can be
  *  added to it: such a call returns NULL, and om_last_error() says so. */

@@ -10,6 +10,7 @@
 #include <ommat/feed.h>
 #include <ommat/function.h>
 #include <ommat/layers.h>
+#include <ommat/mobilenet.h>
 #include <ommat/model.h>
 #include <ommat/module.h>
 #include <ommat/operators.h>

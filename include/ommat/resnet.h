@@ -4,7 +4,8 @@
 
 #include <ommat/module.h>
 
-/** Whether name is a built-in architecture: "resnet18", "resnet34", "resnet50", and so on. */
+/** Whether name is a built-in architecture: "resnet18", "resnet50", "mobilenetv2_100", and so on.
+ *  om_model_create takes them all, and om_nn_resnet those that start with "resnet". */
 OM_API bool om_is_architecture(const char *name);
 
 /** The name of built-in architecture number index, or NULL past the last. */

@@ -6,8 +6,7 @@
 #include "formats/labels.h"
 #include "formats/model_files.h"
 #include "formats/recipe.h"
-#include "formats/resnet_config.h"
-#include "formats/resnet_weights.h"
+#include "formats/stored_network.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -86,21 +85,12 @@ static om_status read_labels(const stored_model *model, const char *labels_file,
                                  &classifier->wordnet_ids);
 }
 
-static const char *family_of(const om_resnet_config *network) {
-    if (network->groups > 1) {
-        return "resnext";
-    }
-    bool wide = network->bottleneck && network->inner_channels[0] == network->out_channels[0] / 2;
-    return wide ? "wide_resnet" : "resnet";
-}
-
 /* Fills in all that surrounds the network. model is NULL for random weights. */
-static om_status describe(const stored_model *model, const om_resnet_config *network,
-                          const om_model_options *options, om_classifier *classifier) {
-    (void)snprintf(classifier->architecture, sizeof classifier->architecture, "%s%d",
-                   family_of(network), om_resnet_depth(network));
-    classifier->network = *network;
-    classifier->classes = network->classes;
+static om_status describe(const stored_model *model, const om_model_options *options,
+                          om_classifier *classifier) {
+    classifier->facts = om_network_describe(&classifier->network);
+    const om_network_facts *network = &classifier->facts;
+    classifier->classes = om_network_classes(&classifier->network);
     om_recipe recipe = om_recipe_default(network->input_channels);
     if (model) {
         OM_TRY(read_recipe(model, &recipe));
@@ -117,12 +107,9 @@ static om_status describe(const stored_model *model, const om_resnet_config *net
 static om_status build(const stored_model *model, const om_model_options *options,
                        om_classifier *classifier) {
     const char *weights_file = model->paths.weights.text;
-    om_resnet_config network;
-    OM_TRY(om_blame(om_resnet_infer_config(&model->weights, &network), weights_file));
-    OM_TRY(om_blame(om_config_apply(model->config, &network), model->paths.config.text));
-    OM_TRY(
-        om_blame(om_resnet_from_file(&model->weights, &network, &classifier->net), weights_file));
-    OM_TRY(describe(model, &network, options, classifier));
+    OM_TRY(om_network_read(&model->weights, model->config, &model->paths, &classifier->network,
+                           &classifier->net));
+    OM_TRY(describe(model, options, classifier));
     classifier->weights_bytes = (int64_t)model->weights.mapping->size;
     classifier->weights_file = om_string_copy(weights_file);
     return classifier->weights_file ? OM_OK : OM_ERROR_MEMORY;
@@ -148,11 +135,11 @@ om_status om_classifier_load(const char *name, const om_model_options *options,
 om_status om_classifier_create(const char *architecture, uint64_t seed,
                                const om_model_options *options, om_classifier *classifier) {
     *classifier = (om_classifier){0};
-    om_resnet_config network;
-    OM_TRY(om_resnet_config_named(architecture, &(om_resnet_options){0}, &network));
-    om_status status = describe(NULL, &network, options, classifier);
+    OM_TRY(om_network_named(architecture, &classifier->network));
+    om_status status = describe(NULL, options, classifier);
     if (status == OM_OK) {
-        status = om_resnet_create(&network, &(om_parameter_source){.seed = seed}, &classifier->net);
+        status = om_network_create(&classifier->network, &(om_parameter_source){.seed = seed},
+                                   &classifier->net);
     }
     if (status != OM_OK) {
         om_classifier_free(classifier);
@@ -160,12 +147,17 @@ om_status om_classifier_create(const char *architecture, uint64_t seed,
     return status;
 }
 
+bool om_classifier_in_head(const om_classifier *classifier, const char *parameter) {
+    return om_starts_with(parameter, classifier->facts.head);
+}
+
 static om_status share_backbone(const char *name, const om_shape *shape, om_tensor **tensor,
-                                void *net) {
-    if (om_starts_with(name, "fc.")) {
+                                void *user) {
+    const om_classifier *old = user;
+    if (om_classifier_in_head(old, name)) {
         return om_tensor_new(shape, OM_NCHW, tensor);
     }
-    *tensor = om_tensor_retain(om_module_tensor(net, name));
+    *tensor = om_tensor_retain(om_module_tensor(old->net, name));
     return OM_OK;
 }
 
@@ -181,11 +173,12 @@ static void free_net_and_labels(om_classifier *classifier) {
 om_status om_classifier_replace_head(om_classifier *classifier, int32_t classes, char **labels,
                                      char **wordnet_ids) {
     om_classifier next = *classifier;
-    next.classes = next.network.classes = classes;
+    next.classes = classes;
+    om_network_set_classes(&next.network, classes);
     next.labels = labels;
     next.wordnet_ids = wordnet_ids;
-    om_parameter_source source = {.supply = share_backbone, .user = classifier->net};
-    om_status status = om_resnet_create(&next.network, &source, &next.net);
+    om_parameter_source source = {.supply = share_backbone, .user = classifier};
+    om_status status = om_network_create(&next.network, &source, &next.net);
     if (status != OM_OK) {
         free_net_and_labels(&next);
         return status;

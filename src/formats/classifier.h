@@ -3,7 +3,7 @@
 #define OM_FORMATS_CLASSIFIER_H
 
 #include "core/preprocessing.h"
-#include "nn/resnet.h"
+#include "nn/network.h"
 
 #include <ommat/model.h>
 
@@ -12,8 +12,8 @@
 
 typedef struct om_classifier {
     om_module *net;
-    om_resnet_config network;
-    char architecture[32];
+    om_network network;
+    om_network_facts facts;
     om_preprocessing preprocessing;
     double crop_fraction;
     int32_t classes;
@@ -31,6 +31,8 @@ om_status om_classifier_load(const char *name, const om_model_options *options,
 /* A built-in architecture with random weights and ImageNet's usual preprocessing. */
 om_status om_classifier_create(const char *architecture, uint64_t seed,
                                const om_model_options *options, om_classifier *classifier);
+
+bool om_classifier_in_head(const om_classifier *classifier, const char *parameter);
 
 /* Puts a dense layer of zeros in place of the last one, and takes over the names of its classes,
  * even on failure. The other layers keep their tensors, in a new tree. */

@@ -4,8 +4,8 @@
 #include "core/text.h"
 #include "formats/config_writer.h"
 #include "formats/hub/hub.h"
-#include "formats/resnet_names.h"
 #include "formats/safetensors_writer.h"
+#include "formats/tensor_names.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -13,9 +13,9 @@
 /* zero stands for each batch norm's count of batches, which PyTorch's loaders look for. */
 static om_status list_weights(const om_module *net, bool for_transformers, const om_tensor *zero,
                               om_tensor_list *list) {
-    const om_resnet_naming naming = {.transformers = for_transformers};
+    const om_naming naming = {.transformers = for_transformers};
     for (int i = 0; i < net->parameter_count; i++) {
-        om_tensor_name name = om_resnet_stored_name(&naming, net->parameters[i]->name);
+        om_tensor_name name = om_stored_name(&naming, net->parameters[i]->name);
         OM_TRY(om_tensor_list_add(list, "", name.text, net->parameters[i]->tensor));
         if (om_ends_with(name.text, ".running_var")) {
             *strrchr(name.text, '.') = '\0';

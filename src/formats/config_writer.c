@@ -50,6 +50,13 @@ static om_status describe_for_timm(const om_resnet_config *network, json_t **con
     return om_json_made(*config);
 }
 
+static om_status describe_mobilenet(const om_mobilenet_config *network, json_t **config) {
+    *config = json_pack("{ss si si s{si}}", "architecture", network->name, "num_classes",
+                        network->classes, "num_features", network->last_channels, "model_args",
+                        "in_chans", network->input_channels);
+    return om_json_made(*config);
+}
+
 static om_status describe_for_transformers(const om_resnet_config *network, json_t **config) {
     *config = json_pack(
         "{s[s] ss ss ss si si so so sb sb}", "architectures", "ResNetForImageClassification",
@@ -95,9 +102,11 @@ static om_status add_listed_names(const om_classifier *classifier, json_t *confi
 }
 
 om_status om_configs_make(const om_classifier *classifier, om_configs *configs) {
-    const om_resnet_config *network = &classifier->network;
+    const om_resnet_config *network = &classifier->network.resnet;
     const om_recipe recipe = {classifier->preprocessing, classifier->crop_fraction};
-    if (timm_builds(network)) {
+    if (classifier->network.is_mobilenet) {
+        OM_TRY(describe_mobilenet(&classifier->network.mobilenet, &configs->config));
+    } else if (timm_builds(network)) {
         OM_TRY(describe_for_timm(network, &configs->config));
     } else if (transformers_builds(network)) {
         configs->for_transformers = true;
@@ -108,7 +117,7 @@ om_status om_configs_make(const om_classifier *classifier, om_configs *configs) 
     }
     OM_TRY(configs->for_transformers && om_recipe_suits_transformers(&recipe)
                ? om_recipe_write_transformers(&recipe, configs->config, &configs->preprocessor)
-               : om_recipe_write_timm(&recipe, configs->config));
+               : om_recipe_write_timm(&recipe, &classifier->facts, configs->config));
     return !configs->for_transformers || classifier->wordnet_ids
                ? add_listed_names(classifier, configs->config)
                : OM_OK;

@@ -4,8 +4,8 @@
 #include "core/memory.h"
 #include "core/names.h"
 #include "core/text.h"
+#include "formats/config.h"
 #include "formats/imagenet.h"
-#include "formats/resnet_config.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -16,7 +16,8 @@ static om_status add_rounding(om_crop_rounding rounding, om_crop_rounding usual,
                                            json_string(om_crop_rounding_names[rounding]));
 }
 
-om_status om_recipe_write_timm(const om_recipe *recipe, json_t *config) {
+om_status om_recipe_write_timm(const om_recipe *recipe, const om_network_facts *network,
+                               json_t *config) {
     const om_preprocessing *steps = &recipe->steps;
     const char *mode = steps->resize_mode == OM_RESIZE_SQUASH   ? "squash"
                        : steps->resize_mode == OM_RESIZE_BORDER ? "border"
@@ -29,7 +30,7 @@ om_status om_recipe_write_timm(const om_recipe *recipe, json_t *config) {
                                  recipe->crop_fraction, "crop_mode", mode, "mean",
                                  channel_list(steps->mean, steps->channels, scale), "std",
                                  channel_list(steps->std, steps->channels, scale), "first_conv",
-                                 "conv1", "classifier", "fc")));
+                                 network->stem, "classifier", network->head)));
     return add_rounding(steps->crop_rounding, OM_CROP_HALF_TO_EVEN, config);
 }
 

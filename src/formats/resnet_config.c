@@ -25,16 +25,9 @@ static const timm_architecture timm_architectures[] = {
     {"resnext101_64x4d", true, {3, 4, 23, 3}},
 };
 
-bool om_config_is_timm(const json_t *config) {
-    return json_is_string(om_json_get(config, "architecture"));
-}
-
 static const timm_architecture *find_timm_architecture(const json_t *config) {
-    const char *name = json_string_value(om_json_get(config, "architecture"));
-    size_t length = name ? strcspn(name, ".") : 0; /* A tag may follow: resnet50.a1_in1k. */
-    for (size_t i = 0; name && i < OM_COUNT(timm_architectures); i++) {
-        const char *known = timm_architectures[i].name;
-        if (strlen(known) == length && om_starts_with(name, known)) {
+    for (size_t i = 0; i < OM_COUNT(timm_architectures); i++) {
+        if (om_config_names(config, timm_architectures[i].name)) {
             return &timm_architectures[i];
         }
     }
@@ -52,26 +45,13 @@ const char *om_timm_architecture_like(const om_resnet_config *network) {
     return network->bottleneck ? "resnet50" : "resnet18";
 }
 
-static om_status require_word(const json_t *object, const char *key, const char *const *words,
-                              const char *reason) {
-    const char *word = words[0];
-    OM_TRY(om_json_string(object, key, &word));
-    return om_is_one_of(word, words) ? OM_OK
-                                     : om_json_refuse(OM_ERROR_UNSUPPORTED, object, key, reason);
-}
-
 static om_status require_relu(const json_t *object, const char *key) {
-    return require_word(object, key, OM_WORDS("relu"), "only relu is supported");
-}
-
-static om_status require_average_pool(const json_t *object) {
-    return require_word(object, "global_pool", OM_WORDS("avg", "fast", "fastavg"),
-                        "only avg is supported");
+    return om_config_require_word(object, key, OM_WORDS("relu"), "only relu is supported");
 }
 
 static om_status check_timm_arguments(json_t *arguments) {
     OM_TRY(require_relu(arguments, "act_layer"));
-    OM_TRY(require_average_pool(arguments));
+    OM_TRY(om_config_require_average_pool(arguments));
     int32_t output_stride = 32;
     OM_TRY(om_json_integer(arguments, "output_stride", &output_stride));
     if (output_stride != 32) {
@@ -83,42 +63,22 @@ static om_status check_timm_arguments(json_t *arguments) {
         OM_WORDS("act_layer", "global_pool", "output_stride", "in_chans", "num_classes", "layers",
                  "channels", "cardinality", "base_width", "stem_width", "drop_rate",
                  "drop_path_rate", "drop_block_rate", "zero_init_last");
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach(arguments, key, value) {
-        if (!json_is_null(value) && !json_is_false(value) && !om_is_one_of(key, understood)) {
-            return om_json_refuse(OM_ERROR_UNSUPPORTED, arguments, key,
-                                  "that setting is not supported");
-        }
-    }
-    return OM_OK;
+    return om_config_refuse_others(arguments, understood);
 }
 
-om_status om_config_check_supported(const json_t *config) {
+om_status om_resnet_config_check(const json_t *config) {
     if (!om_config_is_timm(config)) {
-        OM_TRY(require_word(config, "model_type", OM_WORDS("resnet"), "only resnet is supported"));
+        OM_TRY(om_config_require_word(config, "model_type", OM_WORDS("resnet"),
+                                      "only resnet is supported"));
         return require_relu(config, "hidden_act");
     }
     if (!find_timm_architecture(config)) {
         return om_json_refuse(OM_ERROR_UNSUPPORTED, config, "architecture",
-                              "only the plain resnet, wide_resnet and resnext are supported");
+                              "only the plain resnet, wide_resnet and resnext, mobilenetv2 and "
+                              "mobilenetv3 are supported");
     }
-    OM_TRY(require_average_pool(config));
+    OM_TRY(om_config_require_average_pool(config));
     return om_blame(check_timm_arguments(om_json_get(config, "model_args")), "model_args");
-}
-
-static om_status contradiction(const json_t *object, const char *key, const char *found) {
-    char reason[sizeof(om_shape_text) + 64];
-    (void)snprintf(reason, sizeof reason, "the weights have %s", found);
-    return om_json_refuse(OM_ERROR_FORMAT, object, key, reason);
-}
-
-static om_status expect_integer(const json_t *object, const char *key, int32_t found) {
-    int32_t stated = found;
-    OM_TRY(om_json_integer(object, key, &stated));
-    char text[16];
-    (void)snprintf(text, sizeof text, "%d", found);
-    return stated == found ? OM_OK : contradiction(object, key, text);
 }
 
 static om_shape_text format_stages(const int32_t *values) {
@@ -131,7 +91,7 @@ static om_status expect_stages(const json_t *object, const char *key, const int3
     OM_TRY(om_json_integers(object, key, OM_RESNET_STAGES, stated));
     return memcmp(stated, found, sizeof stated) == 0
                ? OM_OK
-               : contradiction(object, key, format_stages(found).text);
+               : om_config_contradiction(object, key, format_stages(found).text);
 }
 
 static const char *block_name(const om_resnet_config *network) {
@@ -147,24 +107,24 @@ static om_status compare_timm(const json_t *config, const timm_architecture *sta
         char found[sizeof(om_shape_text) + 32];
         (void)snprintf(found, sizeof found, "%s %s blocks", format_stages(network->depths).text,
                        block_name(network));
-        return contradiction(config, "architecture", found);
+        return om_config_contradiction(config, "architecture", found);
     }
     OM_TRY(expect_stages(arguments, "layers", network->depths));
-    OM_TRY(expect_integer(arguments, "in_chans", network->input_channels));
-    return expect_integer(config, "num_classes", network->classes);
+    OM_TRY(om_config_expect_integer(arguments, "in_chans", network->input_channels));
+    return om_config_expect_integer(config, "num_classes", network->classes);
 }
 
 static om_status compare_transformers(const json_t *config, const om_resnet_config *network) {
     const char *layer_type = block_name(network);
     OM_TRY(om_json_string(config, "layer_type", &layer_type));
     if (strcmp(layer_type, block_name(network)) != 0) {
-        return contradiction(config, "layer_type", block_name(network));
+        return om_config_contradiction(config, "layer_type", block_name(network));
     }
     OM_TRY(expect_stages(config, "depths", network->depths));
     OM_TRY(expect_stages(config, "hidden_sizes", network->out_channels));
-    OM_TRY(expect_integer(config, "embedding_size", network->stem_channels));
-    OM_TRY(expect_integer(config, "num_channels", network->input_channels));
-    return expect_integer(config, "num_labels", network->classes);
+    OM_TRY(om_config_expect_integer(config, "embedding_size", network->stem_channels));
+    OM_TRY(om_config_expect_integer(config, "num_channels", network->input_channels));
+    return om_config_expect_integer(config, "num_labels", network->classes);
 }
 
 om_status om_config_apply(const json_t *config, om_resnet_config *network) {

@@ -1,14 +1,12 @@
-/* What a config.json, of timm's or of transformers', says about the network. config may be NULL. */
+/* What a config.json, of timm's or of transformers', says about a ResNet. config may be NULL. */
 #ifndef OM_FORMATS_RESNET_CONFIG_H
 #define OM_FORMATS_RESNET_CONFIG_H
 
-#include "formats/json.h"
+#include "formats/config.h"
 #include "nn/resnet.h"
 
-bool om_config_is_timm(const json_t *config);
-
 /* Refuses a model that does not compute what nn/resnet.h does. Needs no weights. */
-om_status om_config_check_supported(const json_t *config);
+om_status om_resnet_config_check(const json_t *config);
 
 /* Adds the strides to what the tensors showed, and refuses a config that contradicts them. */
 om_status om_config_apply(const json_t *config, om_resnet_config *network);

@@ -92,11 +92,27 @@ static om_value *dense(om_context *ctx, const om_module *layer, om_value *x, om_
     return om_dense(ctx, x, weight, parameter(ctx, layer, BIAS));
 }
 
+om_module *om_bare_dense(om_module *parent, const char *name) {
+    return om_nn_module(parent, name, dense, NULL);
+}
+
 om_module *om_nn_dense(om_module *parent, const char *name, int32_t in, int32_t out, bool bias) {
-    om_module *layer = om_nn_module(parent, name, dense, NULL);
+    om_module *layer = om_bare_dense(parent, name);
     om_module_accept(layer, check_channels(in, 1), "");
     om_module_accept(layer, check_channels(out, 1), "");
     return add_filter(layer, OM_SHAPE(out, in), bias);
+}
+
+om_value *om_average_pool_layer(om_context *ctx, const om_module *layer, om_value *x, om_mode mode,
+                                void *options) {
+    (void)layer, (void)mode;
+    return om_avg_pool2d(ctx, x, options);
+}
+
+om_value *om_flatten_layer(om_context *ctx, const om_module *layer, om_value *x, om_mode mode,
+                           void *user) {
+    (void)layer, (void)mode, (void)user;
+    return om_reshape(ctx, x, 2, om_value_dims(x));
 }
 
 static void add_scale_and_shift(om_module *layer, int rank, const int64_t *dims) {

@@ -28,6 +28,16 @@ om_status om_module_new(const om_parameter_source *source, om_module **root) {
     return OM_OK;
 }
 
+om_status om_module_finish(om_module **net) {
+    (*net)->tree->source.supply = NULL;
+    om_status status = om_module_check(*net);
+    if (status != OM_OK) {
+        om_module_destroy(*net);
+        *net = NULL;
+    }
+    return status;
+}
+
 om_status om_module_create(const om_module_options *options, om_module **root) {
     if (!root) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "om_module_create: root is NULL");

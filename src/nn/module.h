@@ -44,6 +44,10 @@ struct om_module {
 
 om_status om_module_new(const om_parameter_source *source, om_module **root);
 
+/* Ends the building of a tree from om_module_new: what is added later is not its source's to
+ * supply. A tree that has failed is destroyed. */
+om_status om_module_finish(om_module **net);
+
 static inline bool om_module_usable(const om_module *module) {
     return module && module->tree->status == OM_OK;
 }

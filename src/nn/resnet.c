@@ -18,18 +18,6 @@ static om_value *max_pool(om_context *ctx, const om_module *layer, om_value *x, 
     return om_max_pool2d(ctx, x, options);
 }
 
-static om_value *average_pool(om_context *ctx, const om_module *layer, om_value *x, om_mode mode,
-                              void *options) {
-    (void)layer, (void)mode;
-    return om_avg_pool2d(ctx, x, options);
-}
-
-static om_value *flatten(om_context *ctx, const om_module *layer, om_value *x, om_mode mode,
-                         void *user) {
-    (void)layer, (void)mode, (void)user;
-    return om_reshape(ctx, x, 2, om_value_dims(x));
-}
-
 /* layers are a convolution and its norm. An eager context makes one pass of what follows the
  * convolution. */
 static om_value *conv_norm_relu(om_context *ctx, om_module *const *layers, om_value *x,
@@ -183,8 +171,9 @@ static void add_layers(om_module *net, const om_resnet_config *config) {
     }
     if (config->pooling != OM_RESNET_UNPOOLED) {
         bool max = config->pooling == OM_RESNET_MAX;
-        om_nn_module(net, max ? "globalmaxpool" : "avgpool", max ? max_pool : average_pool, NULL);
-        om_nn_module(net, "flatten", flatten, NULL);
+        om_nn_module(net, max ? "globalmaxpool" : "avgpool", max ? max_pool : om_average_pool_layer,
+                     NULL);
+        om_nn_module(net, "flatten", om_flatten_layer, NULL);
     }
     if (config->classes) {
         om_nn_dense(net, "fc", config->out_channels[OM_RESNET_STAGES - 1], config->classes, true);
@@ -196,14 +185,7 @@ om_status om_resnet_create(const om_resnet_config *config, const om_parameter_so
     OM_TRY(om_module_new(source, net));
     (*net)->forward = network;
     add_layers(*net, config);
-    /* What the user adds later is not the source's to supply. */
-    (*net)->tree->source.supply = NULL;
-    om_status status = om_module_check(*net);
-    if (status != OM_OK) {
-        om_module_destroy(*net);
-        *net = NULL;
-    }
-    return status;
+    return om_module_finish(net);
 }
 
 static om_status read_options(const om_resnet_options *given, om_resnet_options *options) {

@@ -23,6 +23,9 @@ typedef struct om_resnet_config {
     bool stride_in_first_stage;
 } om_resnet_config;
 
+/* NULL past the last. */
+const char *om_resnet_name(int index);
+
 /* The config of a built-in architecture. options have been checked. */
 om_status om_resnet_config_named(const char *name, const om_resnet_options *options,
                                  om_resnet_config *config);

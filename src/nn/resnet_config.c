@@ -1,8 +1,7 @@
 /* The ResNets of the paper's table 1, and a narrow one for small images. */
 #include "core/arithmetic.h"
+#include "nn/architecture.h"
 #include "nn/resnet.h"
-
-#include <stdio.h>
 
 static const struct {
     const char *name;
@@ -16,13 +15,13 @@ static const struct {
     {"resnet152", true, {3, 8, 36, 3}, 1, 0}, {"resnet10_mini", false, {1, 1, 1, 1}, 4, 32},
 };
 
-const char *om_architecture_name(int index) {
+const char *om_resnet_name(int index) {
     return index >= 0 && (size_t)index < OM_COUNT(architectures) ? architectures[index].name : NULL;
 }
 
 /* -1 if there is none of that name. */
 static int find(const char *name) {
-    for (int i = 0; name && om_architecture_name(i); i++) {
+    for (int i = 0; name && om_resnet_name(i); i++) {
         if (strcmp(name, architectures[i].name) == 0) {
             return i;
         }
@@ -30,26 +29,11 @@ static int find(const char *name) {
     return -1;
 }
 
-bool om_is_architecture(const char *name) {
-    return find(name) >= 0;
-}
-
-static om_status refuse(const char *name) {
-    char choices[256] = "";
-    for (int i = 0; om_architecture_name(i); i++) {
-        size_t used = strlen(choices);
-        (void)snprintf(choices + used, sizeof choices - used, "%s%s", i ? ", " : "",
-                       om_architecture_name(i));
-    }
-    return OM_FAIL(OM_ERROR_ARGUMENT, "%.200s is not an architecture: choose one of %s",
-                   name ? name : "NULL", choices);
-}
-
 om_status om_resnet_config_named(const char *name, const om_resnet_options *options,
                                  om_resnet_config *config) {
     int i = find(name);
     if (i < 0) {
-        return refuse(name);
+        return om_refuse_architecture(name, om_resnet_name);
     }
     int32_t width = options->width ? options->width : 64;
     int32_t classes = options->classes ? options->classes : 1000;

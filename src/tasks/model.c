@@ -65,7 +65,7 @@ static om_status describe(om_model *model) {
     const om_classifier *classifier = &model->classifier;
     model->preprocessing_text = describe_preprocessing(&classifier->preprocessing);
     model->info = (om_model_info){
-        .architecture = classifier->architecture,
+        .architecture = classifier->facts.name,
         .weights_file = classifier->weights_file,
         .preprocessing = model->preprocessing_text,
         .weights_bytes = classifier->weights_bytes,
@@ -152,10 +152,13 @@ om_status om_model_save(const om_model *model, const char *folder) {
     return om_classifier_save(&model->classifier, folder);
 }
 
+om_module *om_model_head(const om_model *model) {
+    return om_module_child(model->classifier.net, model->classifier.facts.head);
+}
+
 om_status om_model_replace_head(om_model *model, int32_t classes, char **labels,
                                 char **wordnet_ids) {
-    om_module *net = model->classifier.net;
-    om_tensor *old_head = om_tensor_retain(om_module_tensor(net, "fc.weight"));
+    om_tensor *old_head = om_tensor_retain(om_module_tensor(om_model_head(model), "weight"));
     om_status status = om_classifier_replace_head(&model->classifier, classes, labels, wordnet_ids);
     om_tensor_renew(old_head); /* So that the function drops the plans that hold it. */
     om_tensor_release(old_head);
@@ -207,20 +210,24 @@ om_status om_model_freeze(om_model *model, const char *part) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "om_model_freeze: the model or the part is missing");
     }
     om_module *net = model->classifier.net;
+    const om_network_facts *facts = &model->classifier.facts;
     if (strcmp(part, "backbone") == 0) {
-        return freeze_modules(net,
-                              OM_WORDS("conv1", "bn1", "layer1", "layer2", "layer3", "layer4"));
+        for (int i = 0; i < net->parameter_count; i++) {
+            net->parameters[i]->trainable &=
+                om_classifier_in_head(&model->classifier, net->parameters[i]->name);
+        }
+        return OM_OK;
     }
     if (strcmp(part, "stem") == 0) {
-        return freeze_modules(net, OM_WORDS("conv1", "bn1"));
+        return freeze_modules(net, OM_WORDS(facts->stem, facts->stem_norm));
     }
     om_status status = om_module_child(net, part) ? freeze_modules(net, OM_WORDS(part))
                                                   : om_module_freeze(net, part, true);
     return status == OM_OK ? OM_OK
                            : OM_FAIL(status,
                                      "no parameter matches %.200s; the parts are backbone, "
-                                     "stem, layer1 to layer4 and fc",
-                                     part);
+                                     "stem, %s and %s",
+                                     part, facts->stages, facts->head);
 }
 
 om_function *om_model_function(om_model *model) {

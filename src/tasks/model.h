@@ -19,6 +19,9 @@ struct om_model {
     bool apply_exif;
 };
 
+/* The last layer. */
+om_module *om_model_head(const om_model *model);
+
 /* om_classifier_replace_head, for a model. */
 om_status om_model_replace_head(om_model *model, int32_t classes, char **labels,
                                 char **wordnet_ids);

@@ -18,7 +18,7 @@ static void a_bare_file_gets_imagenet_defaults(void **state) {
     write_resnet("bare.safetensors", 1000);
     om_classifier model;
     assert_ok(om_classifier_load("bare.safetensors", &defaults, &model));
-    assert_string_equal(model.architecture, "resnet17");
+    assert_string_equal(model.facts.name, "resnet17");
     assert_string_equal(model.labels[0], "tench, Tinca tinca");
     assert_string_equal(model.wordnet_ids[999], "n15075141");
     assert_int_equal(model.preprocessing.resize_height, 256);

@@ -131,7 +131,7 @@ static void any_model_can_be_saved_over_its_own_folder(void **state) {
     assert_same_model(model, again);
     om_classifier stored;
     assert_ok(om_classifier_load("model", &(om_model_options){0}, &stored));
-    assert_true(stored.network.stride_in_first_conv);
+    assert_true(stored.network.resnet.stride_in_first_conv);
     assert_int_equal(stored.preprocessing.crop_rounding, OM_CROP_FLOOR);
     om_classifier_free(&stored);
     om_model_destroy(again);

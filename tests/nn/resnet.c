@@ -38,7 +38,7 @@ static void every_architecture_builds(void **state) {
         assert_int_equal(om_tensor_dims(om_module_tensor(root, "fc.bias"))[0], 1000);
         om_module_destroy(root);
     }
-    assert_null(om_architecture_name(count));
+    assert_string_equal(om_architecture_name(count), "mobilenetv2_035");
     assert_null(om_architecture_name(-1));
 }
 

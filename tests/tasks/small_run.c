@@ -39,7 +39,7 @@ void write_model(void) {
     om_classifier zeros;
     assert_ok(om_classifier_load("zeros.safetensors", &(om_model_options){0}, &zeros));
     om_module *net = NULL;
-    assert_ok(om_resnet_create(&zeros.network, &(om_parameter_source){.seed = 1}, &net));
+    assert_ok(om_network_create(&zeros.network, &(om_parameter_source){.seed = 1}, &net));
     assert_ok(om_state_save(net, NULL, "model.safetensors"));
     om_module_destroy(net);
     om_classifier_free(&zeros);

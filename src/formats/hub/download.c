@@ -6,7 +6,7 @@
 #include "formats/hub/blob.h"
 #include "formats/hub/environment.h"
 #include "formats/hub/hub.h"
-#include "formats/resnet_config.h"
+#include "formats/stored_network.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,10 +2,10 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "formats/config.h"
 #include "formats/hub/cache.h"
 #include "formats/hub/download.h"
 #include "formats/hub/environment.h"
-#include "formats/resnet_config.h"
 
 #include <string.h>
 

@@ -87,7 +87,7 @@ static om_status add_data(json_t *inputs, const char *key, om_dataset *dataset) 
 }
 
 static json_t *describe_model(const om_model *model) {
-    return json_pack("{ss so}", "architecture", model->classifier.architecture, "weights_hash",
+    return json_pack("{ss so}", "architecture", model->classifier.facts.name, "weights_hash",
                      model->first_weights ? hash_text(model->first_weights) : json_null());
 }
 
@@ -105,7 +105,7 @@ static json_t *list_frozen(const om_module *net) {
 /* In timm's terms, which other programs' files have fixed. */
 static om_status add_preprocessing(json_t *inputs, const om_model *model) {
     const om_recipe recipe = {model->classifier.preprocessing, model->classifier.crop_fraction};
-    OM_TRY(om_recipe_write_timm(&recipe, inputs));
+    OM_TRY(om_recipe_write_timm(&recipe, &model->classifier.facts, inputs));
     OM_TRY(om_json_set(inputs, "crop_rounding",
                        json_string(om_crop_rounding_names[recipe.steps.crop_rounding])));
     return om_json_set(inputs, "apply_exif", json_boolean(model->apply_exif));

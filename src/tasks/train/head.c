@@ -3,7 +3,7 @@
 #include "core/memory.h"
 #include "core/names.h"
 #include "formats/imagenet.h"
-#include "formats/resnet_weights.h"
+#include "formats/weights.h"
 #include "tasks/class_index.h"
 
 #include <limits.h>

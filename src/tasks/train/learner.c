@@ -35,7 +35,8 @@ om_status om_learner_open(om_model *model, const om_train_settings *settings, om
         OM_TRY(om_adamw_create(net, 0, OM_ADAMW(.weight_decay = decay, .spare_biases = 1),
                                &learner->optimizer));
     }
-    om_optimizer_scale_rate(learner->optimizer, "fc.", settings->head_rate_factor);
+    om_optimizer_scale_rate(learner->optimizer, model->classifier.facts.head,
+                            settings->head_rate_factor);
     return om_function_create(trace_step, learner, INPUTS, OUTPUTS, &model->device, &learner->step);
 }
 

@@ -26,7 +26,7 @@ static void note_classes(const om_run *run) {
         (void)snprintf(names + used, sizeof names - used, "%s\"%.*s\"", i ? ", " : "",
                        NAME_BYTES - 1, model->labels[i]);
     }
-    om_run_note(run, "%s with %s head of %d classes: %s%s", model->architecture,
+    om_run_note(run, "%s with %s head of %d classes: %s%s", model->facts.name,
                 run->model->new_head ? "a new" : "its own", model->classes, names,
                 model->classes > NAMES_SHOWN ? "..." : "");
 }

@@ -34,8 +34,9 @@ static bool is_pretrained(const om_model *model) {
     return model->info.weights_file || model->trained;
 }
 
-static bool trains_head_only(const om_module *net) {
-    return om_module_trainable_count(net) == om_module_trainable_count(om_module_child(net, "fc"));
+static bool trains_head_only(const om_model *model) {
+    return om_module_trainable_count(model->classifier.net) ==
+           om_module_trainable_count(om_model_head(model));
 }
 
 static om_status decide(om_run *run, om_dataset *dataset) {
@@ -46,19 +47,19 @@ static om_status decide(om_run *run, om_dataset *dataset) {
     OM_TRY(find_validation(run));
     OM_TRY(om_run_note_unlearnt(run));
 
-    const om_module *net = model->classifier.net;
-    const om_module *head = om_module_child(net, "fc");
+    const om_module *head = om_model_head(model);
     if (model->new_head && !head->parameters[0]->trainable) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "the classes need a new head, so fc cannot be frozen");
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the classes need a new head, so %s cannot be frozen",
+                       head->name);
     }
     const om_train_case given = {
         .samples = om_count_samples(run->training),
         .classes = model->info.classes,
-        .features = model->classifier.network.out_channels[OM_RESNET_STAGES - 1],
+        .features = model->classifier.facts.features,
         .side = (int32_t)om_max(model->info.height, model->info.width),
         .pretrained = is_pretrained(model),
         .new_head = model->new_head,
-        .head_only = trains_head_only(net),
+        .head_only = trains_head_only(model),
     };
     om_choose_settings(&given, &run->state.settings);
     run->batch_size = om_batch_size_for(&run->state.settings, given.samples);

@@ -1,4 +1,4 @@
-#include "formats/resnet_names.h"
+#include "formats/tensor_names.h"
 
 #include "core/arithmetic.h"
 #include "core/error.h"
@@ -32,8 +32,8 @@ static size_t wrapper_length(const char *name) {
     return (size_t)(rest - name);
 }
 
-om_status om_resnet_naming_detect(const om_safetensors *file, om_resnet_naming *naming) {
-    *naming = (om_resnet_naming){0};
+om_status om_naming_detect(const om_safetensors *file, om_naming *naming) {
+    *naming = (om_naming){0};
     for (size_t i = 0; i < file->count; i++) {
         const char *name = file->tensors[i].name;
         size_t length = wrapper_length(name);
@@ -42,8 +42,9 @@ om_status om_resnet_naming_detect(const om_safetensors *file, om_resnet_naming *
                                                  "ResNetForImageClassification");
         }
         naming->transformers = om_starts_with(name + length, "resnet.encoder.stages.");
-        if (length < sizeof naming->prefix &&
-            (naming->transformers || om_starts_with(name + length, "layer1."))) {
+        naming->mobilenet = om_starts_with(name + length, "conv_stem.");
+        if (length < sizeof naming->prefix && (naming->transformers || naming->mobilenet ||
+                                               om_starts_with(name + length, "layer1."))) {
             memcpy(naming->prefix, name, length);
             return OM_OK;
         }
@@ -52,8 +53,8 @@ om_status om_resnet_naming_detect(const om_safetensors *file, om_resnet_naming *
         return OM_FAIL(OM_ERROR_FORMAT, "the file holds no tensors");
     }
     return OM_FAIL(OM_ERROR_UNSUPPORTED,
-                   "not a ResNet as transformers, timm or torchvision names it: its tensors have "
-                   "names such as %.200s",
+                   "not a ResNet as transformers, timm or torchvision names it, nor a MobileNet as "
+                   "timm does: its tensors have names such as %.200s",
                    file->tensors[0].name);
 }
 
@@ -74,7 +75,7 @@ static void append_renamed(om_tensor_name *name, const char *rest, const renamin
     append(name, rest, strlen(rest));
 }
 
-om_tensor_name om_resnet_stage_prefix(const om_resnet_naming *naming, int stage) {
+om_tensor_name om_resnet_stage_prefix(const om_naming *naming, int stage) {
     om_tensor_name name;
     if (naming->transformers) {
         (void)snprintf(name.text, sizeof name.text, "%sresnet.encoder.stages.%d.layers.",
@@ -85,7 +86,7 @@ om_tensor_name om_resnet_stage_prefix(const om_resnet_naming *naming, int stage)
     return name;
 }
 
-om_tensor_name om_resnet_stored_name(const om_resnet_naming *naming, const char *name) {
+om_tensor_name om_stored_name(const om_naming *naming, const char *name) {
     om_tensor_name stored = {""};
     if (naming->transformers && om_starts_with(name, "layer")) {
         const char *block = name + strlen("layer1.");
