@@ -49,7 +49,9 @@ unsigned om_isa_extensions(void) {
         avx_vnni = leaf[0] & bit_AVXVNNI ? OM_AVX_VNNI : 0;
     }
     bool wide = cpuinfo_initialize() && cpuinfo_has_x86_avx512bw();
-    return (unsigned)avx_vnni | (wide && cpuinfo_has_x86_avx512vnni() ? OM_AVX512_VNNI : 0);
+    unsigned bf16 = wide && cpuinfo_has_x86_avx512bf16() ? OM_AVX512_BF16 : 0;
+    bf16 |= bf16 && cpuinfo_get_core(0)->vendor == cpuinfo_vendor_amd ? OM_FAST_BF16 : 0;
+    return (unsigned)avx_vnni | bf16 | (wide && cpuinfo_has_x86_avx512vnni() ? OM_AVX512_VNNI : 0);
 #elif defined(__aarch64__)
     return getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? OM_NEON_DOT : 0;
 #else

@@ -22,7 +22,13 @@ om_isa om_best_isa(void);
 om_status om_select_isa(om_isa *isa);
 
 /* What some processors of an instruction set add to it. */
-enum { OM_AVX_VNNI = 1, OM_AVX512_VNNI = 2, OM_NEON_DOT = 4 };
+enum {
+    OM_AVX_VNNI = 1,
+    OM_AVX512_VNNI = 2,
+    OM_NEON_DOT = 4,
+    OM_AVX512_BF16 = 8,
+    OM_FAST_BF16 = 16, /* Its dot product is as quick as a multiply-add. */
+};
 
 unsigned om_isa_extensions(void);
 

@@ -3,9 +3,9 @@ target_include_directories(backend_comparison PRIVATE ${PROJECT_SOURCE_DIR}/src
                                                       ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(backend_comparison PRIVATE ommat_static PkgConfig::cmocka)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT OMMAT_SANITIZE MATCHES thread)
-    target_sources(backend_comparison PRIVATE emulated_avx512.c emulated_int8.c)
+    target_sources(backend_comparison PRIVATE emulated_avx512.c emulated_bf16.c emulated_int8.c)
     target_compile_definitions(backend_comparison PRIVATE TEST_EMULATED_AVX512)
-    set_source_files_properties(emulated_avx512.c emulated_int8.c PROPERTIES
+    set_source_files_properties(emulated_avx512.c emulated_bf16.c emulated_int8.c PROPERTIES
                                 COMPILE_OPTIONS "-O1;-Wno-psabi")
 endif()
 

@@ -35,6 +35,33 @@ const om_int8_kernels *int8_under_test(int index) {
     return om_int8_available(index);
 }
 
+om_cpu_settings bf16_under_test(void) {
+    const om_cpu_settings *own = om_cpu_with_bf16(om_cpu_available(0));
+    if (own) {
+        return *own;
+    }
+#ifdef TEST_EMULATED_AVX512
+    extern const om_cpu_kernels emulated_avx512;
+    extern const om_bf16_kernels emulated_bf16;
+    return (om_cpu_settings){.kernels = &emulated_avx512, .bf16 = &emulated_bf16};
+#else
+    skip();
+    return (om_cpu_settings){0};
+#endif
+}
+
+static bool is_in_bf16(const comparison *test) {
+    return test->algorithm && strcmp(test->algorithm, "bf16") == 0;
+}
+
+/* Returns false past the last. */
+static bool settings_under_test(const comparison *test, int index, om_cpu_settings *settings) {
+    *settings = is_in_bf16(test) ? bf16_under_test()
+                                 : (om_cpu_settings){.kernels = kernels_under_test(index)};
+    settings->algorithm = test->algorithm;
+    return is_in_bf16(test) ? index == 0 : settings->kernels != NULL;
+}
+
 om_function *cpu_function(const comparison *test, const om_cpu_settings *settings, int threads) {
     om_function *function = NULL;
     assert_ok(om_function_create(test->trace, test->user, test->input_count, 1,
@@ -45,8 +72,10 @@ om_function *cpu_function(const comparison *test, const om_cpu_settings *setting
 
 static om_tensor *run_reference(const comparison *test, dice *d) {
     om_function *function = NULL;
+    om_precision precision = is_in_bf16(test) ? OM_PRECISION_BF16 : OM_PRECISION_F32;
     assert_ok(om_function_create(test->trace, test->user, test->input_count, 1,
-                                 OM_DEVICE(.device = "reference"), &function));
+                                 OM_DEVICE(.device = "reference", .precision = precision),
+                                 &function));
     om_tensor *expected = NULL;
     assert_ok(om_function_run(function, test->inputs, &expected));
     if (expected->shape.rank == 4 && roll(d, 0, 1)) {
@@ -65,7 +94,8 @@ static bool uses_algorithm(const om_plan *plan, const char *algorithm) {
     bool found = false;
     for (int i = 0; i < plan->graph.node_count; i++) {
         const char *kernel = plan->steps[i].kernel;
-        found = found || (strncmp(kernel, prefix, length) == 0 && kernel[length] <= '9');
+        found = found || (strncmp(kernel, prefix, length) == 0 && kernel[length] <= '9') ||
+                strncmp(kernel, "bf16_", 5) == 0;
     }
     return found;
 }
@@ -86,8 +116,8 @@ int compare_with_reference(const comparison *test, dice *d) {
     om_tensor *expected = run_reference(test, d);
     om_tensor *got = zero_tensor(expected->shape, expected->layout);
     int forced = 0;
-    for (int i = 0; kernels_under_test(i); i++) {
-        om_cpu_settings settings = {.kernels = kernels_under_test(i), .algorithm = test->algorithm};
+    om_cpu_settings settings;
+    for (int i = 0; settings_under_test(test, i, &settings); i++) {
         int threads = roll(d, 1, 4);
         om_function *function = cpu_function(test, &settings, threads);
         forced += run_poisoned(test, function, got);

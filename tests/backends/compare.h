@@ -2,6 +2,7 @@
 #ifndef OM_TESTS_BACKENDS_COMPARE_H
 #define OM_TESTS_BACKENDS_COMPARE_H
 
+#include "backends/cpu/bf16/kernels.h"
 #include "backends/cpu/int8/kernels.h"
 #include "backends/cpu/isa.h"
 #include "support/tensors.h"
@@ -11,13 +12,17 @@ const om_cpu_kernels *kernels_under_test(int index);
 
 const om_int8_kernels *int8_under_test(int index);
 
+/* With the processor's own bf16 kernels, or else emulated ones; skips the test if there are none.
+ */
+om_cpu_settings bf16_under_test(void);
+
 typedef struct comparison {
     om_trace_fn *trace; /* With one output. */
     void *user;
     om_tensor *inputs[4];
     int input_count;
     double tolerance;      /* For relative_error. */
-    const char *algorithm; /* Forced where it applies, or NULL. */
+    const char *algorithm; /* Forced where it applies, or NULL. "bf16" sets the precision too. */
 } comparison;
 
 om_function *cpu_function(const comparison *test, const om_cpu_settings *settings, int threads);

@@ -200,6 +200,34 @@ static void a_nan_stays_in_its_own_image(void **state) {
     }
 }
 
+static void bf16_on_random_shapes(void **state) {
+    (void)state;
+    enum { CASES = 100 };
+    int ran = 0;
+    for (int i = 0; i < CASES; i++) {
+        dice d = {.seed = 500000 + (uint64_t)i};
+        conv_case c = draw_case(&d, om_conv_algorithm_at(0));
+        ran += check(&c, &d, "bf16");
+    }
+    assert_in_range(ran, CASES * 9 / 10, CASES); /* The rest are depthwise. */
+    for (size_t i = 0; degenerate_case(i); i++) {
+        conv_case c = *degenerate_case(i);
+        check(&c, &(dice){.seed = 510000 + i}, "bf16");
+    }
+}
+
+/* Pointwise, so that some take a side product. */
+static void bf16_across_blocks(void **state) {
+    (void)state;
+    static const int64_t sizes[][5] = {{2, 9, 25, 3, 70}, {1, 2, 4, 33, 600}, {1, 1, 3, 1101, 65}};
+    for (size_t i = 0; i < 12 * OM_COUNT(sizes); i++) {
+        const int64_t *s = sizes[i % OM_COUNT(sizes)];
+        conv_case c = {.input = OM_SHAPE(s[0], s[3], s[1], s[2]),
+                       .filter = OM_SHAPE(s[4], s[3], 1, 1)};
+        assert_true(check(&c, &(dice){.seed = 520000 + i}, "bf16"));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_algorithm_on_random_shapes),
@@ -208,6 +236,8 @@ int main(void) {
         cmocka_unit_test(dead_channels_do_not_disturb_live_ones),
         cmocka_unit_test(channels_of_unequal_scale_keep_their_accuracy),
         cmocka_unit_test(a_nan_stays_in_its_own_image),
+        cmocka_unit_test(bf16_on_random_shapes),
+        cmocka_unit_test(bf16_across_blocks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -68,7 +68,7 @@ static bool check(om_trace_fn *trace, conv_case c, dice *d, const char *algorith
     int forced = compare_with_reference(&test, d);
     om_tensor_release(test.inputs[0]);
     om_tensor_release(test.inputs[1]);
-    return forced == instruction_set_count();
+    return forced == (strcmp(algorithm, "bf16") == 0 ? 1 : instruction_set_count());
 }
 
 static bool serves(const om_conv_algorithm *algorithm, om_trace_fn *trace) {
@@ -269,15 +269,14 @@ static void trace_dense(om_context *ctx, om_value *const *in, om_value **out, vo
     om_vjp(ctx, tape, 1, 1, &y, &in[2], out);
 }
 
-static void the_dense_layers_gradients(void **state) {
-    (void)state;
+static void check_dense(const char *algorithm) {
     for (int seed = 0; seed < 20; seed++) {
         dice d = {.seed = 300000 + (uint64_t)seed};
         int64_t rows = roll(&d, 0, 40);
         int64_t in = roll(&d, 1, 140);
         int64_t out = roll(&d, 1, 140);
         const om_shape shapes[] = {OM_SHAPE(rows, in), OM_SHAPE(out, in), OM_SHAPE(rows, out)};
-        comparison test = {trace_dense, &(int){seed % 2}, {0}, 3, tolerance, NULL};
+        comparison test = {trace_dense, &(int){seed % 2}, {0}, 3, tolerance, algorithm};
         for (int i = 0; i < 3; i++) {
             test.inputs[i] = random_tensor(&d, shapes[i], OM_NCHW, -1, 1);
         }
@@ -286,6 +285,50 @@ static void the_dense_layers_gradients(void **state) {
             om_tensor_release(test.inputs[i]);
         }
     }
+}
+
+static void the_dense_layers_gradients(void **state) {
+    (void)state;
+    check_dense(NULL);
+}
+
+static void check_in_bf16(om_trace_fn *trace) {
+    enum { CASES = 50 };
+    int ran = 0;
+    for (int i = 0; i < CASES; i++) {
+        dice d = {.seed = 500000 + (uint64_t)i};
+        conv_case c = draw_case(&d, om_conv_algorithm_at(0));
+        if (i % 2) {
+            c.options.stride[0] = c.options.stride[1] = 1;
+        }
+        ran += check(trace, c, &d, "bf16");
+    }
+    assert_in_range(ran, CASES * 9 / 10, CASES); /* The rest are depthwise. */
+    for (size_t i = 0; degenerate_case(i); i++) {
+        check(trace, *degenerate_case(i), &(dice){.seed = 510000 + i}, "bf16");
+    }
+
+    /* Past one chunk, part and block of every kind: the input, the filters, the window, the stride.
+     */
+    static const int64_t sizes[][7] = {
+        {7, 3, 27, 29, 5, 3, 1},   {5, 33, 13, 15, 20, 1, 1}, {3, 5, 31, 29, 7, 1, 2},
+        {1, 801, 1, 3, 400, 1, 1}, {1, 70, 5, 3, 3, 3, 2},    {1, 65, 3, 3, 1101, 1, 2},
+    };
+    for (size_t i = 0; i < OM_COUNT(sizes); i++) {
+        const int64_t *s = sizes[i];
+        conv_case c = {
+            .input = OM_SHAPE(s[0], s[1], s[2], s[3]),
+            .filter = OM_SHAPE(s[4], s[1], s[5], s[5]),
+            .options = {.stride = {(int32_t)s[6], (int32_t)s[6]}, .padding_mode = OM_PAD_SAME}};
+        assert_true(check(trace, c, &(dice){.seed = 520000 + i}, "bf16"));
+    }
+}
+
+static void both_gradients_in_bf16(void **state) {
+    (void)state;
+    check_in_bf16(trace_input_grad);
+    check_in_bf16(trace_filter_grad);
+    check_dense("bf16");
 }
 
 static void expect_refusal(const om_shape *dy_shape, const int64_t *input_dims, const char *words) {
@@ -319,6 +362,7 @@ int main(void) {
         cmocka_unit_test(a_filter_gradients_error_follows_its_own_channels),
         cmocka_unit_test(degenerate_shapes),
         cmocka_unit_test(the_dense_layers_gradients),
+        cmocka_unit_test(both_gradients_in_bf16),
         cmocka_unit_test(mismatched_shapes_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

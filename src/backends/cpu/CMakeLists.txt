@@ -13,4 +13,5 @@ if(OMMAT_SANITIZE) # At -O2, instrumenting one set of unrolled kernels takes a m
     set_property(SOURCE generic/kernels.c avx2/kernels.c avx512/kernels.c neon/kernels.c
                  APPEND PROPERTY COMPILE_OPTIONS -O1)
 endif()
+add_subdirectory(bf16)
 add_subdirectory(int8)

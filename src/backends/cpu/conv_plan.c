@@ -1,5 +1,6 @@
 #include "backends/cpu/conv_plan.h"
 
+#include "backends/cpu/bf16/plans.h"
 #include "core/arithmetic.h"
 
 #include <math.h>
@@ -70,13 +71,15 @@ om_conv_plan om_conv_sizes(const om_conv_attrs *attrs, const om_shape *input,
 }
 
 bool om_conv_is_forced(const om_conv_plan *plan, const om_cpu_settings *settings) {
-    return settings->algorithm && strcmp(settings->algorithm, plan->algorithm->name) == 0;
+    const char *name = plan->bf16 ? "bf16" : plan->algorithm->name;
+    return settings->algorithm && strcmp(settings->algorithm, name) == 0;
 }
 
 void om_conv_describe(const om_conv_plan *plan, om_step *step) {
     step->threads = (int)om_min(plan->threads, plan->tasks);
     step->thread_scratch_bytes = plan->thread_bytes;
-    (void)snprintf(step->kernel, sizeof step->kernel, "f32_%s_%dx%d_%s", plan->algorithm->name,
+    (void)snprintf(step->kernel, sizeof step->kernel, "%s_%s_%dx%d_%s", plan->bf16 ? "bf16" : "f32",
+                   plan->algorithm->name,
                    plan->algorithm->plan == om_plan_depthwise ? 1 : OM_TILE_ROWS,
                    plan->kernels->panel, plan->kernels->isa);
 }
@@ -119,7 +122,11 @@ om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings
             best = plan;
         }
     }
-    return best;
+    om_conv_plan rounded = sizes;
+    bool rounds =
+        om_plan_bf16(&rounded, node, settings) &&
+        (om_conv_is_forced(&rounded, settings) || total_cycles(&rounded) < total_cycles(&best));
+    return rounds ? rounded : best;
 }
 
 om_product_weights om_conv_block_weights(const om_conv_call *call, int64_t matrix,

@@ -50,6 +50,7 @@ struct om_conv_plan {
     bool transposed;
     int64_t spread_y, spread_x;
     const om_cpu_kernels *kernels;
+    const om_bf16_kernels *bf16; /* NULL unless it multiplies in bf16. */
     int threads;
     bool packs_each_run; /* The weights are not constants. */
     const om_conv_algorithm *algorithm;

@@ -27,13 +27,14 @@ om_status om_prepare_simple(const om_cpu_settings *settings, const char *name,
 static om_status open_device(om_device *device) {
     const om_cpu_settings *settings = NULL;
     OM_TRY(om_cpu_select(&settings));
-    device->settings = settings;
+    bool rounds = device->precision == OM_PRECISION_BF16 && om_cpu_with_bf16(settings);
+    device->settings = rounds ? om_cpu_with_bf16(settings) : settings;
     return OM_OK;
 }
 
 static bool has_precision(const om_device *device, om_precision precision) {
-    (void)device;
-    return precision == OM_PRECISION_F32 || precision == OM_PRECISION_INT8;
+    return precision == OM_PRECISION_F32 || precision == OM_PRECISION_INT8 ||
+           (precision == OM_PRECISION_BF16 && om_cpu_with_bf16(device->settings));
 }
 
 static bool supports_fused(const om_node *node) {

@@ -1,6 +1,7 @@
 /* The filter gradient's step: chooses a plan, runs its tasks, and adds up their parts. */
 #include "backends/cpu/filter_grad.h"
 
+#include "backends/cpu/bf16/plans.h"
 #include "backends/cpu/steps.h"
 #include "backends/cpu/transpose.h"
 #include "core/memory.h"
@@ -111,27 +112,33 @@ static bool complete(om_filter_plan *plan) {
     return algorithm->form && om_filter_plan_winograd(plan);
 }
 
+/* A forced algorithm beats every other. */
+static void consider(om_filter_plan *plan, const om_cpu_settings *settings, om_filter_plan *best) {
+    om_filter_plan_blocks(plan);
+    if (!best->add_chunk || om_conv_is_forced(&plan->conv, settings) ||
+        (!om_conv_is_forced(&best->conv, settings) && plan->conv.cycles < best->conv.cycles)) {
+        *best = *plan;
+    }
+}
+
 static om_filter_plan choose(const om_node *node, const om_cpu_settings *settings, int threads) {
-    om_conv_plan sizes = om_conv_sizes(node->attrs, &node->in[OM_CONV_INPUT]->shape,
-                                       &node->in[OM_CONV_RESULT_GRAD]->shape, settings, threads);
+    om_conv_plan conv = om_conv_sizes(node->attrs, &node->in[OM_CONV_INPUT]->shape,
+                                      &node->in[OM_CONV_RESULT_GRAD]->shape, settings, threads);
+    om_filter_plan sizes = {.conv = conv,
+                            .groups = conv.groups,
+                            .filters = conv.channels / conv.groups,
+                            .channels = conv.input.channels / conv.groups,
+                            .folds = 1,
+                            .columns_per_channel = 1};
     om_filter_plan best = {0};
-    for (int i = 0; (sizes.algorithm = om_conv_algorithm_at(i)) != NULL; i++) {
-        om_filter_plan plan = {.conv = sizes,
-                               .groups = sizes.groups,
-                               .filters = sizes.channels / sizes.groups,
-                               .channels = sizes.input.channels / sizes.groups,
-                               .folds = 1,
-                               .columns_per_channel = 1};
-        if (!complete(&plan)) {
-            continue;
+    for (int i = 0; (sizes.conv.algorithm = om_conv_algorithm_at(i)) != NULL; i++) {
+        om_filter_plan plan = sizes;
+        if (complete(&plan)) {
+            consider(&plan, settings, &best);
         }
-        om_filter_plan_blocks(&plan);
-        if (om_conv_is_forced(&plan.conv, settings)) {
-            return plan;
-        }
-        if (!best.add_chunk || plan.conv.cycles < best.conv.cycles) {
-            best = plan;
-        }
+    }
+    if (om_filter_plan_bf16(&sizes, node, settings)) {
+        consider(&sizes, settings, &best);
     }
     return best;
 }

@@ -171,9 +171,10 @@ void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8
                               .list = &list};
     int64_t tiles = OM_BAND_TILES * om_ceil_div(call.rows, OM_BAND) *
                     om_ceil_div(call.columns, plan->conv.kernels->panel);
+    const om_bf16_kernels *bf16 = plan->conv.bf16;
     int64_t fetches = 1;
     for (int64_t i = 0; i < plan->positions; i++) {
-        fetches += tiles * (depths[i] / OM_OUTER_FETCH_DEPTH);
+        fetches += tiles * (depths[i] / OM_OUTER_FETCH_DEPTH) * (bf16 ? OM_BF16_FETCHES : 1);
     }
     task->lines[task->listed] = (uintptr_t)task->lines; /* An empty list has an entry too. */
     list.step =
@@ -192,7 +193,7 @@ void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8
                                       i + 1 < plan->positions ? at->position_stride : 0,
                                       tiles * (call.depth / OM_OUTER_FETCH_DEPTH))
                         .walk;
-        plan->conv.kernels->outer_products(&call);
+        (bf16 ? bf16->outer_products : plan->conv.kernels->outer_products)(&call);
     }
     task->started = true;
 }

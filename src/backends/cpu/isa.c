@@ -1,5 +1,6 @@
 #include "backends/cpu/isa.h"
 
+#include "backends/cpu/bf16/kernels.h"
 #include "backends/cpu/int8/kernels.h"
 #include "core/arithmetic.h"
 #include "core/error.h"
@@ -58,4 +59,20 @@ om_status om_cpu_select(const om_cpu_settings **settings) {
     OM_TRY(om_select_isa(&isa));
     *settings = best_within(isa, om_select_extensions());
     return OM_OK;
+}
+
+const om_cpu_settings *om_cpu_with_bf16(const om_cpu_settings *settings) {
+#if defined(__x86_64__)
+    /* Every processor that has it has VNNI too. */
+    static const om_cpu_settings slow = {
+        .kernels = &om_kernels_avx512, .int8 = &om_int8_avx512_vnni, .bf16 = &om_bf16_avx512_slow};
+    static const om_cpu_settings fast = {
+        .kernels = &om_kernels_avx512, .int8 = &om_int8_avx512_vnni, .bf16 = &om_bf16_avx512_fast};
+    unsigned extensions = om_isa_extensions();
+    if (settings->int8 == fast.int8 && extensions & OM_AVX512_BF16) {
+        return extensions & OM_FAST_BF16 ? &fast : &slow;
+    }
+#endif
+    (void)settings;
+    return NULL;
 }

@@ -11,6 +11,7 @@ typedef struct om_cpu_settings {
     /* For tests and benchmarks: the convolution algorithm to use wherever it applies, or NULL. */
     const char *algorithm;
     const struct om_int8_kernels *int8;
+    const struct om_bf16_kernels *bf16; /* NULL unless that precision is asked for. */
 } om_cpu_settings;
 
 /* The instruction sets that this processor can run, best first; NULL past the last. */
@@ -21,5 +22,8 @@ const struct om_int8_kernels *om_int8_available(int index);
 
 /* The best settings, or those that OMMAT_ISA names. */
 om_status om_cpu_select(const om_cpu_settings **settings);
+
+/* The same settings with bf16; NULL if the processor, or their instruction set, lacks it. */
+const om_cpu_settings *om_cpu_with_bf16(const om_cpu_settings *settings);
 
 #endif

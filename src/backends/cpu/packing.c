@@ -1,5 +1,6 @@
 #include "backends/cpu/packing.h"
 
+#include "backends/cpu/bf16/plans.h"
 #include "backends/cpu/strassen_weights.h"
 #include "backends/cpu/transpose.h"
 #include "core/arithmetic.h"
@@ -225,7 +226,7 @@ static void fill_panel(const packing *work, int64_t group, int64_t column, float
                          from->data + group * from->group_stride + column * from->column_stride,
                          count, width, panel);
         }
-        if (from->scale) {
+        if (from->scale && !plan->bf16) {
             scale_columns(from, from->scale + group * plan->product.columns + column, count, width,
                           panel);
         }
@@ -234,7 +235,10 @@ static void fill_panel(const packing *work, int64_t group, int64_t column, float
 
 /* Weights that are transformed pass through scratch; the others go straight to their place. */
 static int64_t scratch_floats(const om_conv_plan *plan) {
-    return (plan->product.strassen ? 2 : plan->pack_strip ? 1 : 0) * stored_panel_floats(plan);
+    return (plan->product.strassen           ? 2
+            : plan->pack_strip || plan->bf16 ? 1
+                                             : 0) *
+           stored_panel_floats(plan);
 }
 
 static void pack_task(void *job, int64_t task, int thread) {
@@ -251,6 +255,13 @@ static void pack_task(void *job, int64_t task, int thread) {
         om_strassen_pack_strip(product, balance_of(work, group), stored, strip);
     } else if (plan->pack_strip) {
         plan->pack_strip(plan, stored, strip);
+    } else if (plan->bf16) {
+        const float *scales[OM_COUNT(work->filters)];
+        for (size_t i = 0; i < OM_COUNT(scales); i++) {
+            const float *scale = work->filters[i].scale;
+            scales[i] = scale ? scale + group * product->columns + column : NULL;
+        }
+        om_bf16_pack_strip(plan, stored, scales, product->columns - column, strip);
     }
 }
 

@@ -52,10 +52,30 @@ static int64_t stage_rows(const om_product *product, int64_t rows) {
 }
 
 static int64_t stage_depth(const om_product *product) {
-    return product->strassen ? product->depth / 2 : product->depth;
+    return product->strassen ? product->depth / 2
+           : product->bf16   ? om_bf16_pairs(product->depth)
+                             : product->depth;
+}
+
+void om_product_use_bf16(om_product *product, const om_bf16_kernels *bf16) {
+    product->bf16 = bf16;
+    product->strip_floats = stage_depth(product) * product->kernels->panel;
+}
+
+int64_t om_product_pair_stride(const om_product *product) {
+    return om_scratch_stride(stage_depth(product));
+}
+
+void om_product_end_rows(const om_product *product, int64_t rows, float *sums) {
+    for (int64_t row = 0; product->depth % 2 && row < rows; row++) {
+        sums[row * om_product_pair_stride(product) + product->depth / 2] = 0;
+    }
 }
 
 int64_t om_product_sum_floats(const om_product *product, int64_t rows) {
+    if (product->bf16) {
+        return rows * om_product_pair_stride(product);
+    }
     return product->strassen ? 4 * stage_rows(product, rows) * om_scratch_stride(product->depth / 2)
                              : 0;
 }
@@ -77,6 +97,11 @@ void om_product_prepare(const om_product *product, const float *matrix,
             args.sums[i] = sum_matrix(product, activations, (operand)(S1 + i));
         }
         product->kernels->quarter_sums(&args);
+    } else if (product->bf16) {
+        om_product_end_rows(product, activations->rows, activations->sums);
+        product->bf16->round_rows(activations->sums, 2 * om_product_pair_stride(product),
+                                  activations->data, activations->stride, activations->rows,
+                                  product->depth);
     }
 }
 
@@ -96,7 +121,10 @@ static void aim_at_operand(const om_product *product, const om_activations *a, o
                            om_gemm *call) {
     int64_t half = product->depth / 2;
     call->rows = which == A22 ? a->rows / 2 : stage_rows(product, a->rows);
-    if (which >= S1 && which <= S4) {
+    if (product->bf16) {
+        call->a = a->sums;
+        call->a_stride = om_product_pair_stride(product);
+    } else if (which >= S1 && which <= S4) {
         call->a = sum_matrix(product, a, which);
         call->a_stride = om_scratch_stride(half);
     } else if (call->rows > 0) {
@@ -132,6 +160,9 @@ static void aim_at_target(run *work, place which) {
         call->target_step = call->partial_step;
     } else if (which == WHOLE_C) {
         call->target = *work->target;
+        call->scale = work->product->scaled
+                          ? work->weights->first_strip + stage_depth(work->product) * panel
+                          : NULL;
     } else {
         bool odd = which == C21 || which == C22;
         bool right = which == C12 || which == C22;
@@ -158,7 +189,7 @@ static void run_stage(run *work, const stage *current, const float *b, bool last
         b += call->depth * product->kernels->panel;
         call->next_b = last && !left ? work->weights->upcoming : b;
         aim_at_target(work, left ? CARRY : current->target);
-        product->kernels->gemm(call);
+        (product->bf16 ? product->bf16->gemm : product->kernels->gemm)(call);
         if (!left) {
             break;
         }
@@ -190,7 +221,7 @@ void om_product_run(const om_product *product, const om_activations *activations
 
 int64_t om_product_fetches(const om_product *product, int64_t rows) {
     return stage_count(product) * om_ceil_div(stage_rows(product, rows), OM_TILE_ROWS) *
-           (stage_depth(product) / OM_FETCH_DEPTH);
+           (stage_depth(product) / OM_FETCH_DEPTH) * (product->bf16 ? OM_BF16_FETCHES : 1);
 }
 
 om_lookahead om_lookahead_over(const float *first, int64_t count, int64_t fetches) {
@@ -204,11 +235,12 @@ double om_product_strip_cycles(const om_product *product, int64_t rows) {
     int64_t call_rows = stage_rows(product, rows);
     /* Two multiply-adds start each cycle and take four, so fewer than eight sums wait. */
     int64_t vectors = om_max(8, call_rows * product->kernels->panel / product->kernels->lanes);
-    double call =
-        per_call + (double)vectors * ((double)stage_depth(product) / 2 + per_vector_stored);
+    double steps = (double)stage_depth(product) * (product->bf16 ? product->bf16->step_cost : 1);
+    double call = per_call + (double)vectors * (steps / 2 + per_vector_stored);
     return stage_count(product) * call;
 }
 
 double om_product_prepare_cycles(const om_product *product, int64_t rows) {
-    return product->strassen ? 3.0 * (double)(rows * product->depth) / product->kernels->lanes : 0;
+    double per_vector = product->strassen ? 3 : product->bf16 ? 1.5 : 0;
+    return per_vector * (double)(rows * product->depth) / product->kernels->lanes;
 }

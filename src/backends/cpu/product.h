@@ -1,16 +1,19 @@
 /* Activations [rows, depth] times packed weights [depth, columns]: the usual way, or with one level
- * of Strassen's algorithm, which takes 7/8 of the multiplies and 7/4 of the weights' memory. */
+ * of Strassen's algorithm, which takes 7/8 of the multiplies and 7/4 of the weights' memory,
+ * or in bf16. */
 #ifndef OM_BACKENDS_CPU_PRODUCT_H
 #define OM_BACKENDS_CPU_PRODUCT_H
 
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/bf16/kernels.h"
 #include "core/arithmetic.h"
 
 enum { OM_STRASSEN_STAGES = 7 };
 
 typedef struct om_product {
     const om_cpu_kernels *kernels;
+    const om_bf16_kernels *bf16; /* NULL in f32. */
     bool strassen;
+    bool scaled; /* In bf16: a row of factors for the sums follows each strip's depth. */
     int64_t depth, columns;
 
     /* Weights are stored, and columns are shared out, in strips: one panel [depth, panel], or for
@@ -21,6 +24,9 @@ typedef struct om_product {
 /* Returns false if Strassen is asked for and the sizes do not halve. */
 bool om_product_init(om_product *product, const om_cpu_kernels *kernels, bool strassen,
                      int64_t depth, int64_t columns);
+
+/* Makes a plain product one in bf16, whose strips hold pairs of rows. */
+void om_product_use_bf16(om_product *product, const om_bf16_kernels *bf16);
 
 /* A packed matrix is its strips and then, for Strassen, its balance: see om_strassen_balance. */
 static inline int64_t om_product_balance_offset(const om_product *product) {
@@ -36,7 +42,7 @@ static inline int64_t om_product_floats(const om_product *product) {
 typedef struct om_activations {
     const float *data;
     int64_t rows, stride;
-    float *sums; /* om_product_sum_floats of room. */
+    float *sums; /* om_product_sum_floats of room: for Strassen's sums, or the rows in bf16. */
 } om_activations;
 
 int64_t om_product_sum_floats(const om_product *product, int64_t rows);
@@ -44,6 +50,11 @@ int64_t om_product_sum_floats(const om_product *product, int64_t rows);
 /* Fills activations->sums, once for any number of runs over strips of one matrix. */
 void om_product_prepare(const om_product *product, const float *matrix,
                         const om_activations *activations);
+
+/* For a caller that rounds the rows into sums by itself: the floats between them, and the zero that
+ * ends an odd depth, which must be written first. */
+int64_t om_product_pair_stride(const om_product *product);
+void om_product_end_rows(const om_product *product, int64_t rows, float *sums);
 
 typedef struct om_product_weights {
     const float *first_strip;

@@ -161,6 +161,9 @@ bool om_plan_scatter(om_conv_plan *plan) {
                          in->y.size * in->x.size * (plan->channels / plan->groups))) {
         return false;
     }
+    if (plan->bf16) {
+        om_product_use_bf16(product, plan->bf16);
+    }
     plan->matrices = plan->groups;
     plan->taps_are_columns = true;
 

@@ -7,6 +7,10 @@
 /* Enough prefetches for a few tiles to fetch a whole panel. */
 enum { DEPTH_UNROLL = OM_FETCH_DEPTH, WEIGHT_FETCHES = PANEL >= 64 ? 8 : 3 };
 
+#ifndef LOOKAHEAD_FETCHES /* The bf16 products take more. */
+#define LOOKAHEAD_FETCHES 1
+#endif
+
 typedef struct tile {
     vec sum[OM_TILE_ROWS][TILE_VECTORS];
 } tile;
@@ -72,7 +76,7 @@ INLINE void multiply_tile(tile *t, int rows, const om_gemm *args, int64_t row, w
             if (k * WEIGHT_FETCHES % DEPTH_UNROLL < WEIGHT_FETCHES) {
                 fetch(&ahead->weights);
             }
-            if (k == 1) {
+            if (k % (DEPTH_UNROLL / LOOKAHEAD_FETCHES) == 1) {
                 fetch(&ahead->other);
             }
             add_outer_product(t, rows, &at, k);
@@ -221,23 +225,6 @@ static void gemm(const om_gemm *given) {
         }
     }
     args.lookahead->walk = ahead.other;
-}
-
-static float multiply_adds(int64_t rounds, float factor) {
-    tile t;
-    FOR_TILE(OM_TILE_ROWS, r, v) {
-        t.sum[r][v] = vec_splat(factor * (float)(r * TILE_VECTORS + v));
-    }
-    for (int64_t round = 0; round < rounds; round++) {
-        FOR_TILE(OM_TILE_ROWS, r, v) {
-            t.sum[r][v] = vec_fma(t.sum[r][v], vec_splat(factor), vec_splat(factor));
-        }
-    }
-    vec total = vec_splat(0);
-    FOR_TILE(OM_TILE_ROWS, r, v) {
-        total += t.sum[r][v];
-    }
-    return total[0];
 }
 
 #endif

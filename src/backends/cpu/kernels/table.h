@@ -2,11 +2,13 @@
 #ifndef OM_BACKENDS_CPU_KERNELS_TABLE_H
 #define OM_BACKENDS_CPU_KERNELS_TABLE_H
 
+#include "backends/cpu/kernels/bands.h"
 #include "backends/cpu/kernels/depthwise.h"
 #include "backends/cpu/kernels/elements.h"
 #include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/kernels/machine.h"
 #include "backends/cpu/kernels/outer.h"
+#include "backends/cpu/kernels/peak.h"
 #include "backends/cpu/kernels/pool.h"
 #include "backends/cpu/kernels/rows.h"
 #include "backends/cpu/kernels/softmax.h"
