@@ -4,6 +4,7 @@ add_executable(ommat
                data_inspect.c data_pack.c dataset.c
                augmentation.c data_feed.c
                curvature.c
+               layer_table.c quantize.c
                eval.c interrupt.c train.c
                bench.c classify.c info.c profile.c
                command.c flags.c main.c model.c output.c progress.c steps.c trace.c workload.c)

@@ -23,7 +23,7 @@ typedef struct command {
 } command;
 
 extern const command classify_command, bench_command, profile_command, info_command;
-extern const command train_command, eval_command, curvature_command;
+extern const command train_command, eval_command, quantize_command, curvature_command;
 extern const command data_inspect_command, data_pack_command;
 extern const command data_preview_command, data_bench_command;
 

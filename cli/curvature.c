@@ -232,6 +232,9 @@ static int run(const invocation *call) {
         status = open_model(call->operands[0], NULL, &model);
     }
     if (status == STATUS_OK) {
+        status = require_float(model);
+    }
+    if (status == STATUS_OK) {
         status = choose_parameters(om_model_module(model));
     }
     if (status == STATUS_OK) {

@@ -53,8 +53,7 @@ om_split chosen_split(void) {
     return (om_split)given.split;
 }
 
-/* A short pass shows nothing. */
-static bool show_progress(const char *activity, int64_t done, int64_t total, void *user) {
+bool progress_of_pass(const char *activity, int64_t done, int64_t total, void *user) {
     (void)user;
     static double next_ms; /* 0 between passes. */
     double now = now_ms();
@@ -86,7 +85,7 @@ static int open_paths(const char *const *paths, int count, om_split split,
                       const char *const *index_files, om_dataset **dataset) {
     om_status status = om_dataset_open(
         paths, count,
-        OM_DATASET(.on_bad = on_bad, .on_progress = show_progress, .index_files = index_files,
+        OM_DATASET(.on_bad = on_bad, .on_progress = progress_of_pass, .index_files = index_files,
                    .image_key = given.image_key, .label_key = given.label_key,
                    .classes_file = given.classes, .file_root = given.root, .split = split,
                    .threads = settings.device.threads),

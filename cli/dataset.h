@@ -23,6 +23,9 @@ int open_dataset(const char *const *paths, int count, om_split split, om_dataset
 /* The same for a command's second DATA, such as --val, to which --index does not apply. */
 int open_second_dataset(const char *const *paths, int count, om_split split, om_dataset **dataset);
 
+/* A short pass over the data shows nothing. */
+om_dataset_progress_fn progress_of_pass;
+
 /* exit_status, for a call that may have left a line of progress. */
 int reading_status(om_status status);
 

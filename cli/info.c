@@ -68,15 +68,17 @@ static void report_json(const om_model_info *info) {
                                info->channels, info->height, info->width);
     json_t *outputs =
         json_pack("[{ss ss s[ni]}]", "name", "logits", "dtype", "f32", "shape", info->classes);
-    print_json(json_pack(
-        "{so so so sI so sI so}", "architecture", json_text(info->architecture), "inputs", inputs,
-        "outputs", outputs, "parameters", (json_int_t)info->parameters, "weights_file",
-        json_text(info->weights_file), "weights_bytes", (json_int_t)info->weights_bytes,
-        "preprocessing", json_text(info->preprocessing)));
+    print_json(json_pack("{so ss so so sI so sI so}", "architecture", json_text(info->architecture),
+                         "precision", om_precision_name(info->precision), "inputs", inputs,
+                         "outputs", outputs, "parameters", (json_int_t)info->parameters,
+                         "weights_file", json_text(info->weights_file), "weights_bytes",
+                         (json_int_t)info->weights_bytes, "preprocessing",
+                         json_text(info->preprocessing)));
 }
 
 static void report_text(const om_model_info *info) {
     print_field("architecture", info->architecture);
+    print_field("precision", om_precision_name(info->precision));
     printf("%-15simages, f32 [N, %d, %d, %d]\n", "input", info->channels, info->height,
            info->width);
     printf("%-15slogits, f32 [N, %d]\n", "output", info->classes);

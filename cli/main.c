@@ -8,9 +8,19 @@
 #include <string.h>
 
 static const command *const commands[] = {
-    &classify_command,  &train_command,        &eval_command,       &curvature_command,
-    &bench_command,     &profile_command,      &info_command,       &data_inspect_command,
-    &data_pack_command, &data_preview_command, &data_bench_command, NULL,
+    &classify_command,
+    &train_command,
+    &eval_command,
+    &quantize_command,
+    &curvature_command,
+    &bench_command,
+    &profile_command,
+    &info_command,
+    &data_inspect_command,
+    &data_pack_command,
+    &data_preview_command,
+    &data_bench_command,
+    NULL,
 };
 
 /* What follows word in a name of two words, such as "data inspect"; or NULL. */

@@ -90,6 +90,10 @@ int exit_status(om_status status) {
     return status == OM_OK ? STATUS_OK : FAIL(STATUS_FAILURE, "%s", om_last_error());
 }
 
+int require_float(om_model *model) {
+    return exit_status(om_model_module(model) ? OM_OK : OM_ERROR_UNSUPPORTED);
+}
+
 int open_model(const char *name, const uint64_t *seed, om_model **model) {
     const om_model_options *options =
         OM_MODEL(.device = &settings.device, .image_size = settings.size,
@@ -103,7 +107,8 @@ int open_model(const char *name, const uint64_t *seed, om_model **model) {
     if (!exists && om_is_architecture(name)) {
         if (!seed) {
             return FAIL(STATUS_USAGE,
-                        "%s means random weights, which only bench, profile and train take: give a "
+                        "%s means random weights, which only bench, profile, quantize and train "
+                        "take: give a "
                         "file, a folder or a hub id such as microsoft/resnet-50",
                         name);
         }

@@ -25,6 +25,9 @@ extern const flag exif_flags[];          /* --no-exif */
  * Returns an exit status. */
 int open_model(const char *name, const uint64_t *seed, om_model **model);
 
+/* Refuses an int8 model, which has no derivatives. Returns an exit status. */
+int require_float(om_model *model);
+
 /* The devices' names, between commas. */
 const char *device_list(void);
 

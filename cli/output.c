@@ -3,6 +3,7 @@
 #include "progress.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,6 +68,10 @@ json_t *json_text(const char *text) {
     json_t *string = allocated(json_string(escaped));
     free(escaped);
     return string;
+}
+
+json_t *json_figure(double number) {
+    return isfinite(number) ? json_real(number) : json_null();
 }
 
 void print_json(json_t *value) {

@@ -19,6 +19,9 @@ void print_text(const char *text, int width);
 /* A JSON string in which bytes that are not UTF-8 read \xNN; null for NULL. */
 json_t *json_text(const char *text);
 
+/* null, unless number is finite. */
+json_t *json_figure(double number);
+
 /* Writes value as one line of standard output, and releases it. */
 void print_json(json_t *value);
 

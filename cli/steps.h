@@ -9,7 +9,8 @@
 enum { IMAGES, LABELS, VECTORS };
 
 typedef struct step_setup {
-    om_module *net;
+    const om_model *model;
+    om_module *net; /* NULL if the model is int8. */
     om_optimizer *optimizer;
     om_hvp_form hvp_form;
     bool recompute;

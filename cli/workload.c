@@ -132,7 +132,8 @@ static om_status make_inputs(workload *work) {
 static om_status prepare(workload *work, bool eager) {
     step_setup *setup = &work->setup;
     *setup =
-        (step_setup){.net = om_model_module(work->model),
+        (step_setup){.model = work->model,
+                     .net = om_model_module(work->model),
                      .hvp_form = hvp_form < 0 ? OM_FORWARD_OVER_REVERSE : (om_hvp_form)hvp_form,
                      .recompute = recompute};
     size_t vectors = mode == HVP ? (size_t)om_module_trainable_count(setup->net) : 0;
@@ -177,6 +178,9 @@ int workload_open(const char *model_name, bool eager, workload *work) {
         return FAIL(STATUS_USAGE, "--recompute needs --mode train or hvp, without --eager");
     }
     int status = open_model(model_name, &seed, &work->model);
+    if (status == STATUS_OK && mode != INFER) {
+        status = require_float(work->model);
+    }
     if (status == STATUS_OK) {
         status = workload_status(work, prepare(work, eager));
     }
@@ -207,9 +211,9 @@ void workload_print(const workload *work) {
            recompute ? ", recomputing" : "");
     const char *precision = om_precision_name(settings.device.precision);
     printf("input [%d, %d, %d, %d], %s, %s, %d thread%s, median of %d run%s\n", work->batch,
-           info->channels, info->height, info->width, precision ? precision : "f32",
-           settings.device.device, work->threads, work->threads == 1 ? "" : "s", work->runs,
-           work->runs == 1 ? "" : "s");
+           info->channels, info->height, info->width,
+           precision ? precision : om_precision_name(info->precision), settings.device.device,
+           work->threads, work->threads == 1 ? "" : "s", work->runs, work->runs == 1 ? "" : "s");
 }
 
 static int ascending(const void *left, const void *right) {

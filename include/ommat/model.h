@@ -34,7 +34,10 @@ OM_API om_status om_model_create(const char *architecture, uint64_t seed,
 
 /** Writes a folder that om_model_load takes, in place of any model there: the weights as they are
  *  now, the class names and the preprocessing. timm loads it too or, if timm cannot build that
- *  network, transformers. */
+ *  network, transformers.
+ *
+ *  An int8 model is one file, for ommat alone. It replaces only another int8 model, and a name that
+ * ends in .safetensors is taken for that file's. */
 OM_API om_status om_model_save(const om_model *model, const char *folder);
 
 /** NULL is allowed. */
@@ -49,6 +52,7 @@ typedef struct om_model_info {
     int64_t parameters;
     int32_t channels, height, width; /**< Of one preprocessed image. */
     int32_t classes;
+    om_precision precision; /**< Of its weights: OM_PRECISION_F32, or OM_PRECISION_INT8. */
 } om_model_info;
 
 OM_API const om_model_info *om_model_describe(const om_model *model);
@@ -63,10 +67,14 @@ OM_API const char *om_model_wordnet_id(const om_model *model, int32_t index);
  *  The model owns it. */
 OM_API om_function *om_model_function(om_model *model);
 
+/** Applies that network to images, in a context of your own. Fails as an op does. */
+OM_API om_value *om_model_forward(om_context *ctx, const om_model *model, om_value *images);
+
 /** The network that the function runs, which the model owns. Training it changes what the model
  *  predicts, never its file, and no other thread may use the model meanwhile. Tensors may be mapped
  *  read-only, and unaligned, until om_variable or om_assign first takes them. Nothing can be
- *  added to it: such a call returns NULL, and om_last_error() says so. */
+ *  added to it: such a call returns NULL, and om_last_error() says so. An int8 model has none, and
+ * gives NULL in the same way. */
 OM_API om_module *om_model_module(om_model *model);
 
 /** Keeps a part from being trained: "backbone", which is all but the last layer; "stem"; a module

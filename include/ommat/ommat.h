@@ -17,6 +17,7 @@
 #include <ommat/ops.h>
 #include <ommat/optimizer.h>
 #include <ommat/pipeline.h>
+#include <ommat/quantize.h>
 #include <ommat/resnet.h>
 #include <ommat/state.h>
 #include <ommat/status.h>

@@ -81,9 +81,9 @@ om_status om_tensor_recycled(om_recycler *recycler, const om_shape *shape, om_dt
     return make(shape, dtype, layout, NULL, recycler, tensor);
 }
 
-om_status om_tensor_in_mapping(const om_shape *shape, om_mapping *mapping, size_t offset,
-                               om_tensor **tensor) {
-    OM_TRY(make(shape, OM_F32, OM_NCHW, (void *)(mapping->bytes + offset), NULL, tensor));
+om_status om_tensor_in_mapping(const om_shape *shape, om_dtype dtype, om_mapping *mapping,
+                               size_t offset, om_tensor **tensor) {
+    OM_TRY(make(shape, dtype, OM_NCHW, (void *)(mapping->bytes + offset), NULL, tensor));
     (*tensor)->mapping = om_mapping_retain(mapping);
     return OM_OK;
 }

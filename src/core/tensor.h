@@ -29,10 +29,10 @@ om_status om_tensor_new_typed(const om_shape *shape, om_dtype dtype, om_layout l
 om_status om_tensor_recycled(om_recycler *recycler, const om_shape *shape, om_dtype dtype,
                              om_layout layout, om_tensor **tensor);
 
-/* A read-only, row-major fp32 tensor at an offset into a file, which it keeps mapped. The caller
+/* A read-only, row-major tensor at an offset into a file, which it keeps mapped. The caller
  * has checked the offset's range. Only a filter may be unaligned: see om_filter_at. */
-om_status om_tensor_in_mapping(const om_shape *shape, om_mapping *mapping, size_t offset,
-                               om_tensor **tensor);
+om_status om_tensor_in_mapping(const om_shape *shape, om_dtype dtype, om_mapping *mapping,
+                               size_t offset, om_tensor **tensor);
 
 /* Copies a mapped tensor's elements into memory of its own, so that they can be written. */
 om_status om_tensor_make_writable(om_tensor *tensor);

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "formats/int8/file.h"
 #include "formats/labels.h"
 #include "formats/model_files.h"
 #include "formats/recipe.h"
@@ -48,6 +49,10 @@ static om_status open_model(const char *name, const om_model_options *options,
                        "finish it (--resume)",
                        paths->weights.text);
     }
+    if (om_is_int8_file(&model->weights)) {
+        model->paths.config = paths->weights;
+        return om_blame(om_int8_read_config(&model->weights, &model->config), paths->weights.text);
+    }
     OM_TRY(read_optional_json(&paths->config, paths, &model->config));
     OM_TRY(om_blame(om_config_check_supported(model->config), paths->config.text));
     return om_config_is_timm(model->config)
@@ -88,9 +93,11 @@ static om_status read_labels(const stored_model *model, const char *labels_file,
 /* Fills in all that surrounds the network. model is NULL for random weights. */
 static om_status describe(const stored_model *model, const om_model_options *options,
                           om_classifier *classifier) {
-    classifier->facts = om_network_describe(&classifier->network);
+    if (!classifier->int8.layers) {
+        classifier->facts = om_network_describe(&classifier->network);
+        classifier->classes = om_network_classes(&classifier->network);
+    }
     const om_network_facts *network = &classifier->facts;
-    classifier->classes = om_network_classes(&classifier->network);
     om_recipe recipe = om_recipe_default(network->input_channels);
     if (model) {
         OM_TRY(read_recipe(model, &recipe));
@@ -107,8 +114,11 @@ static om_status describe(const stored_model *model, const om_model_options *opt
 static om_status build(const stored_model *model, const om_model_options *options,
                        om_classifier *classifier) {
     const char *weights_file = model->paths.weights.text;
-    OM_TRY(om_network_read(&model->weights, model->config, &model->paths, &classifier->network,
-                           &classifier->net));
+    OM_TRY(om_is_int8_file(&model->weights)
+               ? om_blame(om_int8_read_network(&model->weights, model->config, classifier),
+                          weights_file)
+               : om_network_read(&model->weights, model->config, &model->paths,
+                                 &classifier->network, &classifier->net));
     OM_TRY(describe(model, options, classifier));
     classifier->weights_bytes = (int64_t)model->weights.mapping->size;
     classifier->weights_file = om_string_copy(weights_file);
@@ -145,6 +155,21 @@ om_status om_classifier_create(const char *architecture, uint64_t seed,
         om_classifier_free(classifier);
     }
     return status;
+}
+
+om_status om_classifier_of_int8(const om_classifier *like, om_qnet *net,
+                                om_classifier *classifier) {
+    *classifier = (om_classifier){.int8 = *net,
+                                  .facts.input_channels = like->facts.input_channels,
+                                  .preprocessing = like->preprocessing,
+                                  .crop_fraction = like->crop_fraction,
+                                  .classes = like->classes};
+    *net = (om_qnet){0};
+    memcpy(classifier->facts.name, like->facts.name, sizeof like->facts.name);
+    OM_TRY(om_labels_copy(like->classes, like->labels, &classifier->labels));
+    return like->wordnet_ids
+               ? om_labels_copy(like->classes, like->wordnet_ids, &classifier->wordnet_ids)
+               : OM_OK;
 }
 
 bool om_classifier_in_head(const om_classifier *classifier, const char *parameter) {
@@ -194,6 +219,7 @@ om_status om_classifier_replace_head(om_classifier *classifier, int32_t classes,
 
 void om_classifier_free(om_classifier *classifier) {
     free_net_and_labels(classifier);
+    om_qnet_free(&classifier->int8);
     om_free(classifier->weights_file);
     *classifier = (om_classifier){0};
 }

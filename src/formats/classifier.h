@@ -3,6 +3,7 @@
 #define OM_FORMATS_CLASSIFIER_H
 
 #include "core/preprocessing.h"
+#include "formats/int8/qnet.h"
 #include "nn/network.h"
 
 #include <ommat/model.h>
@@ -11,8 +12,9 @@
 #define OM_CHECKPOINT_KEY "ommat_checkpoint"
 
 typedef struct om_classifier {
-    om_module *net;
+    om_module *net; /* NULL if it is int8. Its facts are then only its name and input channels. */
     om_network network;
+    om_qnet int8;
     om_network_facts facts;
     om_preprocessing preprocessing;
     double crop_fraction;
@@ -31,6 +33,10 @@ om_status om_classifier_load(const char *name, const om_model_options *options,
 /* A built-in architecture with random weights and ImageNet's usual preprocessing. */
 om_status om_classifier_create(const char *architecture, uint64_t seed,
                                const om_model_options *options, om_classifier *classifier);
+
+/* An int8 classifier with another's name, labels and preprocessing. It takes over net. The caller
+ * frees it, even on failure. */
+om_status om_classifier_of_int8(const om_classifier *like, om_qnet *net, om_classifier *classifier);
 
 bool om_classifier_in_head(const om_classifier *classifier, const char *parameter);
 

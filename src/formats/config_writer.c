@@ -88,8 +88,7 @@ static om_status add_numbered_names(const om_classifier *classifier, json_t *con
     return OM_OK;
 }
 
-/* As in timm's own ImageNet models, ids are the names, and words their descriptions. */
-static om_status add_listed_names(const om_classifier *classifier, json_t *config) {
+om_status om_config_add_listed_names(const om_classifier *classifier, json_t *config) {
     char *const *ids = classifier->wordnet_ids;
     OM_TRY(om_json_set(config, "label_names",
                        om_json_strings(classifier->classes, ids ? ids : classifier->labels)));
@@ -119,6 +118,6 @@ om_status om_configs_make(const om_classifier *classifier, om_configs *configs) 
                ? om_recipe_write_transformers(&recipe, configs->config, &configs->preprocessor)
                : om_recipe_write_timm(&recipe, &classifier->facts, configs->config));
     return !configs->for_transformers || classifier->wordnet_ids
-               ? add_listed_names(classifier, configs->config)
+               ? om_config_add_listed_names(classifier, configs->config)
                : OM_OK;
 }

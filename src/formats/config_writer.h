@@ -14,4 +14,7 @@ typedef struct om_configs {
 /* The caller releases both objects, even on failure. */
 om_status om_configs_make(const om_classifier *classifier, om_configs *configs);
 
+/* As in timm's own ImageNet models, ids are the names, and words their descriptions. */
+om_status om_config_add_listed_names(const om_classifier *classifier, json_t *config);
+
 #endif

@@ -166,6 +166,15 @@ om_status om_labels_wordnet_ids(const json_t *config, int32_t count, char *const
     return status;
 }
 
+om_status om_labels_copy(int32_t count, char *const *labels, char ***copy) {
+    *copy = om_alloc((size_t)count, sizeof **copy);
+    om_status status = *copy ? OM_OK : OM_ERROR_MEMORY;
+    for (int32_t i = 0; status == OM_OK && i < count; i++) {
+        status = copy_label(labels[i], &(*copy)[i]);
+    }
+    return status;
+}
+
 void om_labels_free(int32_t count, char **labels) {
     for (int32_t i = 0; labels && i < count; i++) {
         om_free(labels[i]);

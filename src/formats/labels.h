@@ -16,6 +16,9 @@ om_status om_labels_complete(int32_t count, char **labels);
 om_status om_labels_wordnet_ids(const json_t *config, int32_t count, char *const *labels,
                                 char ***ids);
 
+/* A new array of labels or ids, which the caller frees even on failure. */
+om_status om_labels_copy(int32_t count, char *const *labels, char ***copy);
+
 /* Frees an array of labels or ids. NULL is allowed. */
 void om_labels_free(int32_t count, char **labels);
 

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static bool has_model_suffix(const char *name) {
+bool om_has_model_suffix(const char *name) {
     const char *dot = strrchr(name, '.');
     return dot && om_is_one_of(dot, OM_WORDS(".safetensors", ".onnx", ".pt", ".pth", ".bin",
                                              ".ckpt", ".h5", ".hdf5", ".keras", ".json"));
@@ -93,7 +93,7 @@ om_status om_model_files_locate(const char *name, const om_model_options *option
         return OM_FAIL(OM_ERROR_ARGUMENT, "%.2048s is a web address: use the hub id %s", name,
                        id.text);
     }
-    if (!om_is_hub_id(name) || has_model_suffix(name)) {
+    if (!om_is_hub_id(name) || om_has_model_suffix(name)) {
         errno = cause;
         return OM_FAIL(OM_ERROR_IO, "%.2048s: %m%s", name,
                        strpbrk(name, "/.") ? "" : " (a hub id has the form owner/name)");

@@ -24,7 +24,7 @@ om_status om_recipe_write_timm(const om_recipe *recipe, const om_network_facts *
                                                                 : "center";
     double scale = 255 * steps->rescale; /* timm always divides by 255. */
     OM_TRY(om_json_set(config, "pretrained_cfg",
-                       json_pack("{s[iii] ss sf ss so so ss ss}", "input_size", steps->channels,
+                       json_pack("{s[iii] ss sf ss so so ss* ss*}", "input_size", steps->channels,
                                  steps->height, steps->width, "interpolation",
                                  om_timm_filter_names[steps->filter], "crop_pct",
                                  recipe->crop_fraction, "crop_mode", mode, "mean",

@@ -230,7 +230,7 @@ om_status om_safetensors_read(const om_safetensors *file, const om_stored_tensor
     }
     bool is_filter = stored->shape.rank >= 2;
     if (to_f32 == om_f32_to_f32 && (is_filter || stored->begin % sizeof(float) == 0)) {
-        return om_tensor_in_mapping(&stored->shape, file->mapping, stored->begin, tensor);
+        return om_tensor_in_mapping(&stored->shape, OM_F32, file->mapping, stored->begin, tensor);
     }
     OM_TRY(om_tensor_new(&stored->shape, OM_NCHW, tensor));
     to_f32(file->mapping->bytes + stored->begin, om_tensor_count(*tensor), (*tensor)->data);
@@ -241,8 +241,16 @@ om_status om_safetensors_read(const om_safetensors *file, const om_stored_tensor
     return OM_OK;
 }
 
+om_status om_safetensors_map(const om_safetensors *file, const om_stored_tensor *stored,
+                             om_dtype dtype, om_tensor **tensor) {
+    OM_TRY(om_stored_check_fit(stored, &(om_tensor){.shape = stored->shape, .dtype = dtype}));
+    return om_tensor_in_mapping(&stored->shape, dtype, file->mapping, stored->begin, tensor);
+}
+
 const char *om_stored_type_name(om_dtype dtype) {
-    return dtype == OM_F32 ? "F32" : dtype == OM_F64 ? "F64" : "I64";
+    static const char *const names[] = {
+        [OM_F32] = "F32", [OM_F64] = "F64", [OM_I64] = "I64", [OM_I8] = "I8", [OM_U8] = "U8"};
+    return names[dtype];
 }
 
 om_status om_stored_check_fit(const om_stored_tensor *stored, const om_tensor *tensor) {

@@ -35,7 +35,11 @@ const om_stored_tensor *om_safetensors_find(const om_safetensors *file, const ch
 om_status om_safetensors_read(const om_safetensors *file, const om_stored_tensor *stored,
                               om_tensor **tensor);
 
-/* "F32", "F64" or "I64". */
+/* A tensor of OM_I8 or OM_U8, in place. Fails unless it is stored so. */
+om_status om_safetensors_map(const om_safetensors *file, const om_stored_tensor *stored,
+                             om_dtype dtype, om_tensor **tensor);
+
+/* Such as "F32". */
 const char *om_stored_type_name(om_dtype dtype);
 
 /* Fails unless stored has tensor's shape, and its type or one that converts to it. */

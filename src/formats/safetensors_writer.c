@@ -7,7 +7,7 @@
 #include "formats/safetensors.h"
 
 /* Wider elements go first, so that all are aligned without the holes that the format forbids. */
-static const om_dtype order_of_types[] = {OM_I64, OM_F64, OM_F32};
+static const om_dtype order_of_types[] = {OM_I64, OM_F64, OM_F32, OM_I8, OM_U8};
 
 om_status om_tensor_list_add(om_tensor_list *list, const char *prefix, const char *name,
                              const om_tensor *tensor) {

@@ -6,6 +6,7 @@
 #include "core/options.h"
 #include "core/text.h"
 #include "formats/classifier_writer.h"
+#include "formats/int8/file.h"
 
 #include <stdio.h>
 
@@ -15,10 +16,18 @@ typedef struct text {
     char text[96];
 } text;
 
+om_value *om_model_forward(om_context *ctx, const om_model *model, om_value *images) {
+    if (!model) {
+        return om_context_raise(ctx, OM_ERROR_ARGUMENT, "om_model_forward: the model is NULL");
+    }
+    const om_classifier *classifier = &model->classifier;
+    return classifier->net ? om_forward(ctx, classifier->net, images, OM_EVALUATE)
+                           : om_qnet_forward(ctx, &classifier->int8, images, NULL);
+}
+
 static void trace_network(om_context *ctx, om_value *const *inputs, om_value **outputs,
                           void *user) {
-    const om_model *model = user;
-    outputs[0] = om_forward(ctx, model->classifier.net, inputs[0], OM_EVALUATE);
+    outputs[0] = om_model_forward(ctx, user, inputs[0]);
 }
 
 static text describe_resize(const om_preprocessing *recipe) {
@@ -69,11 +78,13 @@ static om_status describe(om_model *model) {
         .weights_file = classifier->weights_file,
         .preprocessing = model->preprocessing_text,
         .weights_bytes = classifier->weights_bytes,
-        .parameters = om_module_weight_count(classifier->net),
+        .parameters = classifier->net ? om_module_weight_count(classifier->net)
+                                      : om_qnet_weight_count(&classifier->int8),
         .channels = classifier->preprocessing.channels,
         .height = classifier->preprocessing.height,
         .width = classifier->preprocessing.width,
         .classes = classifier->classes,
+        .precision = classifier->net ? OM_PRECISION_F32 : OM_PRECISION_INT8,
     };
     return model->preprocessing_text ? OM_OK : OM_ERROR_MEMORY;
 }
@@ -102,9 +113,15 @@ static om_status fill(om_model *model, const char *name, const uint64_t *seed,
     OM_TRY(seed ? om_classifier_create(name, *seed, options, &classifier)
                 : om_classifier_load(name, options, &classifier));
     model->classifier = classifier;
-    classifier.net->tree->lent = true;
+    if (classifier.net) {
+        classifier.net->tree->lent = true;
+    }
     model->apply_exif = !options->ignore_exif;
-    if (model->device.precision == OM_PRECISION_INT8) {
+    if (!classifier.net && model->device.precision == OM_PRECISION_F32) {
+        return OM_FAIL(OM_ERROR_UNSUPPORTED,
+                       "%s is an int8 model, and f32 needs the one that it was made from", name);
+    }
+    if (classifier.net && model->device.precision == OM_PRECISION_INT8) {
         return OM_FAIL(OM_ERROR_UNSUPPORTED,
                        "%s is an f32 model, and int8 needs one that `ommat quantize` has made",
                        name);
@@ -145,11 +162,53 @@ om_status om_model_create(const char *architecture, uint64_t seed, const om_mode
     return make(architecture, &seed, options, model);
 }
 
+static om_status fill_int8(om_model *model, const om_model *like, om_qnet *net,
+                           const om_path *file) {
+    om_classifier *classifier = &model->classifier;
+    model->device = like->device;
+    model->apply_exif = like->apply_exif;
+    OM_TRY(om_function_create(trace_network, model, 1, 1, &model->device, &model->function));
+    OM_TRY(om_classifier_of_int8(&like->classifier, net, classifier));
+    if (file) {
+        classifier->weights_file = om_string_copy(file->text);
+        OM_TRY(classifier->weights_file
+                   ? om_int8_write(classifier, file, &classifier->weights_bytes)
+                   : OM_ERROR_MEMORY);
+    }
+    return describe(model);
+}
+
+om_status om_model_of_int8(const om_model *like, om_qnet *net, const om_path *file,
+                           om_model **model) {
+    *model = om_alloc(1, sizeof **model);
+    om_status status = *model ? fill_int8(*model, like, net, file) : OM_ERROR_MEMORY;
+    if (status != OM_OK) {
+        om_model_destroy(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
+om_status om_model_require_float(const om_model *model, const char *what) {
+    const char *name =
+        model->info.weights_file ? model->info.weights_file : model->info.architecture;
+    return model->classifier.net ? OM_OK
+                                 : OM_FAIL(OM_ERROR_UNSUPPORTED,
+                                           "%.800s is an int8 model, which cannot be %s: use the "
+                                           "float model that it was made from",
+                                           name, what);
+}
+
 om_status om_model_save(const om_model *model, const char *folder) {
     if (!model || !folder || !*folder) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "om_model_save: the model or the folder is missing");
     }
-    return om_classifier_save(&model->classifier, folder);
+    if (model->classifier.net) {
+        return om_classifier_save(&model->classifier, folder);
+    }
+    om_path file;
+    OM_TRY(om_int8_destination(folder, &file));
+    return om_int8_write(&model->classifier, &file, NULL);
 }
 
 om_module *om_model_head(const om_model *model) {
@@ -195,7 +254,8 @@ const char *om_model_wordnet_id(const om_model *model, int32_t index) {
 }
 
 om_module *om_model_module(om_model *model) {
-    return model ? model->classifier.net : NULL;
+    return model && om_model_require_float(model, "differentiated") == OM_OK ? model->classifier.net
+                                                                             : NULL;
 }
 
 static om_status freeze_modules(om_module *net, const char *const *names) {
@@ -209,6 +269,7 @@ om_status om_model_freeze(om_model *model, const char *part) {
     if (!model || !part || !*part) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "om_model_freeze: the model or the part is missing");
     }
+    OM_TRY(om_model_require_float(model, "trained"));
     om_module *net = model->classifier.net;
     const om_network_facts *facts = &model->classifier.facts;
     if (strcmp(part, "backbone") == 0) {

@@ -2,6 +2,7 @@
 #ifndef OM_TASKS_MODEL_H
 #define OM_TASKS_MODEL_H
 
+#include "core/path.h"
 #include "formats/classifier.h"
 
 #include <ommat/model.h>
@@ -18,6 +19,14 @@ struct om_model {
     bool trained; /* By om_train, so its weights are not random. */
     bool apply_exif;
 };
+
+/* A new model with like's labels, preprocessing and device, which takes over net. Unless file is
+ * NULL, it is saved there. */
+om_status om_model_of_int8(const om_model *like, om_qnet *net, const om_path *file,
+                           om_model **model);
+
+/* Fails with "an int8 model cannot be `what`" if it is one. */
+om_status om_model_require_float(const om_model *model, const char *what);
 
 /* The last layer. */
 om_module *om_model_head(const om_model *model);

@@ -1,0 +1,13 @@
+/* The table of a quantized model's layers, kept as a JSON list. */
+#ifndef OM_CLI_LAYER_TABLE_H
+#define OM_CLI_LAYER_TABLE_H
+
+#include <ommat/quantize.h>
+
+#include <jansson.h>
+
+om_quantized_layer_fn layer_table_add; /* user is the list. */
+
+void layer_table_print(const json_t *rows);
+
+#endif

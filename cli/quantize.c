@@ -1,0 +1,212 @@
+/* ommat quantize */
+#include "clock.h"
+#include "command.h"
+#include "dataset.h"
+#include "layer_table.h"
+#include "model.h"
+#include "output.h"
+#include "progress.h"
+#include "workload.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { FEWEST_RUNS = 5, MOST_RUNS = 100, TIMING_MS = 300 };
+
+static struct {
+    text_list calibration, validation, float_layers, int8_layers;
+    const char *out;
+    int method;
+    given_number percentile, min_snr;
+    int32_t samples;
+    uint64_t seed;
+    bool no_bias_correction;
+} given = {.method = -1};
+
+/* From OM_CALIBRATE_MIN_MAX on. */
+static const char *method_name(int index) {
+    return (const char *[]){"min-max", "percentile", "least-error", NULL}[index];
+}
+
+static const flag flags[] = {
+    {"calibrate", "DATA", "Images like those that it will see, labelled or not; may be repeated",
+     .read = read_repeated, .target = &given.calibration},
+    {"out", "PATH", "A folder, or a .safetensors file", .read = read_text, .target = &given.out},
+    {"val", "DATA", "Other images, to measure agreement on (default: DATA's val split, or DATA)",
+     .read = read_repeated, .target = &given.validation},
+    {"samples", "N", "The most images to read of each (default: 200)", .read = read_count,
+     .target = &given.samples, .most = 1000000},
+    {"seed", "N", "Picks those images, and random weights (default: 0)", .read = read_seed,
+     .target = &given.seed},
+    {"method", "NAME", "How ranges are chosen: least-error (the default), percentile or min-max",
+     .read = read_choice, .target = &given.method, .choices = method_name},
+    {"percentile", "P", "Calibrate by this percentile (default: 99.999)", .read = read_positive,
+     .target = &given.percentile, .most = 100},
+    {"no-bias-correction", NULL, "Leave biases as they are", .read = read_switch,
+     .target = &given.no_bias_correction},
+    {"min-snr", "DB", "Keep the noisiest layers in float until the logits have this (default: 15)",
+     .read = read_number, .target = &given.min_snr, .most = 200},
+    {"keep-float", "GLOB", "Layers that stay in float; may be repeated", .read = read_repeated,
+     .target = &given.float_layers},
+    {"force-int8", "GLOB", "Layers that become int8, however noisy; may be repeated",
+     .read = read_repeated, .target = &given.int8_layers},
+    {0},
+};
+
+typedef struct job {
+    om_dataset *calibration, *validation; /* The second may be NULL. */
+    om_model *models[2];                  /* Float, and int8. */
+    json_t *layers;
+    om_agreement agreement;
+    double ms[2];
+} job;
+
+static int check_usage(void) {
+    if (given.calibration.count == 0 || !given.out) {
+        return FAIL(STATUS_USAGE, "--%s is missing (see ommat quantize --help)",
+                    given.calibration.count ? "out" : "calibrate");
+    }
+    if (given.percentile.given && given.method < 0) {
+        given.method = OM_CALIBRATE_PERCENTILE - 1;
+    }
+    if (given.percentile.given &&
+        (given.method + 1 != OM_CALIBRATE_PERCENTILE || given.percentile.value <= 50)) {
+        return FAIL(STATUS_USAGE, "--percentile is above 50, and goes with --method percentile");
+    }
+    /* int8 is what it makes, and not how the float model runs. */
+    if (settings.device.precision == OM_PRECISION_INT8) {
+        settings.device.precision = OM_PRECISION_DEFAULT;
+    }
+    return STATUS_OK;
+}
+
+static int open_data(job *self) {
+    const text_list *paths = &given.calibration;
+    int status = open_dataset(paths->items, (int)paths->count, OM_SPLIT_TRAIN, &self->calibration);
+    paths = given.validation.count ? &given.validation : paths;
+    if (status == STATUS_OK &&
+        (given.validation.count || om_dataset_describe(self->calibration)->has_validation)) {
+        status = open_second_dataset(paths->items, (int)paths->count, OM_SPLIT_VALIDATION,
+                                     &self->validation);
+    }
+    return status;
+}
+
+static om_status make_and_compare(job *self) {
+    const char *float_layers[MAX_REPEATS + 1] = {0};
+    const char *int8_layers[MAX_REPEATS + 1] = {0};
+    memcpy(float_layers, given.float_layers.items, sizeof given.float_layers.items);
+    memcpy(int8_layers, given.int8_layers.items, sizeof given.int8_layers.items);
+    om_status status = om_model_quantize(
+        self->models[0], self->calibration, given.out,
+        OM_QUANTIZATION(.on_note = print_note, .on_progress = progress_of_pass,
+                        .on_layer = layer_table_add, .user = self->layers,
+                        .float_layers = float_layers, .int8_layers = int8_layers,
+                        .min_snr = given.min_snr.given ? &given.min_snr.value : NULL,
+                        .percentile = given.percentile.value, .seed = given.seed,
+                        .samples = given.samples, .calibration = (om_calibration)(given.method + 1),
+                        .no_bias_correction = given.no_bias_correction),
+        &self->models[1]);
+    if (status != OM_OK) {
+        return status;
+    }
+    return om_model_compare(self->models[0], self->models[1],
+                            self->validation ? self->validation : self->calibration,
+                            OM_COMPARISON(.on_progress = progress_of_pass, .seed = given.seed,
+                                          .samples = given.samples),
+                            &self->agreement);
+}
+
+/* For one image. Comparing has compiled the model for this shape and layout. */
+static om_status time_model(om_model *model, double *ms) {
+    const om_model_info *info = om_model_describe(model);
+    om_tensor *image = NULL;
+    om_tensor *logits = NULL;
+    om_status status =
+        om_tensor_create(4, (int64_t[]){1, info->channels, info->height, info->width},
+                         OM_TENSOR(.layout = OM_NHWC), &image);
+    double times[MOST_RUNS] = {0};
+    size_t runs = 0;
+    double end = now_ms() + TIMING_MS;
+    while (status == OM_OK && runs < MOST_RUNS && (runs < FEWEST_RUNS || now_ms() < end)) {
+        double start = now_ms();
+        status = om_function_run(om_model_function(model), &image, &logits);
+        times[runs++] = now_ms() - start;
+    }
+    *ms = runs ? median(times, runs) : 0;
+    om_tensor_release(logits);
+    om_tensor_release(image);
+    return status;
+}
+
+/* A model of random weights has no file. */
+static int64_t bytes_of(const om_model *model) {
+    const om_model_info *info = om_model_describe(model);
+    return info->weights_file ? info->weights_bytes : info->parameters * (int64_t)sizeof(float);
+}
+
+static void report_json(const job *self) {
+    print_json(json_pack("{so sO sI sI sf sf s{sI sf so sb}}", "file",
+                         json_text(om_model_describe(self->models[1])->weights_file), "layers",
+                         self->layers, "float_bytes", (json_int_t)bytes_of(self->models[0]),
+                         "int8_bytes", (json_int_t)bytes_of(self->models[1]), "float_ms",
+                         self->ms[0], "int8_ms", self->ms[1], "agreement", "count",
+                         (json_int_t)self->agreement.count, "top1", self->agreement.top1, "snr_db",
+                         json_figure(self->agreement.snr), "held_out", self->validation != NULL));
+}
+
+static void report_text(const job *self) {
+    const om_agreement *agreement = &self->agreement;
+    int threads = settings.device.threads ? settings.device.threads : om_default_threads();
+    layer_table_print(self->layers);
+    printf("\nsaved      ");
+    print_text(om_model_describe(self->models[1])->weights_file, 0);
+    printf("\nsize       %.1f MB, from %.1f MB\n", (double)bytes_of(self->models[1]) / 1e6,
+           (double)bytes_of(self->models[0]) / 1e6);
+    printf("speed      %.2f ms an image, from %.2f ms: %.1f times as fast, on %d thread%s\n",
+           self->ms[1], self->ms[0], self->ms[0] / self->ms[1], threads, threads == 1 ? "" : "s");
+    printf("agreement  %.1f%% of top-1 labels, and logits at %.1f dB, on %" PRId64 " %s image%s",
+           100 * agreement->top1, agreement->snr, agreement->count,
+           self->validation ? "validation" : "calibration", agreement->count == 1 ? "" : "s");
+    puts(self->validation ? "" : " (--val takes others)");
+}
+
+static int run(const invocation *call) {
+    job self = {.layers = allocated(json_array()), .agreement.size = sizeof(om_agreement)};
+    int status = check_usage();
+    if (status == STATUS_OK) {
+        status = open_data(&self);
+    }
+    if (status == STATUS_OK) {
+        status = open_model(call->operands[0], &given.seed, &self.models[0]);
+    }
+    if (status == STATUS_OK) {
+        if (!om_model_describe(self.models[0])->weights_file) {
+            complain("%s has random weights: the result is for timing only", call->operands[0]);
+        }
+        status = reading_status(make_and_compare(&self));
+    }
+    for (int i = 0; status == STATUS_OK && i < 2; i++) {
+        status = exit_status(time_model(self.models[i], &self.ms[i]));
+    }
+    if (status == STATUS_OK) {
+        (call->json ? report_json : report_text)(&self);
+    }
+    json_decref(self.layers);
+    om_model_destroy(self.models[1]);
+    om_model_destroy(self.models[0]);
+    om_dataset_release(self.validation);
+    om_dataset_release(self.calibration);
+    return finish_reading(status);
+}
+
+const command quantize_command = {
+    .name = "quantize",
+    .summary = "Makes an int8 model: smaller, faster, and nearly as accurate.",
+    .operands = "MODEL --calibrate DATA --out PATH",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .example = "ommat quantize microsoft/resnet-50 --calibrate photos --out resnet-50-int8",
+    .flags = {flags, dataset_flags, size_flags, preprocessing_flags, exif_flags, device_flags},
+    .run = run,
+};

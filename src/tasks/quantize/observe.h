@@ -1,0 +1,32 @@
+/* One pass of the float layers over the calibration images. */
+#ifndef OM_TASKS_QUANTIZE_OBSERVE_H
+#define OM_TASKS_QUANTIZE_OBSERVE_H
+
+#include "tasks/quantize/histogram.h"
+#include "tasks/quantize/samples.h"
+
+enum { OM_PROBES = 16 };
+
+/* Of one layer's output. */
+typedef struct om_statistics {
+    om_histogram *histogram;
+    double *means; /* Of each channel. */
+} om_statistics;
+
+typedef struct om_observations {
+    om_statistics *layers;
+    int32_t layer_count;
+    int64_t images;
+    /* The first few images and their logits, on which trials are judged. */
+    om_tensor *probes[OM_PROBES], *logits[OM_PROBES];
+    int32_t probe_count;
+} om_observations;
+
+/* Fails if an output is not finite, or if the images are blank. The caller frees seen, even on
+ * failure. */
+om_status om_observe(const om_qnet *net, const om_sampling *sampling,
+                     const om_device_options *device, om_observations *seen);
+
+void om_observations_free(om_observations *seen);
+
+#endif
