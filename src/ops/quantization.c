@@ -95,20 +95,19 @@ const om_op om_op_dequantize = {
     .reads = {[OM_QUANT_SCALE] = OM_IN(OM_QUANT_INPUT) | OM_IN(OM_QUANT_ZERO)},
 };
 
-double om_quantization_at(const om_node *node, const float *const *in, int64_t index) {
-    const om_value *x = node->in[OM_QUANT_INPUT];
-    const om_shape *shape = &x->shape;
+om_channel_runs om_channel_runs_of(const om_node *node, om_layout layout) {
+    const om_shape *shape = &node->out->shape;
     int64_t axis = om_quantization_axis(node);
-    int64_t channel =
-        axis == OM_PER_TENSOR
-            ? 0
-            : index / om_shape_product(shape, (int)axis + 1, shape->rank) % shape->dims[axis];
-    if (x->layout == OM_NHWC) {
-        int64_t channels = shape->dims[OM_C];
-        int64_t pixels = shape->dims[OM_H] * shape->dims[OM_W];
-        int64_t plane = index / pixels;
-        index = (plane / channels * pixels + index % pixels) * channels + plane % channels;
+    if (axis == OM_PER_TENSOR) {
+        return (om_channel_runs){om_shape_count(shape), 1};
     }
+    int64_t strides[OM_MAX_RANK];
+    om_layout_strides(shape, layout, strides);
+    return (om_channel_runs){strides[axis], shape->dims[axis]};
+}
+
+double om_converted(const om_node *node, const float *const *in, int64_t channel, int64_t index) {
+    const om_value *x = node->in[OM_QUANT_INPUT];
     const om_value *zeros = node->in[OM_QUANT_ZERO];
     double zero = zeros ? om_number_at(in[OM_QUANT_ZERO], zeros->dtype, channel) : 0;
     double scale = om_number_at(in[OM_QUANT_SCALE], node->in[OM_QUANT_SCALE]->dtype, channel);

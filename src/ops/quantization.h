@@ -12,6 +12,10 @@ enum { OM_PER_TENSOR = -1 };
 
 extern const om_op om_op_quantize, om_op_dequantize;
 
+static inline bool om_is_conversion(const om_node *node) {
+    return node->op == &om_op_quantize || node->op == &om_op_dequantize;
+}
+
 static inline int64_t om_quantization_axis(const om_node *node) {
     return *(const int64_t *)node->attrs;
 }
@@ -25,7 +29,14 @@ static inline int32_t om_saturate(double quotient, int32_t zero, om_dtype dtype)
     return (int32_t)fmin(fmax(rint(quotient) + zero, low), low + UINT8_MAX);
 }
 
-/* Either op's result, in any layout, at a row-major index. in has its inputs' contents. */
-double om_quantization_at(const om_node *node, const float *const *in, int64_t index);
+/* In memory, runs of this many elements share a scale, and the channels take turns. */
+typedef struct om_channel_runs {
+    int64_t length, channels;
+} om_channel_runs;
+
+om_channel_runs om_channel_runs_of(const om_node *node, om_layout layout);
+
+/* Either op's result for the input's element at an index in memory. in has the inputs' contents. */
+double om_converted(const om_node *node, const float *const *in, int64_t channel, int64_t index);
 
 #endif

@@ -1,1 +1,2 @@
 ommat_layer(passes EVERY_FILE)
+add_subdirectory(integers)

@@ -3,7 +3,7 @@
 #include "ops/elementwise.h"
 #include "passes/passes.h"
 
-static bool is_constant_by_channel(const om_value *operand, const om_shape *whole) {
+bool om_is_constant_by_channel(const om_value *operand, const om_shape *whole) {
     const om_shape *shape = &operand->shape;
     int channel_axis = OM_C - (whole->rank - shape->rank);
     return operand->tensor && channel_axis >= 0 && shape->dims[channel_axis] == whole->dims[OM_C] &&
@@ -21,7 +21,7 @@ static bool is_foldable(const om_node *norm) {
                     om_shape_equal(&x->shape, &norm->out->shape) && !conv->in[OM_CONV_SCALE] &&
                     (!conv->in[OM_CONV_BIAS] || conv->in[OM_CONV_BIAS]->tensor);
     for (int i = OM_AFFINE_CENTRE; i <= OM_AFFINE_SHIFT; i++) {
-        foldable = foldable && is_constant_by_channel(norm->in[i], &x->shape);
+        foldable = foldable && om_is_constant_by_channel(norm->in[i], &x->shape);
     }
     return foldable;
 }

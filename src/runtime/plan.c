@@ -90,6 +90,7 @@ om_status om_plan_compile(om_graph *graph, const om_device *device, om_weight_ca
         plan->graph.values[i]->graph = &plan->graph; /* No later trace may take it for its own. */
     }
     OM_TRY(om_simplify(&plan->graph));
+    OM_TRY(om_lower_to_integers(&plan->graph));
     OM_TRY(om_fold_batch_norm(&plan->graph, device->backend));
     OM_TRY(om_fuse(&plan->graph, device->backend));
     OM_TRY(om_choose_layouts(&plan->graph, device->backend));

@@ -4,6 +4,17 @@
 #include "backends/reference/places.h"
 #include "ops/quantization.h"
 
+static double conversion(const om_node *node, const float *const *in, int64_t index) {
+    const om_value *x = node->in[OM_QUANT_INPUT];
+    int64_t at[OM_MAX_RANK] = {0};
+    om_coordinates_of(&x->shape, index, at);
+    if (x->layout == OM_NHWC) {
+        index = om_index_of(&x->shape, OM_NHWC, om_place_of(&x->shape, OM_NCHW, index));
+    }
+    int64_t axis = om_quantization_axis(node);
+    return om_converted(node, in, axis == OM_PER_TENSOR ? 0 : at[axis], index);
+}
+
 static uint8_t byte_at(const float *const *in, int input, int64_t index) {
     return ((const uint8_t *)in[input])[index];
 }
@@ -96,8 +107,8 @@ static double qavg_pool(const om_node *node, const float *const *in, int64_t ind
 }
 
 const om_formula_entry om_integer_formulas[] = {
-    {.op = &om_op_quantize, .formula = om_quantization_at},
-    {.op = &om_op_dequantize, .formula = om_quantization_at},
+    {.op = &om_op_quantize, .formula = conversion},
+    {.op = &om_op_dequantize, .formula = conversion},
     {.op = &om_op_qconv, .formula = qconv},
     {.op = &om_op_qadd, .formula = qpair},
     {.op = &om_op_qmul, .formula = qpair},

@@ -1,0 +1,1 @@
+ommat_layer(integers EVERY_FILE)
