@@ -14,7 +14,8 @@ om_status om_lower_to_integers(om_graph *graph);
 /* A batch norm of constants behind a convolution becomes that convolution's scale and bias. */
 om_status om_fold_batch_norm(om_graph *graph, const om_backend *backend);
 
-/* Whether operand is a constant with one element for each channel of a shape that it broadcasts to. */
+/* Whether operand is a constant with one element for each channel of a shape that it broadcasts to.
+ */
 bool om_is_constant_by_channel(const om_value *operand, const om_shape *whole);
 
 /* Additions and activations move into the nodes that feed them. */

@@ -101,7 +101,7 @@ om_outlet om_byte_outlet(const om_node *quantize) {
         return (om_outlet){0};
     }
     om_outlet outlet = {quantize->in[OM_QUANT_INPUT], OM_U8, 1.0 / om_scale_at(quantize, 0),
-                        om_zero_at(quantize, 0), 0, UINT8_MAX};
+                        om_zero_at(quantize, 0),      0,     UINT8_MAX};
     while (outlet.value && clamp_of(outlet.value).x) {
         narrow(&outlet, quantize, clamp_of(outlet.value));
     }

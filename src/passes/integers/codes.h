@@ -10,7 +10,8 @@ static inline om_node *om_made_by(const om_value *value, const om_op *op) {
 }
 
 /* A node of another op on one input, under model's name. */
-static inline om_node om_node_like(const om_node *model, const om_op *op, om_value *input, const void *attrs) {
+static inline om_node om_node_like(const om_node *model, const om_op *op, om_value *input,
+                                   const void *attrs) {
     om_node node = {.op = op, .in = {input}, .attrs = attrs, .sweep = model->sweep};
     memcpy(node.name, model->name, sizeof node.name);
     return node;

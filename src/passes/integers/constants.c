@@ -36,7 +36,8 @@ static bool is_read_as_weights(const om_graph *graph, int position) {
     const om_value *value = graph->nodes[position]->out;
     for (int i = position + 1; i < graph->node_count; i++) {
         const om_node *reader = graph->nodes[i];
-        if (reader->in[OM_CONV_FILTER] == value && (om_is_conv(reader) || reader->op == &om_op_matmul)) {
+        if (reader->in[OM_CONV_FILTER] == value &&
+            (om_is_conv(reader) || reader->op == &om_op_matmul)) {
             return true;
         }
     }

@@ -29,7 +29,8 @@ static om_value *before_swish(om_value *value, pattern *found) {
     const om_node *product = om_made_by(value, &om_op_mul);
     for (int i = 0; product && i < 2; i++) {
         const om_node *ramp = om_made_by(product->in[i], &om_op_hard_sigmoid);
-        if (ramp && ramp->out->uses == 1 && ramp->in[0] == product->in[!i] && ramp->in[0]->uses == 2) {
+        if (ramp && ramp->out->uses == 1 && ramp->in[0] == product->in[!i] &&
+            ramp->in[0]->uses == 2) {
             x = ramp->in[0];
         }
     }
@@ -58,7 +59,8 @@ static om_value *before_residual(om_value *value, const om_outlet *outlet, patte
 static om_value *before_constants(om_value *value, pattern *found) {
     const om_node *sum = om_made_by(value, &om_op_add);
     for (int i = 0; sum && i < 2; i++) {
-        if (om_is_constant_by_channel(sum->in[!i], &value->shape) && is_absorbable(sum->in[i], value)) {
+        if (om_is_constant_by_channel(sum->in[!i], &value->shape) &&
+            is_absorbable(sum->in[i], value)) {
             found->shift = sum->in[!i];
             return sum->in[i];
         }
@@ -132,7 +134,9 @@ static om_status convert_filter(om_graph *graph, const pattern *found, om_value 
         for (int64_t c = 0; c < shape.dims[1]; c++) {
             int64_t first = k * strides[found->transposed] + c * strides[!found->transposed];
             for (int64_t tap = 0; tap < taps; tap++) {
-                double weight = om_number_at(given->tensor->data, given->dtype, first + tap * strides[OM_W]) - zero;
+                double weight =
+                    om_number_at(given->tensor->data, given->dtype, first + tap * strides[OM_W]) -
+                    zero;
                 if (weight < INT8_MIN || weight > INT8_MAX) {
                     *filter = NULL;
                     return OM_OK;
@@ -155,9 +159,11 @@ static om_status check_sums(const om_value *filter) {
             total += abs(weights[k * depth + i]);
         }
         if (total > MOST_WEIGHT) {
-            return OM_FAIL(OM_ERROR_LIMIT,
-                           "the 32-bit accumulator could overflow: the absolute weights of channel %" PRId64
-                           " add up to %" PRId64 ", past the limit of %d", k, total, MOST_WEIGHT);
+            return OM_FAIL(
+                OM_ERROR_LIMIT,
+                "the 32-bit accumulator could overflow: the absolute weights of channel %" PRId64
+                " add up to %" PRId64 ", past the limit of %d",
+                k, total, MOST_WEIGHT);
         }
     }
     return OM_OK;
@@ -176,14 +182,16 @@ static bool set_factors(const pattern *found, const om_outlet *outlet, const om_
         finite = finite && om_set_factor(&finish->swish_scale, outlet->gain / 6) &&
                  finish->swish_scale != 0 && om_set_factor(&finish->swish_offset, outlet->shift);
     }
-    double shift = (found->swishes ? 0 : outlet->shift) - found->residual.zero * (double)finish->residual_scale;
+    double shift = (found->swishes ? 0 : outlet->shift) -
+                   found->residual.zero * (double)finish->residual_scale;
     float *scales = om_constant_floats(lowered->in[OM_QCONV_SCALE]);
     float *offsets = om_constant_floats(lowered->in[OM_QCONV_OFFSET]);
     for (int64_t k = 0; finite && k < outlet->value->shape.dims[OM_C]; k++) {
         double norm = constant_at(found->scale, k, 1);
         double bias = (constant_at(found->bias, k, 0) - constant_at(found->centre, k, 0)) * norm +
                       constant_at(found->shift, k, 0);
-        finite = om_set_factor(&scales[k], found->input.scale * om_scale_at(found->weights, k) * norm * gain) &&
+        finite = om_set_factor(&scales[k],
+                               found->input.scale * om_scale_at(found->weights, k) * norm * gain) &&
                  om_set_factor(&offsets[k], bias * gain + shift);
     }
     return finite;
@@ -195,7 +203,8 @@ om_status om_lower_conv(om_graph *graph, const om_outlet *outlet, om_node *node)
         return OM_OK;
     }
     om_qconv_attrs attrs = {
-        .conv = found.transposed ? (om_conv_attrs){.groups = 1} : *(const om_conv_attrs *)found.layer->attrs,
+        .conv = found.transposed ? (om_conv_attrs){.groups = 1}
+                                 : *(const om_conv_attrs *)found.layer->attrs,
         .finish = {.low = outlet->low, .high = outlet->high},
         .input_zero = found.input.zero,
     };

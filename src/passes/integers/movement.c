@@ -14,7 +14,8 @@ static bool is_max_pool_of_inputs(const om_node *node) {
     const om_window *window = &((const om_pool_attrs *)node->attrs)->window;
     for (int axis = 0; axis < 2; axis++) {
         for (int64_t i = 0; i < node->out->shape.dims[OM_H + axis]; i++) {
-            if (!om_taps_within(&window->axes[axis], i, 0, node->in[0]->shape.dims[OM_H + axis]).end) {
+            if (!om_taps_within(&window->axes[axis], i, 0, node->in[0]->shape.dims[OM_H + axis])
+                     .end) {
                 return false;
             }
         }
@@ -33,7 +34,8 @@ static bool are_converted_alike(const om_value *a, const om_value *b) {
     om_coded first = om_coded_of(a);
     om_coded second = om_coded_of(b);
     return (om_made_by(a, &om_op_qtable) && om_made_by(b, &om_op_qtable)) ||
-           (first.bytes && second.bytes && first.scale == second.scale && first.zero == second.zero);
+           (first.bytes && second.bytes && first.scale == second.scale &&
+            first.zero == second.zero);
 }
 
 om_status om_sink_conversion(om_graph *graph, int position) {
@@ -59,9 +61,11 @@ om_status om_sink_conversion(om_graph *graph, int position) {
 om_status om_hoist_quantize(om_graph *graph, int position) {
     om_node *node = graph->nodes[position];
     const om_node *source = om_byte_outlet(node).value ? node->in[OM_QUANT_INPUT]->producer : NULL;
-    /* A quantize lays an image out as it goes, which a reshaped input would have to do by itself. */
+    /* A quantize lays an image out as it goes, which a reshaped input would have to do by itself.
+     */
     bool reshapes_a_result = source && source->op == &om_op_reshape && source->in[0]->producer;
-    if (!source || !(reshapes_a_result || source->op == &om_op_concat || is_max_pool_of_inputs(source))) {
+    if (!source ||
+        !(reshapes_a_result || source->op == &om_op_concat || is_max_pool_of_inputs(source))) {
         return OM_OK;
     }
     om_node picking = on_bytes(source);

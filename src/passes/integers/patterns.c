@@ -14,7 +14,8 @@ static om_status put_lowered(om_node *node, om_node *lowered) {
 
 static bool is_second_operand(const om_shape *shape, const om_shape *whole) {
     return om_shape_equal(shape, whole) ||
-           (whole->rank == 4 && om_shape_equal(shape, &OM_SHAPE(whole->dims[OM_N], whole->dims[OM_C], 1, 1)));
+           (whole->rank == 4 &&
+            om_shape_equal(shape, &OM_SHAPE(whole->dims[OM_N], whole->dims[OM_C], 1, 1)));
 }
 
 static bool set_sum(om_qpair_attrs *attrs, const om_coded *in, const om_outlet *outlet) {
@@ -50,9 +51,11 @@ static om_status lower_pair(const om_outlet *outlet, om_node *node) {
     }
     bool multiplies = pair->op == &om_op_mul;
     om_qpair_attrs attrs = {.low = outlet->low, .high = outlet->high};
-    om_node lowered = om_node_like(pair, multiplies ? &om_op_qmul : &om_op_qadd, in[0].bytes, &attrs);
+    om_node lowered =
+        om_node_like(pair, multiplies ? &om_op_qmul : &om_op_qadd, in[0].bytes, &attrs);
     lowered.in[1] = in[1].bytes;
-    return (multiplies ? set_product : set_sum)(&attrs, in, outlet) ? put_lowered(node, &lowered) : OM_OK;
+    return (multiplies ? set_product : set_sum)(&attrs, in, outlet) ? put_lowered(node, &lowered)
+                                                                    : OM_OK;
 }
 
 /* A mean over each channel's pixels is a global pool. The window has no axes for any other node. */
@@ -62,7 +65,8 @@ static om_pool_attrs average_of(const om_node *node) {
     }
     const om_shape *x = &node->in[0]->shape;
     om_pool_attrs attrs = {0};
-    if (x->rank == 4 && om_shape_equal(&node->out->shape, &OM_SHAPE(x->dims[OM_N], x->dims[OM_C], 1, 1))) {
+    if (x->rank == 4 &&
+        om_shape_equal(&node->out->shape, &OM_SHAPE(x->dims[OM_N], x->dims[OM_C], 1, 1))) {
         attrs.window = (om_window){2, {{x->dims[OM_H], 1, 1, 0, 0}, {x->dims[OM_W], 1, 1, 0, 0}}};
     }
     return attrs;
@@ -81,7 +85,8 @@ static om_status lower_average(om_graph *graph, const om_outlet *outlet, om_node
     om_node lowered = om_node_like(average, &om_op_qavg_pool, x.bytes, &attrs);
     const int64_t *in = x.bytes->shape.dims;
     const int64_t *out = average->out->shape.dims;
-    OM_TRY(om_graph_add_zeros(graph, &OM_SHAPE(out[OM_H], out[OM_W]), OM_F32, &lowered.in[OM_QPOOL_FACTORS]));
+    OM_TRY(om_graph_add_zeros(graph, &OM_SHAPE(out[OM_H], out[OM_W]), OM_F32,
+                              &lowered.in[OM_QPOOL_FACTORS]));
     float *factors = om_constant_floats(lowered.in[OM_QPOOL_FACTORS]);
     bool finite = om_set_factor(&attrs.offset, outlet->shift);
     for (int64_t i = 0; finite && i < out[OM_H] * out[OM_W]; i++) {

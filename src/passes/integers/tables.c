@@ -10,7 +10,7 @@
 enum { BYTES = UINT8_MAX + 1 };
 
 typedef struct tabulated {
-    om_value *source; /* NULL if the value is no function of a byte. */
+    om_value *source;     /* NULL if the value is no function of a byte. */
     float numbers[BYTES]; /* By the bits of source's byte. */
 } tabulated;
 
@@ -51,7 +51,8 @@ static om_value *common_source(tabulated *tables, const om_node *node) {
 
 static double apply(const om_node *node, const double *x) {
     if (node->op == &om_op_quantize) {
-        return om_saturate((float)x[0] / om_scale_at(node, 0), om_zero_at(node, 0), node->out->dtype);
+        return om_saturate((float)x[0] / om_scale_at(node, 0), om_zero_at(node, 0),
+                           node->out->dtype);
     }
     if (node->op == &om_op_dequantize) {
         return (x[0] - om_zero_at(node, 0)) * om_scale_at(node, 0);

@@ -30,6 +30,16 @@ INLINE bvec bvec_max(bvec a, bvec b) {
     return (bvec)_mm256_max_epu8((__m256i)a, (__m256i)b);
 }
 
+#define BYTE_SHUFFLE
+
+INLINE bvec bvec_load_repeated(const uint8_t *from) {
+    return (bvec)_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)from));
+}
+
+INLINE bvec bvec_shuffle(bvec repeated, bvec index) {
+    return (bvec)_mm256_shuffle_epi8((__m256i)repeated, (__m256i)index);
+}
+
 INLINE ivec ivec_round(fvec value) {
     return (ivec)_mm256_cvtps_epi32(value);
 }

@@ -27,6 +27,16 @@ INLINE bvec bvec_max(bvec a, bvec b) {
     return (bvec)_mm512_max_epu8((__m512i)a, (__m512i)b);
 }
 
+#define BYTE_SHUFFLE
+
+INLINE bvec bvec_load_repeated(const uint8_t *from) {
+    return (bvec)_mm512_broadcast_i32x4(_mm_loadu_si128((const void *)from));
+}
+
+INLINE bvec bvec_shuffle(bvec repeated, bvec index) {
+    return (bvec)_mm512_shuffle_epi8((__m512i)repeated, (__m512i)index);
+}
+
 INLINE ivec ivec_round(fvec value) {
     return (ivec)_mm512_cvtps_epi32(value);
 }
