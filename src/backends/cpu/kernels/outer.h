@@ -16,30 +16,45 @@ INLINE void fetch_listed(om_fetch_list *list) {
     OPAQUE(list->position);
 }
 
-INLINE void add_pixel(tile *t, int rows, const float *a, const float *b, int64_t band_stride) {
-    vec right[TILE_VECTORS];
-    UNROLL for (int64_t v = 0; v < TILE_VECTORS; v++) {
-        right[v] = vec_load(b + om_band_offset(v * LANES, band_stride));
-    }
-    FOR_TILE(rows, r, v) {
-        t->sum[r][v] = vec_accumulate(t->sum[r][v], a[r], right[v]);
+/* Each band of a panel has a pointer of its own, or the compiler would spill its offsets. */
+enum { PANEL_BANDS = (PANEL + OM_BAND - 1) / OM_BAND };
+
+INLINE void advance_pixels(const float **a, const float **b, int64_t count) {
+    *a += count * OM_BAND;
+    OPAQUE(*a);
+    UNROLL for (int band = 0; band < PANEL_BANDS; band++) {
+        b[band] += count * OM_BAND;
+        OPAQUE(b[band]);
     }
 }
 
-INLINE void outer_tile(int rows, const om_outer_products *args, const float *a, const float *b,
+INLINE void add_pixel(tile *t, int rows, const float *a, const float *const *b, int64_t k) {
+    vec right[TILE_VECTORS];
+    UNROLL for (int64_t v = 0; v < TILE_VECTORS; v++) {
+        right[v] = vec_load(b[v * LANES / OM_BAND] + k * OM_BAND + v * LANES % OM_BAND);
+    }
+    FOR_TILE(rows, r, v) {
+        t->sum[r][v] = vec_accumulate(t->sum[r][v], a[k * OM_BAND + r], right[v]);
+    }
+}
+
+INLINE void outer_tile(int rows, const om_outer_products *args, const float *a, const float *panel,
                        float *sums, outer_walks *ahead) {
     prefetch_target(rows, &(om_target){.data = sums, .stride = args->sum_stride}, 0);
     tile t;
     FOR_TILE(rows, r, v) {
         t.sum[r][v] = vec_splat(0);
     }
-    const float *end = b + args->depth * OM_BAND;
-    for (int64_t odd = args->depth % OM_OUTER_FETCH_DEPTH; odd > 0; odd--) {
-        add_pixel(&t, rows, a, b, args->band_stride);
-        a += OM_BAND;
-        b += OM_BAND;
+    const float *b[PANEL_BANDS];
+    UNROLL for (int band = 0; band < PANEL_BANDS; band++) {
+        b[band] = panel + band * args->band_stride;
     }
-    while (b != end) {
+    const float *end = panel + args->depth * OM_BAND;
+    for (int64_t odd = args->depth % OM_OUTER_FETCH_DEPTH; odd > 0; odd--) {
+        add_pixel(&t, rows, a, b, 0);
+        advance_pixels(&a, b, 1);
+    }
+    while (b[0] != end) {
         UNROLL for (int64_t k = 0; k < OM_OUTER_FETCH_DEPTH; k++) {
             if (k == 0) {
                 fetch(&ahead->next);
@@ -47,12 +62,9 @@ INLINE void outer_tile(int rows, const om_outer_products *args, const float *a, 
             if ((k + OM_OUTER_FETCH_DEPTH / 2) % (OM_OUTER_FETCH_DEPTH / LOOKAHEAD_FETCHES) == 0) {
                 fetch_listed(&ahead->list);
             }
-            add_pixel(&t, rows, a + k * OM_BAND, b + k * OM_BAND, args->band_stride);
+            add_pixel(&t, rows, a, b, k);
         }
-        a += (ptrdiff_t)OM_OUTER_FETCH_DEPTH * OM_BAND;
-        b += (ptrdiff_t)OM_OUTER_FETCH_DEPTH * OM_BAND;
-        OPAQUE(a);
-        OPAQUE(b);
+        advance_pixels(&a, b, OM_OUTER_FETCH_DEPTH);
     }
     if (args->adds) {
         add_rows(&t, rows, sums, args->sum_stride);
