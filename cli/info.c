@@ -41,7 +41,11 @@ static void print_precisions(void) {
 
 static int describe_machine(bool json) {
     const char *isa = NULL;
+    const char *int8_isa = NULL;
     int status = exit_status(om_cpu_isa(&isa));
+    if (status == STATUS_OK) {
+        status = exit_status(om_cpu_int8_isa(&int8_isa));
+    }
     if (status != STATUS_OK) {
         return status;
     }
@@ -50,12 +54,13 @@ static int describe_machine(bool json) {
         for (int i = 0; om_device_name(i); i++) {
             json_array_append_new(devices, json_text(om_device_name(i)));
         }
-        print_json(json_pack("{ss ss so so si}", "version", om_version(), "isa", isa, "devices",
-                             devices, "precisions", list_precisions(), "threads",
-                             om_default_threads()));
+        print_json(json_pack("{ss ss ss so so si}", "version", om_version(), "isa", isa, "int8_isa",
+                             int8_isa, "devices", devices, "precisions", list_precisions(),
+                             "threads", om_default_threads()));
     } else {
         print_field("version", om_version());
         print_field("isa", isa);
+        print_field("int8 isa", int8_isa);
         print_field("devices", device_list());
         print_precisions();
         printf("%-15s%d\n", "threads", om_default_threads());

@@ -44,6 +44,9 @@ OM_API int om_default_threads(void);
  *  one. Fails if OMMAT_ISA names one that is unknown or that the processor lacks. */
 OM_API om_status om_cpu_isa(const char **isa);
 
+/** Likewise for its int8 kernels: "avx512_vnni", "avx_vnni", "avx2", "neon_dot" or "generic". */
+OM_API om_status om_cpu_int8_isa(const char **isa);
+
 /** Measures the fp32 multiply-add peak of the "cpu" device on options->threads threads, in GFLOP/s.
  *  Takes about 0.1 s. */
 OM_API om_status om_cpu_peak(const om_device_options *options, double *gflops);

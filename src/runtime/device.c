@@ -1,6 +1,8 @@
 #include "runtime/device.h"
 
 #include "backends/cpu/cpu.h"
+#include "backends/cpu/int8/kernels.h"
+#include "backends/cpu/isa.h"
 #include "backends/reference/reference.h"
 #include "core/arithmetic.h"
 #include "core/error.h"
@@ -76,6 +78,16 @@ om_status om_device_open(const om_device_options *options, om_device *device) {
                           .precision = read.precision};
     OM_TRY(open_by_name(read.device, device));
     return has_precision(device, read.precision) ? OM_OK : refuse_precision(device);
+}
+
+om_status om_cpu_int8_isa(const char **isa) {
+    if (!isa) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "om_cpu_int8_isa: isa is NULL");
+    }
+    const om_cpu_settings *settings = NULL;
+    OM_TRY(om_cpu_select(&settings));
+    *isa = settings->int8->isa;
+    return OM_OK;
 }
 
 om_status om_cpu_peak(const om_device_options *options, double *gflops) {

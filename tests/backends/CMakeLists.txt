@@ -9,6 +9,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT OMMAT_SANITIZE MATCHES 
                                 COMPILE_OPTIONS "-O1;-Wno-psabi")
 endif()
 
+ommat_test(bf16 $<TARGET_OBJECTS:backend_comparison>)
 ommat_test(conv $<TARGET_OBJECTS:backend_comparison>)
 ommat_test(conv_grads $<TARGET_OBJECTS:backend_comparison>)
 ommat_test(layers $<TARGET_OBJECTS:backend_comparison>)
