@@ -1,5 +1,6 @@
 #include "backends/compare.h"
 
+#include "core/isa.h"
 #include "runtime/function.h"
 
 #include <inttypes.h>
@@ -30,6 +31,10 @@ const om_int8_kernels *int8_under_test(int index) {
     extern const om_int8_kernels emulated_avx512_vnni;
     if (om_int8_available(0) != &om_int8_avx512_vnni && index-- == 0) {
         return &emulated_avx512_vnni;
+    }
+    extern const om_int8_kernels emulated_avx_vnni;
+    if (om_best_isa() >= OM_ISA_AVX2 && !(om_isa_extensions() & OM_AVX_VNNI) && index-- == 0) {
+        return &emulated_avx_vnni;
     }
 #endif
     return om_int8_available(index);

@@ -49,6 +49,10 @@ static inline simde__m128i saturate_to_bytes(simde__m512i value) {
 #define _mm512_cvtusepi32_epi8 saturate_to_bytes
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
+#define emulated_vpdpbusd simde_mm512_dpbusd_epi32
+#define emulated_vpdpwssd simde_mm512_dpwssd_epi32
+#define DOT(instruction, sum, a, b)                                                                \
+    (sum) = (ivec)emulated_##instruction((__m512i)(sum), (__m512i)(a), (__m512i)(b))
 #define OM_EMULATED_AVX512
 #include "backends/cpu/int8/avx512/vector.h"
 

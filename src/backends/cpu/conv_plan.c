@@ -44,15 +44,19 @@ static bool is_too_narrow_for_strassen(const om_conv_plan *plan) {
 
 /* A network's weights do not stay in cache from one run to the next, so each layer also waits for
  * memory. Prefetching hides most of the shorter of the two times. */
-static double total_cycles(const om_conv_plan *plan) {
+double om_streaming_cycles(double cycles, size_t weight_bytes, int threads) {
     const double bytes_per_cycle = 5;
     const double threads_that_fill_the_bus = 4;
     const double unhidden = 0.25;
+    double streaming =
+        (double)weight_bytes / (bytes_per_cycle * fmin(threads, threads_that_fill_the_bus));
+    return fmax(cycles, streaming) + unhidden * fmin(cycles, streaming);
+}
+
+static double total_cycles(const om_conv_plan *plan) {
     /* Packing takes about a cycle a byte. */
     double packing = plan->packs_each_run ? (double)om_conv_weight_bytes(plan) / plan->threads : 0;
-    double streaming = (double)om_conv_weight_bytes(plan) /
-                       (bytes_per_cycle * fmin(plan->threads, threads_that_fill_the_bus));
-    return packing + fmax(plan->cycles, streaming) + unhidden * fmin(plan->cycles, streaming);
+    return packing + om_streaming_cycles(plan->cycles, om_conv_weight_bytes(plan), plan->threads);
 }
 
 om_conv_plan om_conv_sizes(const om_conv_attrs *attrs, const om_shape *input,

@@ -87,6 +87,9 @@ const om_conv_algorithm *om_conv_algorithm_at(int index);
 om_conv_plan om_conv_sizes(const om_conv_attrs *attrs, const om_shape *input,
                            const om_shape *output, const om_cpu_settings *settings, int threads);
 
+/* Estimated cycles of a layer that would take these with its weights in cache. */
+double om_streaming_cycles(double cycles, size_t weight_bytes, int threads);
+
 bool om_conv_is_forced(const om_conv_plan *plan, const om_cpu_settings *settings);
 
 /* Sets a step's threads, their scratch and its kernel's name. */

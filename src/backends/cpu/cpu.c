@@ -55,8 +55,9 @@ static om_status prepare(const om_device *device, om_step *step) {
                        "the cpu device computes in f32; only the reference device has f64");
     }
     static const om_step_entry *const families[] = {
-        om_conv_steps,     om_discrete_steps, om_loop_steps,         om_matmul_steps,
-        om_movement_steps, om_pool_steps,     om_quantization_steps, om_softmax_steps,
+        om_conv_steps,   om_discrete_steps,     om_loop_steps,
+        om_matmul_steps, om_movement_steps,     om_pool_steps,
+        om_qconv_steps,  om_quantization_steps, om_softmax_steps,
     };
     for (size_t i = 0; i < OM_COUNT(families); i++) {
         for (const om_step_entry *entry = families[i]; entry->op; entry++) {

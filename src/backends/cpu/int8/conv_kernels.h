@@ -1,9 +1,91 @@
-/* The contracts of the integer convolution's kernels. */
+/* The contracts of the integer convolution's kernels. None touches a target's memory past its rows
+ * and columns. */
 #ifndef OM_BACKENDS_CPU_INT8_CONV_KERNELS_H
 #define OM_BACKENDS_CPU_INT8_CONV_KERNELS_H
 
+#include "ops/integer.h"
+
+/* Where sums go, and the steps of ops/integer.h on their way. */
+typedef struct om_qconv_target {
+    uint8_t *bytes;
+    float *floats; /* In place of bytes. */
+    const uint8_t *residual;
+    int64_t stride;
+    /* One of each for a column, and readable for a panel past the last. A sum starts from start,
+     * which takes away what the input's zero point adds. */
+    const int32_t *start;
+    const float *scale, *offset;
+    om_qconv_finish finish;
+    bool tame; /* The result is bytes, and an int32 holds every t. */
+} om_qconv_target;
+
+static inline om_qconv_target om_qconv_target_at(const om_qconv_target *target, int64_t row,
+                                                 int64_t column) {
+    om_qconv_target at = *target;
+    int64_t offset = row * at.stride + column;
+    at.bytes = at.bytes ? at.bytes + offset : NULL;
+    at.floats = at.floats ? at.floats + offset : NULL;
+    at.residual = at.residual ? at.residual + offset : NULL;
+    at.start += column;
+    at.scale += column;
+    at.offset += column;
+    return at;
+}
+
+/* A row of a has depth bytes, a multiple of OM_QGEMM_DEPTH. b is a row of panels [depth / 4, panel,
+ * 4 bytes], aligned to a vector. Those 4 bytes are 4 weights, or 2 in a product of 16-bit words. */
+enum { OM_QGEMM_DEPTH = 8 };
+
+typedef struct om_qgemm {
+    const uint8_t *a;
+    int64_t a_stride, rows, depth, columns;
+    const int8_t *b;
+    const int8_t *next_b; /* Prefetched during the last panel. */
+    om_qconv_target target;
+} om_qgemm;
+
+/* Winograd's F(4x4, 3x3) in integers. Its slots are 16-bit words, and its results 576 times the
+ * sums, modulo 2^32. That tells apart the sums that are smaller than OM_QWINOGRAD_RANGE. */
+enum { OM_QWINOGRAD_INPUTS = 6, OM_QWINOGRAD_OUTPUTS = 4, OM_QWINOGRAD_SLOTS = 36 };
+enum { OM_QWINOGRAD_RANGE = 1 << 25 };
+
+/* A depthwise convolution sums in floats, which hold every sum of this many taps exactly. It works
+ * on lines [pixels, OM_QDEPTHWISE_VECTORS * lanes], and reads them in whole runs of outputs. */
+enum { OM_QDEPTHWISE_TAPS = 256, OM_QDEPTHWISE_VECTORS = 4, OM_QDEPTHWISE_RUN = 7 };
+
+typedef struct om_qdepthwise {
+    const float *const *lines; /* One for each row of taps. */
+    const float *weights;      /* [channels / lanes, rows, taps, lanes] */
+    int64_t rows, taps, stride, dilation;
+    int64_t outputs, channels;
+    om_qconv_target target;
+} om_qdepthwise;
+
 typedef struct om_qconv_kernels {
-    int panel;
+    int tile_rows, panel;
+    int byte_bias;                   /* What the product of bytes takes from each activation. */
+    bool needs_headroom;             /* That product is exact only under om_has_headroom. */
+    double byte_cycles, word_cycles; /* To multiply 4 bytes of a by one vector of b. */
+
+    void (*byte_product)(const om_qgemm *args);
+    void (*word_product)(const om_qgemm *args);
+
+    void (*widen)(int16_t *to, const uint8_t *from, int64_t count);
+
+    /* A tile's pixels, of at least 2 * lanes channels, to its slots. */
+    void (*winograd_input)(int16_t *slots, int64_t slot_stride, const uint8_t *const *pixels,
+                           int64_t count);
+
+    /* One panel of each slot, whose a are slot_bytes apart, into sums [rows, slots, panel]. */
+    void (*winograd_products)(const om_qgemm *args, int64_t slot_bytes, int32_t *sums);
+    /* One row of those to the tile's pixels, whose lines are line_pixels apart. */
+    void (*winograd_output)(const int32_t *sums, const om_qconv_target *target, int64_t line_pixels,
+                            int64_t height, int64_t width, int64_t columns);
+
+    /* Some channels of pixels that are stride bytes apart, as part of such a line. */
+    void (*depthwise_input)(float *line, const uint8_t *from, int64_t stride, int64_t pixels,
+                            int64_t channels);
+    void (*depthwise_line)(const om_qdepthwise *args);
 } om_qconv_kernels;
 
 #endif

@@ -6,10 +6,28 @@
 
 #ifdef AVX_VNNI
 #define ISA_NAME "avx_vnni"
-enum { LANES = 8, TILE_ROWS = 6, TILE_VECTORS = 2, SIGNED_DOT = 0 };
+enum {
+    LANES = 8,
+    TILE_ROWS = 6,
+    TILE_VECTORS = 2,
+    DOT_BYTES = 4,
+    BYTE_BIAS = 0,
+    NEEDS_HEADROOM = 0
+};
+#define BYTE_CYCLES 0.5
+#define WORD_CYCLES 0.5
 #else
 #define ISA_NAME "avx2"
-enum { LANES = 8, TILE_ROWS = 4, TILE_VECTORS = 2, SIGNED_DOT = 0 };
+enum {
+    LANES = 8,
+    TILE_ROWS = 4,
+    TILE_VECTORS = 2,
+    DOT_BYTES = 8,
+    BYTE_BIAS = 0,
+    NEEDS_HEADROOM = 1
+};
+#define BYTE_CYCLES 0.9
+#define WORD_CYCLES 0.72
 #endif
 
 #include "backends/cpu/int8/types.h"
@@ -63,5 +81,74 @@ INLINE void ivec_store_bytes(uint8_t *to, ivec value) {
                                      _mm256_extracti128_si256((__m256i)value, 1));
     _mm_storeu_si64(to, _mm_packus_epi16(halves, halves));
 }
+
+INLINE void bvec_store_quarters(uint8_t *to, bvec value, int64_t first, int count) {
+    __m128i half = first < 2 ? _mm256_castsi256_si128((__m256i)value)
+                             : _mm256_extracti128_si256((__m256i)value, 1);
+    if (count == 4) {
+        _mm256_storeu_si256((void *)to, (__m256i)value);
+    } else if (count == 2) {
+        _mm_storeu_si128((void *)to, half);
+    } else {
+        double bytes = _mm_castsi128_pd(half)[first % 2];
+        memcpy(to, &bytes, sizeof bytes);
+    }
+}
+
+/* What follows is assembly, which keeps its order and its registers. With intrinsics, GCC 12 moves
+ * the sums about and spills them. */
+#define INTO(instruction, sum, a, b)                                                               \
+    __asm__ volatile(instruction " %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b))
+
+INLINE fvec fvec_add_product(fvec sum, fvec a, fvec b) {
+    INTO("vfmadd231ps", sum, a, b);
+    return sum;
+}
+
+#ifdef AVX_VNNI
+#ifndef DOT /* Tests supply it on processors without the instructions. */
+#define DOT(instruction, sum, a, b) INTO("%{vex%} " #instruction, sum, a, b)
+#endif
+#include "backends/cpu/int8/vnni.h"
+#else
+#define MAKE(instruction, result, a, b)                                                            \
+    __asm__ volatile(instruction " %2, %1, %0" : "=x"(result) : "x"(a), "x"(b))
+#define APPLY(instruction, value, b)                                                               \
+    __asm__ volatile(instruction " %1, %0, %0" : "+x"(value) : "x"(b))
+
+INLINE void dot_words(ivec *sums, int vectors, const uint8_t *a, const int8_t *b) {
+    ivec pair = splat_four_bytes(a);
+    UNROLL for (int v = 0; v < vectors; v++) {
+        ivec products;
+        MAKE("vpmaddwd", products, pair, ((const ivec *)b)[v]);
+        APPLY("vpaddd", sums[v], products);
+    }
+}
+
+/* Four products share each 16-bit sum: five instructions for eight bytes, where the usual sequence,
+ * which saturates, takes six. */
+INLINE void dot_bytes(ivec *sums, int vectors, const uint8_t *a, const int8_t *b) {
+    const ivec *weights = (const ivec *)b;
+    ivec short_sums[TILE_VECTORS];
+    ivec quad = splat_four_bytes(a);
+    UNROLL for (int v = 0; v < vectors; v++) {
+        __asm__ volatile("vpmaddubsw %2, %1, %0"
+                         : "=x"(short_sums[v])
+                         : "x"(quad), "m"(weights[v]));
+    }
+    quad = splat_four_bytes(a + 4);
+    UNROLL for (int v = 0; v < vectors; v++) {
+        ivec products;
+        __asm__ volatile("vpmaddubsw %2, %1, %0"
+                         : "=x"(products)
+                         : "x"(quad), "m"(weights[TILE_VECTORS + v]));
+        APPLY("vpaddw", short_sums[v], products);
+    }
+    UNROLL for (int v = 0; v < vectors; v++) {
+        APPLY("vpmaddwd", short_sums[v], _mm256_set1_epi16(1));
+        APPLY("vpaddd", sums[v], short_sums[v]);
+    }
+}
+#endif
 
 #endif

@@ -7,7 +7,16 @@
 #endif
 
 #define ISA_NAME "avx512_vnni"
-enum { LANES = 16, TILE_ROWS = 6, TILE_VECTORS = 4, SIGNED_DOT = 0 };
+enum {
+    LANES = 16,
+    TILE_ROWS = 6,
+    TILE_VECTORS = 4,
+    DOT_BYTES = 4,
+    BYTE_BIAS = 0,
+    NEEDS_HEADROOM = 0
+};
+#define BYTE_CYCLES 0.5
+#define WORD_CYCLES 0.5
 
 #include "backends/cpu/int8/types.h"
 
@@ -60,5 +69,20 @@ INLINE void ivec_store_bytes(uint8_t *to, ivec value) {
     __m512i positive = _mm512_max_epi32((__m512i)value, _mm512_setzero_si512());
     _mm_storeu_si128((void *)to, _mm512_cvtusepi32_epi8(positive));
 }
+
+INLINE void bvec_store_quarters(uint8_t *to, bvec value, int64_t first, int count) {
+    memcpy(to, (const uint8_t *)&value + first * LANES, (size_t)count * LANES);
+}
+
+INLINE fvec fvec_add_product(fvec sum, fvec a, fvec b) {
+    return _mm512_fmadd_ps(a, b, sum);
+}
+
+/* With intrinsics, GCC 12 moves the sums about and spills them. */
+#ifndef DOT
+#define DOT(instruction, sum, a, b)                                                                \
+    __asm__ volatile(#instruction " %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
+#endif
+#include "backends/cpu/int8/vnni.h"
 
 #endif

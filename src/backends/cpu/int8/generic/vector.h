@@ -5,7 +5,16 @@
 #include <string.h>
 
 #define ISA_NAME "generic"
-enum { LANES = 4, TILE_ROWS = 4, TILE_VECTORS = 2, SIGNED_DOT = 0 };
+enum {
+    LANES = 4,
+    TILE_ROWS = 4,
+    TILE_VECTORS = 2,
+    DOT_BYTES = 4,
+    BYTE_BIAS = 0,
+    NEEDS_HEADROOM = 0
+};
+#define BYTE_CYCLES 5
+#define WORD_CYCLES 4
 
 #include "backends/cpu/int8/types.h"
 
@@ -74,16 +83,33 @@ INLINE uvec high_halves(svec value) {
     return (uvec)((ivec)value >> 16);
 }
 
-INLINE ivec dot_pairs(ivec sum, svec a, svec b) {
-    return (ivec)((uvec)sum + low_halves(a) * low_halves(b) + high_halves(a) * high_halves(b));
+INLINE void dot_words(ivec *sums, int vectors, const uint8_t *a, const int8_t *b) {
+    svec pair = (svec)splat_four_bytes(a);
+    UNROLL for (int v = 0; v < vectors; v++) {
+        svec weights = ((const svec *)b)[v];
+        sums[v] = (ivec)((uvec)sums[v] + low_halves(pair) * low_halves(weights) +
+                         high_halves(pair) * high_halves(weights));
+    }
 }
 
 /* A single product fits 16 bits. */
-INLINE ivec dot_quads(ivec sum, bvec a, bvec weights) {
-    svec even = (svec)((usvec)a & 255) * ((svec)((usvec)weights << 8) >> 8);
-    svec odd = (svec)((usvec)a >> 8) * ((svec)weights >> 8);
-    return (ivec)((uvec)sum + low_halves(even) + high_halves(even) + low_halves(odd) +
-                  high_halves(odd));
+INLINE void dot_bytes(ivec *sums, int vectors, const uint8_t *a, const int8_t *b) {
+    usvec quad = (usvec)splat_four_bytes(a);
+    UNROLL for (int v = 0; v < vectors; v++) {
+        svec weights = ((const svec *)b)[v];
+        svec even = (svec)(quad & 255) * ((svec)((usvec)weights << 8) >> 8);
+        svec odd = (svec)(quad >> 8) * (weights >> 8);
+        sums[v] = (ivec)((uvec)sums[v] + low_halves(even) + high_halves(even) + low_halves(odd) +
+                         high_halves(odd));
+    }
+}
+
+INLINE fvec fvec_add_product(fvec sum, fvec a, fvec b) {
+    return sum + a * b;
+}
+
+INLINE void bvec_store_quarters(uint8_t *to, bvec value, int64_t first, int count) {
+    memcpy(to, (const uint8_t *)&value + first * LANES, (size_t)count * LANES);
 }
 
 #endif

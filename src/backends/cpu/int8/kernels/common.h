@@ -7,9 +7,11 @@
  *   ivec_round: half to even, for floats that an int32 holds
  *   ivec_load_bytes, svec_load_bytes: as many unsigned bytes as the vector has elements
  *   ivec_store_bytes: LANES bytes, saturated; ivec_pack: those of four vectors, in order
- *   dot_pairs: each lane's sum plus the products of its two 16-bit halves, wrapping
- *   dot_quads: the same for four activations and four signed weights. Activations are unsigned,
- * or if SIGNED_DOT the bytes that these give less 128. */
+ *   bvec_store_quarters: 1, 2 or 4 quarters of a vector, from a multiple of that
+ *   fvec_add_product: sum + a * b, fused or not, for whole numbers that need no rounding
+ *   dot_bytes: to each of a row's sums, the products of DOT_BYTES activations, less BYTE_BIAS, with
+ * that column's weights in a panel, wrapping; dot_words: likewise for two 16-bit words
+ *   TILE_ROWS, TILE_VECTORS, NEEDS_HEADROOM, BYTE_CYCLES, WORD_CYCLES: see conv_kernels.h */
 #ifndef OM_BACKENDS_CPU_INT8_KERNELS_COMMON_H
 #define OM_BACKENDS_CPU_INT8_KERNELS_COMMON_H
 

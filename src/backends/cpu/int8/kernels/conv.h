@@ -2,9 +2,17 @@
 #ifndef OM_BACKENDS_CPU_INT8_KERNELS_CONV_H
 #define OM_BACKENDS_CPU_INT8_KERNELS_CONV_H
 
-#include "backends/cpu/int8/kernels/common.h"
+#include "backends/cpu/int8/kernels/depthwise.h"
+#include "backends/cpu/int8/kernels/winograd.h"
 
 #define CONV_KERNELS                                                                               \
-    { .panel = LANES }
+    {                                                                                              \
+        .tile_rows = TILE_ROWS, .panel = PANEL, .byte_bias = BYTE_BIAS,                            \
+        .needs_headroom = NEEDS_HEADROOM, .byte_cycles = BYTE_CYCLES, .word_cycles = WORD_CYCLES,  \
+        .byte_product = byte_product, .word_product = word_product, .widen = widen,                \
+        .winograd_input = winograd_input, .winograd_products = winograd_products,                  \
+        .winograd_output = winograd_output, .depthwise_input = depthwise_input,                    \
+        .depthwise_line = depthwise_line                                                           \
+    }
 
 #endif

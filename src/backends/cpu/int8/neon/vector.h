@@ -6,7 +6,16 @@
 #include <string.h>
 
 #define ISA_NAME "neon_dot"
-enum { LANES = 4, TILE_ROWS = 6, TILE_VECTORS = 4, SIGNED_DOT = 1 };
+enum {
+    LANES = 4,
+    TILE_ROWS = 4,
+    TILE_VECTORS = 4,
+    DOT_BYTES = 8,
+    BYTE_BIAS = 128,
+    NEEDS_HEADROOM = 0
+};
+#define BYTE_CYCLES 0.55
+#define WORD_CYCLES 2
 
 #include "backends/cpu/int8/types.h"
 
@@ -48,6 +57,35 @@ INLINE bvec ivec_pack(ivec a, ivec b, ivec c, ivec d) {
 INLINE void ivec_store_bytes(uint8_t *to, ivec value) {
     bvec bytes = ivec_pack(value, value, value, value);
     memcpy(to, &bytes, LANES);
+}
+
+INLINE void bvec_store_quarters(uint8_t *to, bvec value, int64_t first, int count) {
+    memcpy(to, (const uint8_t *)&value + first * LANES, (size_t)count * LANES);
+}
+
+INLINE fvec fvec_add_product(fvec sum, fvec a, fvec b) {
+    return vfmaq_f32(sum, a, b);
+}
+
+INLINE void dot_words(ivec *sums, int vectors, const uint8_t *a, const int8_t *b) {
+    svec pair = (svec)splat_four_bytes(a);
+    UNROLL for (int v = 0; v < vectors; v++) {
+        svec weights = ((const svec *)b)[v];
+        ivec low = vmull_s16(vget_low_s16(pair), vget_low_s16(weights));
+        sums[v] = (ivec)((uvec)sums[v] + (uvec)vpaddq_s32(low, vmull_high_s16(pair, weights)));
+    }
+}
+
+/* The instruction takes signed bytes on both sides. */
+INLINE void dot_bytes(ivec *sums, int vectors, const uint8_t *a, const int8_t *b) {
+    const int8x16_t *weights = (const int8x16_t *)b;
+    int8x8_t quads = vreinterpret_s8_u8(veor_u8(vld1_u8(a), vdup_n_u8(BYTE_BIAS)));
+    UNROLL for (int v = 0; v < vectors; v++) {
+        sums[v] = vdotq_lane_s32(sums[v], weights[v], quads, 0);
+    }
+    UNROLL for (int v = 0; v < vectors; v++) {
+        sums[v] = vdotq_lane_s32(sums[v], weights[TILE_VECTORS + v], quads, 1);
+    }
 }
 
 #endif
