@@ -20,7 +20,7 @@ static struct {
     given_number percentile, min_snr;
     int32_t samples;
     uint64_t seed;
-    bool no_bias_correction;
+    bool no_bias_correction, no_equalization, full_range;
 } given = {.method = -1};
 
 /* From OM_CALIBRATE_MIN_MAX on. */
@@ -44,6 +44,10 @@ static const flag flags[] = {
      .target = &given.percentile, .most = 100},
     {"no-bias-correction", NULL, "Leave biases as they are", .read = read_switch,
      .target = &given.no_bias_correction},
+    {"no-equalization", NULL, "Do not scale small channels up", .read = read_switch,
+     .target = &given.no_equalization},
+    {"full-range", NULL, "Slightly more exact weights, which are slower on AVX2 without VNNI",
+     .read = read_switch, .target = &given.full_range},
     {"min-snr", "DB", "Keep the noisiest layers in float until the logits have this (default: 15)",
      .read = read_number, .target = &given.min_snr, .most = 200},
     {"keep-float", "GLOB", "Layers that stay in float; may be repeated", .read = read_repeated,
@@ -105,7 +109,9 @@ static om_status make_and_compare(job *self) {
                         .min_snr = given.min_snr.given ? &given.min_snr.value : NULL,
                         .percentile = given.percentile.value, .seed = given.seed,
                         .samples = given.samples, .calibration = (om_calibration)(given.method + 1),
-                        .no_bias_correction = given.no_bias_correction),
+                        .no_bias_correction = given.no_bias_correction,
+                        .no_equalization = given.no_equalization,
+                        .full_range_weights = given.full_range),
         &self->models[1]);
     if (status != OM_OK) {
         return status;

@@ -42,14 +42,17 @@ typedef struct om_quantize_options {
      *  left there for their noise. Each must match a layer. */
     const char *const *float_layers, *const *int8_layers;
     /** The noisiest layers stay in float until the logits have this SNR; 0 keeps none. NULL means
-     *  15, and at most a quarter of the layers. */
+     *  15, with only those that would wreck the result by themselves. */
     const double *min_snr;
     double percentile; /**< For OM_CALIBRATE_PERCENTILE: above 50, up to 100. 0 means 99.999. */
     uint64_t seed;     /**< Picks the samples. */
     int32_t samples;   /**< At most so many are read. 0 means 200. */
     om_calibration calibration;
     int32_t no_bias_correction; /**< Non-zero: biases stay as they are. */
-    int32_t reserved;           /**< Zero. */
+    int32_t no_equalization;    /**< Non-zero: small channels are not scaled up. */
+    /** Non-zero: weights are a little more exact, and slower on AVX2 without VNNI. */
+    int32_t full_range_weights;
+    int32_t reserved; /**< Zero. */
 } om_quantize_options;
 
 #define OM_QUANTIZATION(...)                                                                       \

@@ -58,6 +58,12 @@ typedef struct om_qlayer {
     om_tensor *weight_scale; /* For each output channel, if int8. */
 } om_qlayer;
 
+/* The first of the input's channels that output channel k reads. */
+static inline int64_t om_qlayer_first_input(const om_qlayer *layer, int64_t k) {
+    const int64_t *dims = layer->weight->shape.dims;
+    return layer->settings.groups ? k / (dims[0] / layer->settings.groups) * dims[1] : 0;
+}
+
 /* The first layer is the input, and the last the output. */
 typedef struct om_qnet {
     om_qlayer *layers;

@@ -58,8 +58,7 @@ static om_status round_layer(om_draft *draft, const om_quantize_options *options
         }
     }
     if (exact->weight) {
-        const double *means = draft->seen.layers[layer->inputs[0]].means;
-        OM_TRY(om_round_weights(exact, options->no_bias_correction ? NULL : means,
+        OM_TRY(om_round_weights(exact, &draft->seen.layers[layer->inputs[0]].moments, options,
                                 draft->device.threads, layer));
         choice->weight_snr = om_weights_snr(exact, layer);
         if (om_could_overflow(layer)) {

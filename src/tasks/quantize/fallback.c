@@ -9,7 +9,9 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-enum { USUAL_MIN_SNR = 15, RANKING_PROBES = 8 };
+/* Unless the user sets a goal, a layer stays in float only if it alone makes half of the noise that
+ * is allowed. Noise that comes evenly from all is not worth their speed. */
+enum { USUAL_MIN_SNR = 15, WRECKING_SNR = USUAL_MIN_SNR + 3, RANKING_PROBES = 8 };
 
 static const char too_noisy[] = "in int8 it adds too much noise to the logits";
 
@@ -150,7 +152,10 @@ om_status om_choose_float_layers(om_draft *draft, const om_quantize_options *opt
                    0};
     om_status status = self.trial && self.suspects ? rank(&self) : OM_ERROR_MEMORY;
     if (status == OM_OK) {
-        int32_t most = options->min_snr ? self.count : (int32_t)om_ceil_div(self.count, 4);
+        int32_t most = 0;
+        while (most < self.count && (options->min_snr || self.suspects[most].snr < WRECKING_SNR)) {
+            most++;
+        }
         status = keep_noisiest(&self, most, min_snr, met);
     }
     om_free(self.trial);

@@ -7,15 +7,17 @@
 
 typedef struct observer {
     om_runner runner;
+    om_function *model;
     om_observations *seen;
     int threads;
     bool varied; /* Whether any image was not of one colour. */
 } observer;
 
-static om_status copy_tensor(const om_tensor *from, om_tensor **to) {
-    OM_TRY(om_tensor_new(&from->shape, from->layout, to));
-    memcpy((*to)->data, from->data, om_tensor_bytes(from));
-    return OM_OK;
+static om_status keep_probe(const observer *self, om_tensor *image) {
+    om_observations *seen = self->seen;
+    OM_TRY(om_tensor_new(&image->shape, image->layout, &seen->probes[seen->probe_count]));
+    memcpy(seen->probes[seen->probe_count]->data, image->data, om_tensor_bytes(image));
+    return om_function_run(self->model, &image, &seen->logits[seen->probe_count++]);
 }
 
 static om_status make_statistics(const om_runner *runner, om_observations *seen) {
@@ -27,30 +29,21 @@ static om_status make_statistics(const om_runner *runner, om_observations *seen)
     for (int32_t i = 0; i < runner->count; i++) {
         om_statistics *layer = &seen->layers[i];
         layer->histogram = om_alloc(1, sizeof *layer->histogram);
-        layer->means = om_alloc((size_t)runner->outputs[i]->shape.dims[OM_C], sizeof(double));
-        if (!layer->histogram || !layer->means) {
+        if (!layer->histogram) {
             return OM_ERROR_MEMORY;
         }
+        OM_TRY(om_moments_open(&layer->moments, runner->outputs[i]->shape.dims[OM_C]));
     }
     return OM_OK;
 }
 
-/* Until the pass ends, means are sums over its images. */
 static void observe_layer(void *job, int64_t index, int thread) {
     (void)thread;
     const observer *self = job;
     const om_tensor *output = self->runner.outputs[index];
-    const om_statistics *layer = &self->seen->layers[index];
-    int64_t channels = output->shape.dims[OM_C];
-    int64_t pixels = om_shape_product(&output->shape, OM_H, output->shape.rank);
-    om_histogram_add(layer->histogram, output->data, pixels * channels);
-    double share = 1 / (double)pixels;
-    for (int64_t pixel = 0; pixel < pixels; pixel++) {
-        const float *values = (const float *)output->data + pixel * channels;
-        for (int64_t c = 0; c < channels; c++) {
-            layer->means[c] += values[c] * share;
-        }
-    }
+    om_statistics *layer = &self->seen->layers[index];
+    om_histogram_add(layer->histogram, output->data, om_shape_count(&output->shape));
+    om_moments_add(&layer->moments, output);
 }
 
 static bool is_of_one_colour(const om_tensor *image) {
@@ -73,11 +66,7 @@ static om_status observe_image(om_tensor *image, void *user) {
     }
     self->varied = self->varied || !is_of_one_colour(image);
     seen->images++;
-    if (seen->probe_count < OM_PROBES) {
-        OM_TRY(copy_tensor(image, &seen->probes[seen->probe_count]));
-        OM_TRY(copy_tensor(runner->outputs[runner->count - 1], &seen->logits[seen->probe_count++]));
-    }
-    return OM_OK;
+    return seen->probe_count < OM_PROBES ? keep_probe(self, image) : OM_OK;
 }
 
 static om_status observe_all(observer *self, const om_sampling *sampling) {
@@ -90,16 +79,14 @@ static om_status observe_all(observer *self, const om_sampling *sampling) {
                        om_dataset_describe(sampling->dataset)->name);
     }
     for (int32_t i = 0; i < self->runner.count; i++) {
-        for (int64_t c = 0; c < self->runner.outputs[i]->shape.dims[OM_C]; c++) {
-            self->seen->layers[i].means[c] /= (double)self->seen->images;
-        }
+        om_moments_finish(&self->seen->layers[i].moments);
     }
     return OM_OK;
 }
 
 om_status om_observe(const om_qnet *net, const om_sampling *sampling,
                      const om_device_options *device, om_observations *seen) {
-    observer self = {.seen = seen, .threads = device->threads};
+    observer self = {.model = sampling->model->function, .seen = seen, .threads = device->threads};
     om_status status = om_runner_open(&self.runner, net, true, device);
     if (status == OM_OK) {
         status = observe_all(&self, sampling);
@@ -111,7 +98,7 @@ om_status om_observe(const om_qnet *net, const om_sampling *sampling,
 void om_observations_free(om_observations *seen) {
     for (int32_t i = 0; i < seen->layer_count; i++) {
         om_free(seen->layers[i].histogram);
-        om_free(seen->layers[i].means);
+        om_moments_free(&seen->layers[i].moments);
     }
     om_free(seen->layers);
     for (int i = 0; i < OM_PROBES; i++) {

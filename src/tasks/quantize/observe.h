@@ -3,6 +3,7 @@
 #define OM_TASKS_QUANTIZE_OBSERVE_H
 
 #include "tasks/quantize/histogram.h"
+#include "tasks/quantize/moments.h"
 #include "tasks/quantize/samples.h"
 
 enum { OM_PROBES = 16 };
@@ -10,14 +11,14 @@ enum { OM_PROBES = 16 };
 /* Of one layer's output. */
 typedef struct om_statistics {
     om_histogram *histogram;
-    double *means; /* Of each channel. */
+    om_moments moments;
 } om_statistics;
 
 typedef struct om_observations {
     om_statistics *layers;
     int32_t layer_count;
     int64_t images;
-    /* The first few images and their logits, on which trials are judged. */
+    /* The first few images and the model's logits for them, on which trials are judged. */
     om_tensor *probes[OM_PROBES], *logits[OM_PROBES];
     int32_t probe_count;
 } om_observations;

@@ -2,6 +2,7 @@
 #include "core/error.h"
 #include "core/options.h"
 #include "formats/int8/file.h"
+#include "tasks/quantize/equalize.h"
 #include "tasks/quantize/fallback.h"
 #include "tasks/quantize/lift.h"
 #include "tasks/quantize/table.h"
@@ -63,6 +64,7 @@ static om_status make_net(om_draft *draft, const om_sampling *sampling,
     OM_TRY(om_lift(sampling->model->function,
                    &OM_SHAPE(2, info->channels, info->height, info->width), &draft->exact));
     OM_TRY(om_check_globs(&draft->exact, options));
+    OM_TRY(options->no_equalization ? OM_OK : om_equalize(&draft->exact, sampling, &draft->device));
     OM_TRY(om_observe(&draft->exact, sampling, &draft->device, &draft->seen));
     OM_TRY(om_draft_round(draft, options));
     bool good_enough = false;

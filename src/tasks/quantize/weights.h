@@ -3,11 +3,13 @@
 #define OM_TASKS_QUANTIZE_WEIGHTS_H
 
 #include "formats/int8/qnet.h"
+#include "tasks/quantize/moments.h"
 
-/* Gives rounded its own weights, scales and bias. Unless means, those of the input's channels, is
- * NULL, the bias makes up for the mean error. */
-om_status om_round_weights(const om_qlayer *exact, const double *means, int threads,
-                           om_qlayer *rounded);
+#include <ommat/quantize.h>
+
+/* Gives rounded its own weights, scales and bias. input is that of the layer. */
+om_status om_round_weights(const om_qlayer *exact, const om_moments *input,
+                           const om_quantize_options *options, int threads, om_qlayer *rounded);
 
 double om_weights_snr(const om_qlayer *exact, const om_qlayer *rounded);
 

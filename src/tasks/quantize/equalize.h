@@ -1,0 +1,14 @@
+/* Channels share one grid, so a small one has few steps. Where only ReLUs, sums and pooling lie
+ * between the weights that make a channel and those that read it, the first can be scaled up and
+ * the second down. */
+#ifndef OM_TASKS_QUANTIZE_EQUALIZE_H
+#define OM_TASKS_QUANTIZE_EQUALIZE_H
+
+#include "formats/int8/qnet.h"
+#include "tasks/quantize/samples.h"
+
+/* Changes a float net's weights in place, and not what it computes, except that a ReLU6 then caps a
+ * small channel well above its peak, instead of at 6. */
+om_status om_equalize(om_qnet *net, const om_sampling *sampling, const om_device_options *device);
+
+#endif
