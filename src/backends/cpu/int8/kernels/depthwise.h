@@ -37,6 +37,7 @@ static void depthwise_input(float *line, const uint8_t *from, int64_t stride, in
 /* Each input is loaded once, for all the outputs that see it. */
 INLINE void add_known_row(fvec *sums, const float *line, const float *weights, int taps,
                           int stride) {
+    OPAQUE(line);
     fvec filter[WIDEST_UNROLLED];
     UNROLL for (int64_t tap = 0; tap < taps; tap++) {
         filter[tap] = fvec_load(weights + tap * LANES);
@@ -75,6 +76,7 @@ INLINE void sum_line(const om_qdepthwise *args, int taps, int stride) {
             UNROLL for (int i = 0; i < RUN; i++) {
                 sums[i] = ivec_to_floats(ivec_load(args->target.start + c));
             }
+            OPAQUE(args);
             for (int64_t row = 0; row < rows; row++, weights += row_floats) {
                 if (taps) {
                     add_known_row(sums, args->lines[row] + at, weights, taps, stride);

@@ -9,7 +9,7 @@ typedef struct walk {
     uintptr_t address, step;
 } walk;
 
-enum { STEP_BYTES = OM_QGEMM_DEPTH * PANEL, FETCHES = (STEP_BYTES + 127) / 128 };
+enum { STEP_BYTES = DOT_BYTES * PANEL, FETCHES = (STEP_BYTES + 127) / 128 };
 
 INLINE uintptr_t walk_step(int64_t rows) {
     int64_t step = om_ceil_div(STEP_BYTES, FETCHES * om_ceil_div(rows, TILE_ROWS));
@@ -31,7 +31,7 @@ INLINE void multiply_tile(ivec *sums, int rows, int vectors, bool words, const u
             __builtin_prefetch((const void *)ahead->address, 0, 2);
             ahead->address += ahead->step;
         }
-        UNROLL for (int64_t k = 0; k < OM_QGEMM_DEPTH; k += words ? 4 : DOT_BYTES) {
+        UNROLL for (int64_t k = 0; k < DOT_BYTES; k += words ? 4 : DOT_BYTES) {
             UNROLL for (int64_t r = 0; r < rows; r++) {
                 if (words) {
                     dot_words(sums + r * vectors, vectors, ends[r] + offset + k, b + k * PANEL);
@@ -44,7 +44,7 @@ INLINE void multiply_tile(ivec *sums, int rows, int vectors, bool words, const u
         OPAQUE(b);
         OPAQUE(ahead->address);
         OPAQUE(offset);
-        offset += OM_QGEMM_DEPTH;
+        offset += DOT_BYTES;
     } while (offset);
 }
 
