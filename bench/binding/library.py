@@ -5,12 +5,13 @@ import os
 from pathlib import Path
 from typing import Any
 
-from .structs import ModelInfo, Options, Parameter
+from .structs import PRECISIONS, ModelInfo, Options, Parameter
 
 # Other results are an int, or a handle that comes through Library.handle.
 RESULT_TYPES: dict[str, Any] = {
     "om_last_error": c.c_char_p,
     "om_version": c.c_char_p,
+    "om_device_has_precision": c.c_bool,
     "om_context_error": c.c_char_p,
     "om_tensor_dims": c.POINTER(c.c_int64),
     "om_tensor_data": c.c_void_p,
@@ -76,6 +77,9 @@ class Library:
 
     def version(self) -> str:
         return str(self.c.om_version().decode())
+
+    def has_precision(self, name: str) -> bool:
+        return bool(self.c.om_device_has_precision(None, PRECISIONS[name]))
 
     def isa(self) -> str:
         return c.string_at(self.create("cpu_isa")).decode()

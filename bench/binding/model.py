@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .library import Library
-from .structs import DeviceOptions, ModelOptions
+from .structs import PRECISIONS, DeviceOptions, ModelOptions
 from .tensor import Tensor
 
 
@@ -21,14 +21,22 @@ class Model:
     """om_model. Keywords are the fields of om_model_options and om_device_options."""
 
     def __init__(
-        self, lib: Library, name: str | Path, device: str = "cpu", threads: int = 0, **fields: Any
+        self,
+        lib: Library,
+        name: str | Path,
+        device: str = "cpu",
+        threads: int = 0,
+        precision: str | None = None,
+        **fields: Any,
     ) -> None:
         for key in ("mean", "std"):
             if key in fields:
                 fields[key] = (c.c_float * 3)(*fields[key])
         if "labels_file" in fields:
             fields["labels_file"] = os.fsencode(fields["labels_file"])
-        where = DeviceOptions(device=device.encode(), threads=threads)
+        where = DeviceOptions(
+            device=device.encode(), threads=threads, precision=PRECISIONS[precision]
+        )
         self._lib = lib
         self._handle = lib.create(
             "model_load", name, ModelOptions(device=c.pointer(where), **fields)

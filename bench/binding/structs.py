@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 NCHW, NHWC = range(2)
 EVALUATE, TRAIN, PROBE = range(3)
+PRECISIONS = {None: 0, "f32": 1, "bf16": 2, "f16": 3, "int8": 4}
 HVP_FORMS = ("forward over reverse", "reverse over reverse", "reverse over forward")
 
 

@@ -7,7 +7,7 @@ from importlib.metadata import PackageNotFoundError, version
 
 from binding.library import Error, Library
 
-from . import environment, machine, report, startup
+from . import agreement, environment, machine, model, report, startup
 from .comparison import compare
 from .data import comparison as loading
 from .data import report as loading_report
@@ -15,7 +15,7 @@ from .finetune import comparison as fine_tuning
 from .finetune import report as fine_tuning_report
 from .markdown import Conditions
 from .options import Options, parse
-from .plan import BenchError, Cell
+from .plan import PRECISIONS, BenchError, Cell
 from .prepare import prepare
 from .training import comparison as training
 from .training import report as training_report
@@ -31,9 +31,15 @@ def cells(options: Options, cpus: tuple[int, ...]) -> list[Cell]:
 
 def describe(options: Options) -> Conditions:
     library = Library(options.build_dir)
+    if options.precision == "bf16" and not library.has_precision("bf16"):
+        raise BenchError(f"this machine has no bf16 on {library.isa()}; it has f32 and int8")
     peers = [each.name for each in options.peers] + [each.name for each in options.loaders]
+    if options.precision == "int8" and "openvino" in peers:
+        peers.append("nncf")
     return Conditions(
         model=options.model,
+        seeded=model.is_architecture(options.model),
+        precision=PRECISIONS[options.precision],
         inputs="photos" if options.photos else "seeded noise",
         processor=machine.processor(),
         cpus=options.cpus or machine.cores()[: library.c.om_default_threads()],
@@ -46,6 +52,7 @@ def time_inference(options: Options, conditions: Conditions, chosen: list[Cell])
     setup, cpus = prepare(options), conditions.cpus
     result = report.Report(
         **vars(conditions),
+        agreement=agreement.measure(setup, options, cpus),  # The cells' checks need it.
         cells=[compare(setup, options, cell) for cell in chosen],
         startup=startup.measure(setup, options.photos, cpus) if options.startup else None,
     )

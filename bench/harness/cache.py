@@ -17,11 +17,20 @@ def identity(file: Path) -> tuple[str, int, int]:
     return str(file.resolve()), status.st_size, status.st_mtime_ns
 
 
+def is_newer(file: Path, *sources: Path) -> bool:
+    return file.exists() and all(file.stat().st_mtime_ns > s.stat().st_mtime_ns for s in sources)
+
+
 @contextmanager
 def writing(file: Path) -> Iterator[Path]:
-    """A path in a scratch folder, which becomes file if the block succeeds."""
+    """A path in a scratch folder, which becomes file if the block succeeds.
+
+    Weights written beside it, under its name with the suffix .bin, go with it.
+    """
     file.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
         temporary = Path(scratch) / file.name
         yield temporary
+        if (weights := temporary.with_suffix(".bin")).exists():
+            weights.replace(file.with_suffix(".bin"))
         temporary.replace(file)

@@ -7,10 +7,13 @@ from . import inference, machine
 from .engines import OMMAT
 from .interference import Interference
 from .options import Options
-from .plan import Cell, Setup
+from .plan import Cell, Engine, Setup
 from .progress import say
 from .rounds import Spread, alternate, ratio, spread
 from .tuning import best_setting
+
+# At batch 1, and at others. int8 has more contenders.
+ROUNDS, INT8_ROUNDS = (24, 10), (14, 7)
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class Entry:
     title: str
     setting: str
     past_isa: bool  # It ran on a wider instruction set than the one asked for.
+    saturates: bool  # Its 16-bit sums of int8 products can, on this instruction set.
     max_error: float
     ms_per_image: Spread
     ratio: Spread  # Its time over ommat's.
@@ -30,13 +34,25 @@ class Comparison:
     threads: int
     contenders: dict[str, Entry]
     fastest_peer: str | None  # None if no peer kept to the instruction set.
+    fastest_unsaturated_peer: str | None
     interference: float  # The share of the CPUs' time that other programs took.
 
 
+def _saturates(setup: Setup, engine: Engine) -> bool:
+    held = setup.isa is not None and engine.obeys_isa
+    risks = engine.int8 is not None and engine.int8.saturates
+    return risks and (held or machine.int8_can_saturate())
+
+
+def _fastest(entries: dict[str, Entry]) -> str | None:
+    return min(entries, key=lambda name: entries[name].ratio.median, default=None)
+
+
 def compare(setup: Setup, options: Options, cell: Cell) -> Comparison:
-    engines = [OMMAT, *options.peers]
+    ommat = OMMAT[setup.precision]
+    engines = [ommat, *options.peers]
     settings = {each: best_setting(setup, each, cell, options.retune) for each in engines}
-    rounds = options.rounds or (24 if cell.batch == 1 else 10)
+    rounds = options.rounds or (INT8_ROUNDS if ommat.int8 else ROUNDS)[cell.batch > 1]
     say(f"{cell}: {rounds} rounds")
     interference = Interference(cell.cpus)
     with ExitStack() as stack:
@@ -47,17 +63,27 @@ def compare(setup: Setup, options: Options, cell: Cell) -> Comparison:
 
     limited = setup.isa is not None and machine.has_avx512()
     entries = {
-        each.name: Entry(
+        each.key: Entry(
             title=each.title,
             setting=str(settings[each]),
             past_isa=limited and not each.obeys_isa,
+            saturates=_saturates(setup, each),
             max_error=field[each].error,
             ms_per_image=spread(times[each]),
-            ratio=ratio(times[each], times[OMMAT]),
+            ratio=ratio(times[each], times[ommat]),
             rounds_ms=times[each],
         )
         for each in engines
     }
-    rivals = [peer.name for peer in options.peers if not entries[peer.name].past_isa]
-    fastest = min(rivals, key=lambda name: entries[name].ratio.median, default=None)
-    return Comparison(cell.batch, cell.threads, entries, fastest, interference.share())
+    rivals = {
+        key: entry for key, entry in entries.items() if key != ommat.key and not entry.past_isa
+    }
+    unsaturated = {key: entry for key, entry in rivals.items() if not entry.saturates}
+    return Comparison(
+        cell.batch,
+        cell.threads,
+        entries,
+        _fastest(rivals),
+        _fastest(unsaturated),
+        interference.share(),
+    )

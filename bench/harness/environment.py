@@ -2,13 +2,13 @@
 
 import os
 
-from .engines import OMMAT
 from .plan import Engine
 
 # ONNX Runtime and OpenVINO report as they start, so a call would come too late.
 NO_TELEMETRY = {
     "ORT_DISABLE_TELEMETRY": "1",
     "OPENVINO_TELEMETRY_OPTOUT": "1",
+    "NNCF_CI": "1",  # NNCF has no other switch.
     "HF_HUB_DISABLE_TELEMETRY": "1",
 }
 
@@ -51,4 +51,4 @@ def for_worker(threads: int, malloc: dict[str, str], uses_openmp: bool) -> dict[
 
 
 def for_engine(engine: Engine, threads: int) -> dict[str, str]:
-    return for_worker(threads, {} if engine is OMMAT else GENEROUS_MALLOC, engine.uses_openmp)
+    return for_worker(threads, GENEROUS_MALLOC if engine.is_peer else {}, engine.uses_openmp)

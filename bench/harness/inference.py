@@ -11,6 +11,9 @@ from .plan import BenchError, Cell, Check, Engine, Job, Setting, Setup, Split, p
 from .process import Worker
 
 TOLERANCE = 1e-3
+# Below f32, the error may be this many times that of the run whose agreement is reported. Another
+# setting may round otherwise, which gives other noise of much the same size.
+NOISE_FACTOR = 2
 
 
 class Inference:
@@ -22,6 +25,9 @@ class Inference:
         share = slice(job.images.start, job.images.stop)
         images = np.load(job.setup.inputs, mmap_mode="r")[share].copy()
         self._expected = np.load(job.setup.logits)[share]
+        self._scored = None
+        if job.setup.precision != "f32":
+            self._scored = np.load(job.setup.scores(job.engine))[share]
         self._calls = np.split(images, len(images) // job.images_per_call)
         self._network = job.engine.load(job)
         self._outputs: list[Any] = []
@@ -34,9 +40,12 @@ class Inference:
 
         logits = np.concatenate(self._outputs).reshape(self._expected.shape)
         error = float(np.abs(logits - self._expected).max())
-        if not error <= TOLERANCE:  # NaN fails too.
+        limit = TOLERANCE
+        if self._scored is not None:
+            limit += NOISE_FACTOR * float(np.abs(self._scored - self._expected).max())
+        if not error <= limit:  # NaN fails too.
             raise BenchError(
-                f"logits differ from PyTorch's by {error:.2g}, past the limit of {TOLERANCE:g}"
+                f"logits differ from PyTorch's by {error:.2g}, past the limit of {limit:.2g}"
             )
         return Check(error)
 

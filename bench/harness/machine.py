@@ -19,8 +19,17 @@ def processor() -> str:
     return f"{info.get('model name', platform.machine())} ({details})"
 
 
+def _has_any(*flags: str) -> bool:
+    return not set(flags).isdisjoint(_cpuinfo().get("flags", "").split())
+
+
 def has_avx512() -> bool:
-    return "avx512f" in _cpuinfo().get("flags", "").split()
+    return _has_any("avx512f")
+
+
+def int8_can_saturate() -> bool:
+    """On x86 without VNNI, the quickest product of bytes adds pairs of them in 16 bits."""
+    return _has_any("ssse3") and not _has_any("avx_vnni", "avx512_vnni")
 
 
 def resident_megabytes(field: str) -> float:

@@ -9,6 +9,8 @@ from .rounds import Spread
 @dataclass(frozen=True)
 class Conditions:
     model: str
+    seeded: bool  # Its weights are not trained ones.
+    precision: str
     inputs: str
     processor: str
     cpus: tuple[int, ...]

@@ -26,6 +26,11 @@ def _file(model: str, name: str) -> Path:
         raise BenchError(f"{model}: could not fetch {name}: {cause}") from error
 
 
+def is_architecture(model: str) -> bool:
+    """A bare name, such as mobilenetv2_100, stands for seeded weights."""
+    return "/" not in model and not Path(model).exists()
+
+
 def folder(model: str) -> Path:
     """model is a hub id, or a folder laid out like one."""
     if not is_timm(_file(model, "config.json")):

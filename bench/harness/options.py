@@ -7,9 +7,10 @@ from pathlib import Path
 
 from .data.loaders import PEERS as LOADERS
 from .data.plan import Loader
-from .engines import PEERS
+from .engines import PEERS, PYTORCH
 from .environment import ISA_LIMITS
-from .plan import MAX_BATCH, SIDE, Engine
+from .model import is_architecture
+from .plan import MAX_BATCH, PRECISIONS, SIDE, Engine
 from .training.entrants import ENTRANTS
 from .training.plan import Entrant
 
@@ -24,6 +25,8 @@ FLAGS = {
     "data": {"contenders", "retune", "no_memory"},
     "finetune": {"model", "data", "epochs", "workers", "retune"},
 }
+# The precisions that each mode has besides f32.
+REDUCED = {"infer": ("bf16", "int8"), "train": ("bf16",), "finetune": ("bf16",)}
 INFERENCE_MODEL = "microsoft/resnet-50"
 TRAINING_MODEL = "timm/resnet50.a1_in1k"
 MODELS = {"infer": INFERENCE_MODEL, "finetune": "timm/resnet18.a1_in1k"}
@@ -41,6 +44,7 @@ environment:
 
 examples:
   bench/run --batch 1 --threads 1 --peers onnxruntime openvino --no-startup
+  bench/run --precision int8 --model mobilenetv2_100 --photos ~/Pictures
   bench/run --mode train --contenders ommat torch-eager
   bench/run --mode data --photos ~/Pictures
   bench/run --mode finetune --data hymenoptera_data
@@ -51,8 +55,10 @@ examples:
 class Options:
     mode: str
     model: str
+    precision: str
     size: int
-    photos: list[Path]
+    photos: list[Path]  # The inputs.
+    calibration: list[Path]  # The photos that set int8's scales, and seeded weights' statistics.
     data: Path | None
     epochs: int | None
     workers: int | None
@@ -101,7 +107,7 @@ def _splits(text: str) -> Path:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="bench/run",
-        description="Times ommat against its peers in fp32, and prints a table of ratios.",
+        description="Times ommat against its peers, and prints a table of ratios.",
         epilog=EPILOG,
         allow_abbrev=False,
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -110,8 +116,14 @@ def _parser() -> argparse.ArgumentParser:
     add("--mode", choices=BATCHES, default="infer", help="(default: %(default)s)")
     add(
         "--model",
-        help=f"hub id or folder (default: {INFERENCE_MODEL}; finetune: {MODELS['finetune']}; "
-        f"else {TRAINING_MODEL})",
+        help="hub id, folder, or for infer one of timm's architectures with seeded weights "
+        f"(default: {INFERENCE_MODEL}; finetune: {MODELS['finetune']}; else {TRAINING_MODEL})",
+    )
+    add(
+        "--precision",
+        choices=PRECISIONS,
+        default="f32",
+        help="bf16 is for infer, train and finetune; int8 for infer (default: %(default)s)",
     )
     add(
         "--data", type=_splits, metavar="DIR", help="for finetune: class folders in train/ and val/"
@@ -147,9 +159,9 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--peers",
         nargs="+",
-        choices=PEERS,
+        choices=[each.name for each in PEERS["f32"]],
         metavar="NAME",
-        help="for infer (default: %(choices)s)",
+        help="for infer (default: those of %(choices)s that have the precision)",
     )
     add("--contenders", nargs="+", metavar="NAME", help="for the other modes (default: all, below)")
     add(
@@ -162,7 +174,8 @@ def _parser() -> argparse.ArgumentParser:
         "--rounds",
         type=lambda text: _number(text, 2, 10000),
         metavar="N",
-        help="per cell (default: 24 at batch 1, otherwise 10; train and hvp: 5; finetune: 3)",
+        help="per cell (default: 24 at batch 1, otherwise 10; int8: 14 and 7; train and hvp: 5; "
+        "finetune: 3)",
     )
     add("--isa", choices=ISA_LIMITS, help="hold the contenders to this instruction set")
     add("--retune", action="store_true", help="try the peers' settings again")
@@ -180,6 +193,21 @@ def _contenders(parser: argparse.ArgumentParser, mode: str, names: list[str] | N
     return names or known
 
 
+def _peers(
+    parser: argparse.ArgumentParser, precision: str, names: list[str] | None
+) -> list[Engine]:
+    known = PEERS[precision]
+    for name in set(names or ()) - {each.name for each in known}:
+        parser.error(f"--precision {precision} has no peer {name!r}")
+    return [each for each in known if not names or each.name in names]
+
+
+def _inputs(given: argparse.Namespace) -> list[Path]:
+    if given.mode == "infer" and given.precision != "f32":
+        return given.photos[1::2]  # Agreement is scored on those that do not calibrate.
+    return given.photos if given.mode == "data" else given.photos[:MAX_BATCH]
+
+
 def parse() -> Options:
     parser = _parser()
     given = parser.parse_args()
@@ -191,26 +219,36 @@ def parse() -> Options:
         parser.error("--mode data needs --photos")
     if given.mode == "finetune" and (given.photos or not given.data):
         parser.error("--mode finetune needs --data, and takes no --photos")
-    peers = given.peers or (PEERS if infers else ["torch"])
+    if given.precision not in ("f32", *REDUCED.get(given.mode, ())):
+        parser.error(f"--precision {given.precision} does not go with --mode {given.mode}")
+    if infers and given.precision != "f32" and len(given.photos) < 2:
+        parser.error(f"--precision {given.precision} needs --photos, two or more")
+    if given.model and is_architecture(given.model) and not (infers and given.photos):
+        parser.error(
+            f"{given.model!r} is no folder or hub id; seeded weights need infer and --photos"
+        )
+    peers = _peers(parser, given.precision, given.peers) if infers else [PYTORCH]
     chosen = _contenders(parser, given.mode, given.contenders)
     return Options(
         mode=given.mode,
         model=given.model or MODELS.get(given.mode, TRAINING_MODEL),
+        precision=given.precision,
         size=given.size or SIDE,
-        photos=given.photos if loads else given.photos[:MAX_BATCH],
+        photos=_inputs(given),
+        calibration=given.photos[::2],
         data=given.data,
         epochs=given.epochs,
         workers=given.workers,
         batches=given.batch or BATCHES[given.mode],
         threads=given.threads or ([1, None] if infers else [None]),
         cpus=tuple(dict.fromkeys(given.cpus)),
-        peers=[PEERS[name] for name in dict.fromkeys(peers)],
+        peers=peers,
         entrants=[each for each in ENTRANTS.get(given.mode, []) if each.name in chosen],
         loaders=[loader for name, loader in LOADERS.items() if name in chosen],
         rounds=given.rounds,
         isa=given.isa,
         retune=given.retune,
-        startup=not given.no_startup,
+        startup=not given.no_startup and given.precision == "f32",
         frugal=not given.no_frugal,
         memory=not given.no_memory,
         json=given.json,

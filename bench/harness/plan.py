@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 SIDE = 224
 MAX_BATCH = 64
+PRECISIONS = {"f32": "fp32", "bf16": "bf16", "int8": "int8"}  # As flags and as tables name them.
 
 # Takes a NumPy array [N, 3, SIDE, SIDE]; returns N rows of logits, in any form that NumPy reads.
 Network = Callable[[Any], Any]
@@ -57,6 +58,7 @@ class Setup:
     exports: Path  # The model in each peer's format.
     samples: Path  # The inputs, and PyTorch's logits for them.
     isa: str | None
+    precision: str
 
     @property
     def weights(self) -> Path:
@@ -69,6 +71,20 @@ class Setup:
     @property
     def logits(self) -> Path:
         return self.samples / "logits.npy"
+
+    def scores(self, engine: "Engine") -> Path:
+        """The engine's logits for the inputs, at a precision below f32."""
+        return self.samples / f"logits-{engine.key}-{self.precision}-{self.isa or 'native'}.npy"
+
+    @property
+    def calibration(self) -> Path:
+        """The calibration photos, as the network's inputs."""
+        return self.samples / "calibration.npy"
+
+    @property
+    def calibration_list(self) -> Path:
+        """Their paths, one a line."""
+        return self.samples / "calibration.txt"
 
 
 @dataclass(frozen=True)
@@ -84,8 +100,7 @@ class Job:
 
     @property
     def model_file(self) -> Path:
-        assert self.engine.model_file
-        return self.setup.exports / self.engine.model_file
+        return self.engine.model(self.setup)
 
 
 @dataclass(frozen=True)
@@ -121,6 +136,18 @@ class Turn:
 
 
 @dataclass(frozen=True)
+class Int8:
+    """One way to quantize a model for an engine."""
+
+    name: str  # Empty if the engine has no other.
+    file: str
+    write: Callable[[Setup, Path, Path], None]  # From the float model to the int8 one.
+    weights: str = "8-bit"
+    saturates: bool = False  # On x86 without VNNI.
+    kernels: str = ""  # An engine's variants that run the same kernels share their best setting.
+
+
+@dataclass(frozen=True)
 class Engine:
     name: str  # For a peer, also the name of its Python package.
     title: str
@@ -129,6 +156,22 @@ class Engine:
     model_file: str | None = None
     obeys_isa: bool = True
     uses_openmp: bool = False
+    int8: Int8 | None = None
+
+    @property
+    def key(self) -> str:
+        """Tells an engine's variants apart."""
+        return f"{self.name}-{self.int8.name}" if self.int8 and self.int8.name else self.name
+
+    @property
+    def is_peer(self) -> bool:
+        return self.name != "ommat"
+
+    def float_model(self, setup: Setup) -> Path:
+        return setup.exports / self.model_file if self.model_file else setup.model_dir
+
+    def model(self, setup: Setup) -> Path:
+        return setup.samples / self.int8.file if self.int8 else self.float_model(setup)
 
 
 def splits(cell: Cell) -> list[Split]:

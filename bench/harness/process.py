@@ -31,9 +31,13 @@ def pinned(cpus: tuple[int, ...]) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
+def _print_to_stderr() -> None:
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+
 def run_apart(function: Callable[[], None]) -> None:
     """In a process of its own, so that PyTorch's threads and memory go when it is done."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, get_context("spawn"), _print_to_stderr) as pool:
         pool.submit(function).result()
 
 

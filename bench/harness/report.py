@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from .agreement import Agreement
 from .comparison import Comparison, Entry
-from .engines import OMMAT
 from .markdown import Conditions, footnotes, quartiles, table, warnings
 from .plan import SIDE
 from .startup import Startup
@@ -16,24 +16,59 @@ MEMORY_TARGET = 2.5
 class Report(Conditions):
     cells: list[Comparison]
     startup: Startup | None
+    agreement: dict[str, Agreement]  # Empty in f32.
 
 
 def _title(entry: Entry) -> str:
-    return f"{entry.title} †" if entry.past_isa else entry.title
+    return entry.title + " †" * entry.past_isa + " ‡" * entry.saturates
 
 
 def _peers(cell: Comparison) -> list[Entry]:
-    return [entry for name, entry in cell.contenders.items() if name != OMMAT.name]
+    return [entry for name, entry in cell.contenders.items() if name != "ommat"]
 
 
-def _times_row(cell: Comparison) -> list[str]:
-    row = [str(cell.batch), str(cell.threads)]
-    row.append(f"{cell.contenders[OMMAT.name].ms_per_image.median:.1f}")
-    row += [f"{peer.ms_per_image.median:.1f} ({peer.ratio.median:.2f}x)" for peer in _peers(cell)]
-    if cell.fastest_peer is None:
-        return [*row, "none", ""]
-    fastest = cell.contenders[cell.fastest_peer]
-    return [*row, f"**{fastest.ratio.median:.2f}x** {fastest.title}", quartiles(fastest.ratio)]
+def _ms(entry: Entry) -> str:
+    median = entry.ms_per_image.median
+    return f"{median:.{1 if median >= 10 else 2}f}"
+
+
+def _against(cell: Comparison, name: str | None) -> list[str]:
+    if name is None:
+        return ["none", ""]
+    peer = cell.contenders[name]
+    return [f"**{peer.ratio.median:.2f}x** {peer.title}", quartiles(peer.ratio)]
+
+
+def _times_table(cells: list[Comparison]) -> str:
+    peers = _peers(cells[0])
+    some_saturate = any(peer.saturates for peer in peers)
+    header = ["Batch", "Threads", "ommat", *map(_title, peers)]
+    header += ["Against the fastest that cannot saturate", "Quartiles"] * some_saturate
+    rows = [
+        [
+            str(cell.batch),
+            str(cell.threads),
+            _ms(cell.contenders["ommat"]),
+            *(f"{_ms(peer)} ({peer.ratio.median:.2f}x)" for peer in _peers(cell)),
+            *_against(cell, cell.fastest_unsaturated_peer) * some_saturate,
+            *_against(cell, cell.fastest_peer),
+        ]
+        for cell in cells
+    ]
+    return table([*header, "Against the fastest peer", "Quartiles"], rows)
+
+
+def _agreement_table(report: Report) -> str:
+    rows = []
+    for name, each in report.agreement.items():
+        entry = report.cells[0].contenders[name]
+        sums = "can saturate" if entry.saturates else "exact"
+        arithmetic = [each.weights, sums] if each.weights else []
+        rows.append([_title(entry), *arithmetic, f"{each.top1:.0%}", f"{each.snr_db:.1f}"])
+    ours = report.agreement["ommat"]
+    header = [f"Against the float model, on {ours.photos} photos"]
+    header += ["Weights", "Sums"] if ours.weights else []
+    return table([*header, "Same top-1", "Logits' signal to noise, dB"], rows)
 
 
 def _startup_table(startup: Startup) -> str:
@@ -63,17 +98,19 @@ def _errors(cells: list[Comparison]) -> str:
 def as_markdown(report: Report) -> str:
     peers = _peers(report.cells[0])
     titles = [_title(peer) for peer in peers]
+    seeded = " with seeded, untrained weights" * report.seeded
     parts = [
-        f"{report.model}, fp32, {SIDE}x{SIDE}, on {report.inputs}. Median ms per image. "
-        "A ratio is the peer's time over ommat's: above 1, ommat is faster.",
-        table(
-            ["Batch", "Threads", OMMAT.title, *titles, "Against the fastest peer", "Quartiles"],
-            [_times_row(cell) for cell in report.cells],
-        ),
+        f"{report.model}{seeded}, {report.precision}, {SIDE}x{SIDE}, on {report.inputs}. "
+        "Median ms per image. A ratio is the peer's time over ommat's: above 1, ommat is faster.",
+        _times_table(report.cells),
     ]
     if any(peer.past_isa for peer in peers):
         parts.append(f"† Cannot be held to {report.isa}, so it never counts as the fastest peer.")
+    if any(peer.saturates for peer in peers):
+        parts.append("‡ Adds pairs of products in 16 bits, where they can saturate.")
     parts += warnings(max(cell.interference for cell in report.cells))
+    if report.agreement:
+        parts.append(_agreement_table(report))
     if report.startup:
         parts.append(_startup_table(report.startup))
     settings = [

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import cache, environment, inference
-from .engines import OMMAT
+from .engines.ommat import ENGINE as OMMAT
 from .plan import BenchError, Cell, Setup
 from .process import pinned
 from .progress import say

@@ -72,7 +72,10 @@ def best_setting(setup: Setup, engine: Engine, cell: Cell, retune: bool) -> Sett
     def enter(stack: ExitStack, setting: Setting) -> Contender:
         return inference.enter(stack, setup, engine, setting, cell)
 
-    key = cache.digest(version(engine.name), machine.processor(), setup.isa, str(cell), settings)
+    case = [version(engine.name), machine.processor(), setup.isa, str(cell), settings]
+    if setup.precision != "f32":
+        case += [setup.precision, engine.int8.kernels if engine.int8 else None]
+    key = cache.digest(*case)
     note = setup.exports / f"setting-{engine.name}-{key}.txt"
     return remembered(
         note, cell, settings, partial(race, engine.title, cell, settings, enter), retune

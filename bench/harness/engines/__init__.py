@@ -1,9 +1,11 @@
-"""The contenders, a module each."""
+"""The contenders, a module each, and which of them run at each precision."""
 
 from . import ncnn, ommat, onnxruntime, openvino, pytorch
 
-OMMAT = ommat.ENGINE
+PYTORCH = pytorch.ENGINE
+OMMAT = {"f32": ommat.ENGINE, "bf16": ommat.ENGINE, "int8": ommat.INT8}
 PEERS = {
-    engine.name: engine
-    for engine in (onnxruntime.ENGINE, openvino.ENGINE, pytorch.ENGINE, ncnn.ENGINE)
+    "f32": [onnxruntime.ENGINE, openvino.ENGINE, PYTORCH, ncnn.ENGINE],
+    "bf16": [openvino.ENGINE],
+    "int8": [*onnxruntime.INT8, *openvino.INT8, *ncnn.INT8],
 }

@@ -1,6 +1,10 @@
-"""ommat at its defaults, through the C API."""
+"""ommat, through the C API."""
 
-from ..plan import Cell, Engine, Job, Network, Setting
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+from ..plan import BenchError, Cell, Engine, Int8, Job, Network, Setting, Setup
 
 
 def settings(_: Cell) -> list[Setting]:
@@ -11,7 +15,23 @@ def load(job: Job) -> Network:
     from binding.library import Library
     from binding.model import Model
 
-    return Model(Library(job.setup.build_dir), job.setup.model_dir, threads=len(job.cpus)).run
+    lib, precision = Library(job.setup.build_dir), job.setup.precision
+    return Model(lib, job.model_file, threads=len(job.cpus), precision=precision).run
+
+
+def quantize(setup: Setup, source: Path, destination: Path) -> None:
+    command: list[str | Path] = [setup.build_dir / "ommat", "quantize", source]
+    command += ["--calibrate", setup.calibration_list, "--out", destination]
+    command += [
+        "--min-snr",
+        "0",
+    ]  # No layer stays in float for its noise, as none of a peer's does.
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise BenchError(
+            f"ommat quantize ended with status {done.returncode}: {done.stderr.strip()}"
+        )
 
 
 ENGINE = Engine("ommat", "ommat", settings, load)
+INT8 = replace(ENGINE, int8=Int8("", "ommat.safetensors", quantize))

@@ -1,8 +1,11 @@
-"""OpenVINO's CPU plug-in, held to fp32."""
+"""OpenVINO's CPU plug-in."""
 
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from ..plan import SIDE, BenchError, Cell, Engine, Job, Network, Setting, Split, splits
+from ..plan import SIDE, BenchError, Cell, Engine, Int8, Job, Network, Setting, Setup, Split, splits
 
 LATENCY = "latency hint"
 UNPINNED = "latency hint, unpinned threads"
@@ -22,12 +25,13 @@ def load(job: Job) -> Network:
     import openvino as ov
 
     streams = job.mode == STREAMS
+    floats = "bf16" if job.setup.precision == "bf16" else "f32"
     core = ov.Core()
     model = core.read_model(job.model_file)
     model.reshape([1 if streams else job.images_per_call, 3, SIDE, SIDE])
     config = {
         "PERFORMANCE_HINT": "THROUGHPUT" if streams else "LATENCY",
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": floats,
         "INFERENCE_NUM_THREADS": len(job.cpus),
         "ENABLE_HYPER_THREADING": True,
         "ENABLE_CPU_PINNING": job.mode != UNPINNED,
@@ -36,8 +40,8 @@ def load(job: Job) -> Network:
     if streams:
         config["NUM_STREAMS"] = str(min(len(job.cpus), job.images_per_call))
     compiled = core.compile_model(model, "CPU", config)
-    if compiled.get_property("INFERENCE_PRECISION_HINT") != ov.Type.f32:
-        raise BenchError("it would not keep to fp32")
+    if compiled.get_property("INFERENCE_PRECISION_HINT") != getattr(ov.Type, floats):
+        raise BenchError(f"it would not keep to {floats}")
 
     requests = [compiled.create_infer_request() for _ in (job.images if streams else [0])]
 
@@ -55,3 +59,23 @@ def load(job: Job) -> Network:
 
 
 ENGINE = Engine("openvino", "OpenVINO", settings, load, "model.onnx")
+
+
+def quantize(setup: Setup, source: Path, destination: Path, narrow: bool) -> None:
+    from ..quantizers.openvino import quantize
+
+    quantize(setup, source, destination, narrow)
+
+
+def _variant(name: str, narrow: bool) -> Engine:
+    int8 = Int8(
+        name,
+        f"openvino-{name}.xml",
+        partial(quantize, narrow=narrow),
+        weights="7-bit" if narrow else "8-bit; 7-bit in the first layer",
+        saturates=not narrow,
+    )
+    return replace(ENGINE, title=f"{ENGINE.title} {name}", int8=int8)
+
+
+INT8 = [_variant("overflow_fix", narrow=True), _variant("default", narrow=False)]

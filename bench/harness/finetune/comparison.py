@@ -36,6 +36,7 @@ class Comparison:
     recipe: Recipe
     workers: int
     runs: dict[str, list[Run]]  # For "ommat" and "torch". A round's number is its seed.
+    f32_runs: list[Run]  # Under bf16, ommat's in f32 from the same seeds.
     interference: float  # The share of the CPUs' time that other programs took.
 
 
@@ -61,7 +62,7 @@ def _time(title: str, command: list[object], cell: Cell, is_peer: bool) -> Run:
 
 def _ommat(options: Options, folder: Path, cell: Cell, seed: int) -> tuple[Run, Recipe]:
     command: list[object] = [options.build_dir / "ommat", "train", "--json", "--seed", seed]
-    command += ["--model", folder, "--data", options.data]
+    command += ["--model", folder, "--data", options.data, "--precision", options.precision]
     command += ["--epochs", options.epochs] if options.epochs else []
     command += ["--batch", cell.batch] if cell.batch else []
     with TemporaryDirectory() as out:
@@ -74,7 +75,7 @@ def _pytorch(
 ) -> Run:
     with TemporaryDirectory() as out:
         command: list[object] = [sys.executable, "-m", f"{__package__}.pytorch", folder]
-        command += [options.data, out, json.dumps(asdict(recipe)), workers, seed]
+        command += [options.data, out, json.dumps(asdict(recipe)), workers, seed, options.precision]
         return _time(f"PyTorch, {workers} workers", command, cell, is_peer=True)
 
 
@@ -91,7 +92,7 @@ def _best_workers(options: Options, folder: Path, cell: Cell, recipe: Recipe) ->
         return min(counts, key=relative_times(times).__getitem__)
 
     case = (folder, options.data, recipe.batch, recipe.keep_statistics, cell.threads, options.isa)
-    key = cache.digest(version("torch"), machine.processor(), case)
+    key = cache.digest(version("torch"), machine.processor(), case, options.precision)
     note = options.cache_dir / f"setting-finetune-{key}.txt"
     return remembered(note, cell, counts, race, options.retune)
 
@@ -110,10 +111,13 @@ def compare(options: Options, cell: Cell) -> Comparison:
     say(f"{rounds} rounds")
     interference = Interference(cell.cpus)
     runs: dict[str, list[Run]] = {"ommat": [], "torch": []}
+    f32_runs = []
     for seed in range(rounds):
         for name in reversed(runs) if seed % 2 else runs:
             if name == "ommat":
                 runs[name].append(_ommat(options, folder, cell, seed)[0])
             else:
                 runs[name].append(_pytorch(options, folder, cell, recipe, workers, seed))
-    return Comparison(cell.threads, recipe, workers, runs, interference.share())
+        if options.precision != "f32":
+            f32_runs.append(_ommat(replace(options, precision="f32"), folder, cell, seed)[0])
+    return Comparison(cell.threads, recipe, workers, runs, f32_runs, interference.share())

@@ -1,4 +1,4 @@
-"""Fine-tunes with PyTorch, as a program: MODEL DATA OUT RECIPE_JSON WORKERS SEED.
+"""Fine-tunes with PyTorch, as a program: MODEL DATA OUT RECIPE_JSON WORKERS SEED PRECISION.
 
 Its last line is JSON: the validation accuracy, and the seconds taken after the imports.
 """
@@ -90,7 +90,7 @@ def _save(write: Any, state: dict[str, Any], path: Path) -> None:
         os.fsync(file.fileno())
 
 
-def fine_tune(model: str, data: Path, out: Path, recipe: Recipe, workers: int) -> float:
+def fine_tune(model: str, data: Path, out: Path, recipe: Recipe, workers: int, bf16: bool) -> float:
     network = timm.create_model(f"local-dir:{model}", pretrained=True)
     config = network.pretrained_cfg
     training, validation = _loaders(data, config, recipe, workers)
@@ -103,7 +103,8 @@ def fine_tune(model: str, data: Path, out: Path, recipe: Recipe, workers: int) -
     mean, std = (255 * torch.tensor(config[key]).view(1, -1, 1, 1) for key in ("mean", "std"))
 
     def predict(images: Any) -> Any:
-        return network(images.float().sub_(mean).div_(std))
+        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+            return network(images.float().sub_(mean).div_(std)).float()
 
     for epoch in range(1, recipe.epochs + 1):
         network.train(recipe.keep_statistics == "no")
@@ -127,10 +128,17 @@ def fine_tune(model: str, data: Path, out: Path, recipe: Recipe, workers: int) -
 
 def main() -> None:
     start = time.monotonic()
-    model, data, out, recipe, workers, seed = sys.argv[1:]
+    model, data, out, recipe, workers, seed, precision = sys.argv[1:]
     torch.set_flush_denormal(True)  # Before any thread starts, so that all inherit it.
     torch.manual_seed(int(seed))
-    accuracy = fine_tune(model, Path(data), Path(out), Recipe(**json.loads(recipe)), int(workers))
+    accuracy = fine_tune(
+        model,
+        Path(data),
+        Path(out),
+        Recipe(**json.loads(recipe)),
+        int(workers),
+        precision == "bf16",
+    )
     print(json.dumps({"val_top1": accuracy, "seconds": time.monotonic() - start}))
 
 

@@ -34,13 +34,15 @@ def _cell(cell: Comparison) -> list[str]:
         ),
         row("The same, less imports", [run.net_seconds for run in theirs], ""),
     ]
+    if full := cell.f32_runs:
+        rows.append(row("`ommat train` in fp32", [run.seconds for run in full], _accuracies(full)))
     header = [case, "Seconds", "Over ommat's", "Validation accuracy, by seed"]
     return [table(header, rows), *warnings(cell.interference)]
 
 
 def as_markdown(report: Report) -> str:
     parts = [
-        f"Fine-tuning {report.model} on {report.inputs}, fp32, from start to exit. "
+        f"Fine-tuning {report.model} on {report.inputs}, {report.precision}, from start to exit. "
         "A ratio is of times from the same round: the median, with quartiles.",
         *(part for cell in report.cells for part in _cell(cell)),
         footnotes(report),

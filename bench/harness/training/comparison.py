@@ -45,6 +45,12 @@ def _export(problem: Problem, photos: list[Path], count: int, size: int) -> None
     export(problem, photos, count, size)
 
 
+def _measure_autocast(problem: Problem) -> None:
+    from .export import measure_autocast
+
+    measure_autocast(problem)
+
+
 def _work(problem: Problem, entrant: Entrant) -> Work:
     from .work import Training
 
@@ -59,6 +65,8 @@ def _prepare(options: Options, cell: Cell) -> Problem:
     problem = Problem(options.mode, setup, folder, cell.threads)
     if not problem.expected.exists():
         run_apart(partial(_export, problem, options.photos, cell.batch, options.size))
+    if setup.precision == "bf16" and not problem.autocast_distances.exists():
+        run_apart(partial(_measure_autocast, problem))
     return problem
 
 

@@ -1,5 +1,7 @@
 """Writes the batch, the vectors, and the results that every contender must match."""
 
+import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +11,21 @@ from ..cache import writing
 from ..progress import say
 from ..reference import Reference
 from .entrants import ENTRANTS
-from .plan import Problem
-from .work import load
+from .plan import Arrays, Problem
+from .work import distances, load
+
+
+def _first_step(problem: Problem, precision: str) -> tuple[float, Arrays]:
+    eager = next(each for each in ENTRANTS[problem.mode] if each.is_peer)
+    step = load(eager)(replace(problem, setup=replace(problem.setup, precision=precision)))
+    with np.load(problem.batch) as batch:
+        return step.run(batch["images"], batch["labels"]), step.results()
+
+
+def measure_autocast(problem: Problem) -> None:
+    say(f"writing {problem.autocast_distances}")
+    with writing(problem.autocast_distances) as file:
+        file.write_text(json.dumps(distances(problem, *_first_step(problem, "bf16"))))
 
 
 def export(problem: Problem, photos: list[Path], count: int, size: int) -> None:
@@ -31,7 +46,6 @@ def export(problem: Problem, photos: list[Path], count: int, size: int) -> None:
     with writing(problem.batch) as file:
         np.savez(file, images=images, labels=labels)
 
-    step = load(next(each for each in ENTRANTS[problem.mode] if each.is_peer))(problem)
-    loss = step.run(images, labels)
+    loss, results = _first_step(problem, "f32")
     with writing(problem.expected) as file:
-        np.savez(file, loss=loss, **step.results())
+        np.savez(file, loss=loss, **results)

@@ -9,7 +9,7 @@ from safetensors import safe_open
 from binding.library import Library
 from binding.network import Network
 from binding.program import Compiled, Eager, Program
-from binding.structs import DeviceOptions, ResNetOptions, Sgd
+from binding.structs import PRECISIONS, DeviceOptions, ResNetOptions, Sgd
 
 from .plan import MOMENTUM, RATE, WEIGHT_DECAY, Problem, Step
 
@@ -17,7 +17,8 @@ from .plan import MOMENTUM, RATE, WEIGHT_DECAY, Problem, Step
 class _Session:
     def __init__(self, problem: Problem) -> None:
         config = json.loads((problem.setup.model_dir / "config.json").read_text())
-        self._device = DeviceOptions(threads=problem.threads)
+        precision = PRECISIONS[problem.setup.precision]
+        self._device = DeviceOptions(threads=problem.threads, precision=precision)
         self._lib = Library(problem.setup.build_dir)
         options = ResNetOptions(classes=config["num_classes"])
         self.network = Network(self._lib, ("resnet", "", config["architecture"], options))

@@ -30,8 +30,13 @@ class Problem:
 
     @property
     def expected(self) -> Path:
-        """The results of eager PyTorch's first step."""
+        """The results of eager PyTorch's first step, in f32."""
         return self.folder / f"{self.mode}.npz"
+
+    @property
+    def autocast_distances(self) -> Path:
+        """How far from those the same step lands in bf16."""
+        return self.folder / f"{self.mode}-autocast.json"
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,13 @@ def train(problem: Problem, compiled: bool) -> Step:
     optimizer = torch.optim.SGD(
         network.parameters(), RATE, MOMENTUM, weight_decay=WEIGHT_DECAY, fused=True
     )
-    forward = _compile_if(compiled, lambda images, labels: cross_entropy(network(images), labels))
+    autocasts = problem.setup.precision == "bf16"
+
+    def find_loss(images: Any, labels: Any) -> Any:
+        with torch.autocast("cpu", torch.bfloat16, enabled=autocasts):
+            return cross_entropy(network(images), labels)
+
+    forward = _compile_if(compiled, find_loss)
 
     def run(images: Any, labels: Any) -> float:
         loss = forward(*_batch(images, labels, layout))

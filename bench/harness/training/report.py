@@ -72,13 +72,14 @@ def _cell(cell: Comparison) -> list[str]:
 
 def as_markdown(report: Report) -> str:
     parts = [
-        f"{SUBJECTS[report.mode]} of {report.model}, fp32, {report.size}x{report.size}, on "
-        f"{report.inputs}. A ratio of speeds is PyTorch's time over the row's: the median, with "
-        "quartiles. A ratio of memory is the row's over PyTorch's least in that column.",
+        f"{SUBJECTS[report.mode]} of {report.model}, {report.precision}, "
+        f"{report.size}x{report.size}, on {report.inputs}. "
+        "A ratio of speeds is PyTorch's time over the row's: the median, with quartiles. "
+        "A ratio of memory is the row's over PyTorch's least in that column.",
         *(part for cell in report.cells for part in _cell(cell)),
         f"{footnotes(report)}\n"
         "- A peak is a whole process's over steady steps, the Python interpreter included. "
         "The last column leaves out what that process held before it loaded the model.\n"
-        "- The error is the relative L2 distance from the results of eager PyTorch's first step.",
+        "- The error is the relative L2 distance from eager PyTorch's first step in fp32.",
     ]
     return "\n\n".join(parts)

@@ -1,5 +1,6 @@
 """A worker's Work: steps on one batch, the first of them compared with PyTorch's."""
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Callable
@@ -17,6 +18,9 @@ from .plan import Arrays, Entrant, Problem, Step
 # Relative L2 distances. Rounding flips a few ReLUs, which moves the derivatives of two correct
 # float32 programs a few percent apart; the forward pass does not feel it.
 TOLERANCES = {"the loss": 1e-3, "the running statistics": 1e-3, "the derivatives": 0.1}
+# bf16 adds this many times the distances of PyTorch's own autocast. That of the loss, a single
+# number, can be small by chance, so it has a least.
+AUTOCAST_FACTOR, BF16_LOSS_DISTANCE = 1.5, 1e-2
 
 
 def load(entrant: Entrant) -> Callable[[Problem], Step]:
@@ -28,7 +32,7 @@ def _reset_peak() -> None:
     Path("/proc/self/clear_refs").write_text("5")
 
 
-def _distances(problem: Problem, loss: float, results: Arrays) -> dict[str, float]:
+def distances(problem: Problem, loss: float, results: Arrays) -> dict[str, float]:
     """What a step changes is measured against the size of the change."""
     squares: dict[str, list[tuple[float, float]]] = defaultdict(list)
     with np.load(problem.expected) as file, safe_open(problem.setup.weights, "numpy") as weights:
@@ -39,11 +43,19 @@ def _distances(problem: Problem, loss: float, results: Arrays) -> dict[str, floa
             squares[quantity].append(
                 (np.square(results[name] - expected).sum(), np.square(expected - origin).sum())
             )
-        distances = {"the loss": abs(loss / float(file["loss"]) - 1)}
+        found = {"the loss": abs(loss / float(file["loss"]) - 1)}
     for quantity, pairs in squares.items():
         errors, sizes = zip(*pairs, strict=True)
-        distances[quantity] = math.sqrt(math.fsum(errors) / math.fsum(sizes))
-    return distances
+        found[quantity] = math.sqrt(math.fsum(errors) / math.fsum(sizes))
+    return found
+
+
+def _tolerances(problem: Problem) -> dict[str, float]:
+    if problem.setup.precision == "f32":
+        return TOLERANCES
+    autocast = json.loads(problem.autocast_distances.read_text())
+    autocast["the loss"] = max(autocast["the loss"], BF16_LOSS_DISTANCE)
+    return {name: limit + AUTOCAST_FACTOR * autocast[name] for name, limit in TOLERANCES.items()}
 
 
 class Training:
@@ -68,11 +80,12 @@ class Training:
         return Check(self._error, Memory(resident_megabytes("VmHWM"), self._imports))
 
     def _compare(self) -> float:
-        distances = _distances(self._problem, self._loss, self._step.results())
-        for quantity, distance in distances.items():
-            if not distance <= TOLERANCES[quantity]:  # NaN fails too.
+        found = distances(self._problem, self._loss, self._step.results())
+        limits = _tolerances(self._problem)
+        for quantity, distance in found.items():
+            if not distance <= limits[quantity]:  # NaN fails too.
                 raise BenchError(
                     f"differs from PyTorch in {quantity} by {distance:.2g}, "
-                    f"past the limit of {TOLERANCES[quantity]:g}"
+                    f"past the limit of {limits[quantity]:.2g}"
                 )
-        return max(distances.values())
+        return max(found.values())

@@ -1,0 +1,1 @@
+"""Makes the peers' int8 models, a module each."""
