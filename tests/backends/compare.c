@@ -105,8 +105,7 @@ static bool uses_algorithm(const om_plan *plan, const char *algorithm) {
     return found;
 }
 
-/* All ones is a NaN: whatever a step reads before writing it, or leaves unwritten, shows. */
-static bool run_poisoned(const comparison *test, om_function *function, om_tensor *output) {
+bool run_poisoned(const comparison *test, om_function *function, om_tensor *output) {
     om_lease lease;
     assert_ok(om_function_lease(function, test->inputs, &output, &lease));
     memset(lease.memory, 0xff, lease.plan->workspace_bytes);

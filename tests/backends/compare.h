@@ -27,6 +27,10 @@ typedef struct comparison {
 
 om_function *cpu_function(const comparison *test, const om_cpu_settings *settings, int threads);
 
+/* Runs over memory of all ones, a NaN: whatever a step reads before writing it, or leaves
+ * unwritten, shows. Returns whether the forced algorithm ran. */
+bool run_poisoned(const comparison *test, om_function *function, om_tensor *output);
+
 /* Draws a thread count from 1 to 4 and an output layout, and fails the test, naming the seed, on
  * any disagreement. Returns on how many instruction sets the forced algorithm ran. */
 int compare_with_reference(const comparison *test, dice *d);

@@ -4,8 +4,8 @@
 
 const test_case *case_at(int index) {
     static const test_case *const families[] = {
-        elementwise_cases, reduction_cases, normalization_cases, movement_cases,
-        convolution_cases, pooling_cases,   network_cases,
+        elementwise_cases, quantization_cases, reduction_cases, normalization_cases,
+        movement_cases,    convolution_cases,  pooling_cases,   network_cases,
     };
     for (size_t i = 0; i < OM_COUNT(families); i++) {
         for (const test_case *entry = families[i]; entry->name; entry++) {

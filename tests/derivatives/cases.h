@@ -49,7 +49,7 @@ struct test_case {
 
 /* A family's list ends with a case that has no name. */
 extern const test_case convolution_cases[], elementwise_cases[], movement_cases[], network_cases[],
-    normalization_cases[], pooling_cases[], reduction_cases[];
+    normalization_cases[], pooling_cases[], quantization_cases[], reduction_cases[];
 
 /* Every family's cases; NULL past the last. */
 const test_case *case_at(int index);

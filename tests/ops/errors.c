@@ -1,5 +1,6 @@
 /* What ops refuse, and how a context carries the failure. */
 #include "core/arithmetic.h"
+#include "graph/context.h"
 #include "ops/numbers.h"
 
 static om_context *ctx;
@@ -165,6 +166,42 @@ static void dropout(void **state) {
     om_tensor_release(generator);
 }
 
+static om_value *bytes(om_shape shape, om_dtype dtype) {
+    return value_of(ctx, shape, dtype, NULL);
+}
+
+static om_value *scales(double last) {
+    return value_of(ctx, OM_SHAPE(3), OM_F32, NUMBERS(1, -2, last));
+}
+
+static void quantization(void **state) {
+    (void)state;
+    om_shape shape = OM_SHAPE(2, 3);
+    const double bad[] = {0, 1e-40, INFINITY, NAN};
+    for (size_t i = 0; i < OM_COUNT(bad); i++) {
+        om_context_name_layer(ctx, "stem");
+        assert_refused(om_quantize(ctx, zeros(shape), scales(bad[i]), NULL, 1),
+                       "stem: quantize: element 2 of the scale is");
+        assert_refused(om_dequantize(ctx, bytes(shape, OM_I8), scales(bad[i]), NULL, 1),
+                       "dequantize: element 2 of the scale is");
+    }
+    assert_refused(om_quantize(ctx, zeros(shape), scales(1), NULL, 0),
+                   "quantize: the scale [3] does not fit axis 0 of the input [2, 3]");
+    assert_refused(om_quantize(ctx, zeros(shape), scales(1), NULL, 2), "no axis 2");
+    assert_refused(om_quantize(ctx, zeros(shape), NULL, NULL, 0), "NULL");
+    assert_refused(om_quantize(ctx, NULL, scales(1), NULL, 0), "NULL");
+    assert_refused(om_quantize(ctx, zeros(shape), scales(1), bytes(OM_SHAPE(1), OM_U8), 1),
+                   "the zero point [1] does not fit the scale [3]");
+    assert_refused(om_quantize(ctx, zeros(shape), scales(1), zeros(OM_SHAPE(3)), 1),
+                   "the zero point f32 [3] is not i8 or u8");
+    assert_refused(om_quantize(ctx, integers(shape), scales(1), NULL, 1), "not floating-point");
+    assert_refused(om_dequantize(ctx, zeros(shape), scales(1), NULL, 1),
+                   "the input f32 [2, 3] is not i8 or u8");
+    assert_refused(om_dequantize(ctx, bytes(shape, OM_I8), scales(1), bytes(OM_SHAPE(3), OM_U8), 1),
+                   "the zero point u8 [3] is not i8");
+    assert_refused(om_relu(ctx, bytes(shape, OM_U8)), "u8 [2, 3] is not floating-point");
+}
+
 static void the_first_error_sticks(void **state) {
     (void)state;
     om_value *x = zeros(OM_SHAPE(2));
@@ -195,6 +232,7 @@ int main(void) {
         cmocka_unit_test_setup(norms, open_context),
         cmocka_unit_test_setup(cross_entropy, open_context),
         cmocka_unit_test_setup(dropout, open_context),
+        cmocka_unit_test_setup(quantization, open_context),
         cmocka_unit_test_setup(the_first_error_sticks, open_context),
         cmocka_unit_test_setup(values_stay_in_their_context, open_context),
     };
