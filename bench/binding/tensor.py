@@ -10,7 +10,7 @@ import numpy as np
 from .library import Library
 from .structs import NCHW, NHWC, TensorOptions
 
-DTYPES = (np.float32, np.float64, np.int64)  # In the order of om_dtype.
+DTYPES = (np.float32, np.float64, np.int64, np.int8, np.uint8)  # In the order of om_dtype.
 
 
 class Tensor:

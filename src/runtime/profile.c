@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "ops/conv.h"
 #include "ops/custom.h"
+#include "ops/integer.h"
 #include "ops/loop.h"
 #include "runtime/function.h"
 
@@ -13,6 +14,11 @@ static const om_loop *loop_of(const om_step *step) {
 }
 
 static const char *side_of(const om_node *node) {
+    if (node->op == &om_op_qconv) {
+        static const char *const fused[2][2] = {{"", "+hard_swish"}, {"+add", "+add+hard_swish"}};
+        const om_qconv_attrs *attrs = node->attrs;
+        return fused[node->in[OM_QCONV_RESIDUAL] != NULL][attrs->finish.swish_scale != 0];
+    }
     const char *side = om_is_conv(node)                        ? "+shortcut"
                        : node->op == &om_op_conv2d_filter_grad ? "+add"
                                                                : "";

@@ -20,7 +20,7 @@ typedef struct job {
     int side; /* Of the images. */
     bool adamw, recompute;
     om_hvp_form form;
-    bool is_variant; /* Of the job before. Eagerly it mostly repeats that one's allocations. */
+    bool is_variant; /* Eagerly it mostly repeats the allocations of the job before. */
 } job;
 
 typedef struct trainer {
@@ -80,6 +80,24 @@ static void descend(om_context *ctx, om_value *const *inputs, om_value **outputs
     outputs[0] = om_sub(ctx, inputs[0], gradient);
 }
 
+static om_value *rounded(om_context *ctx, om_value *x, double step) {
+    om_value *scale = om_scalar(ctx, OM_F32, step);
+    om_value *zero = om_scalar(ctx, OM_I8, 1);
+    return om_dequantize(ctx, om_quantize(ctx, x, scale, zero, 0), scale, zero, 0);
+}
+
+/* Passes through each rewrite that lowers to integers. */
+static void quantized(om_context *ctx, om_value *const *inputs, om_value **outputs, void *user) {
+    const trainer *t = user;
+    om_value *w = rounded(ctx, om_constant(ctx, om_module_parameter(t->model, 0)->tensor), 0.01);
+    om_value *x = rounded(ctx, inputs[0], 0.02);
+    om_value *y = om_conv2d(ctx, x, w, NULL, OM_CONV2D(.padding_mode = OM_PAD_SAME));
+    y = om_concat(ctx, 2, (om_value *[]){y, om_mul(ctx, x, rounded(ctx, om_tanh(ctx, x), 0.01))},
+                  OM_C);
+    y = om_max_pool2d(ctx, rounded(ctx, y, 0.03), OM_POOL2D(.window = {2, 2}));
+    outputs[0] = om_avg_pool2d(ctx, y, NULL);
+}
+
 static om_status build_model(trainer *t, om_dtype dtype) {
     OM_TRY(om_module_create(OM_MODULE(.dtype = dtype), &t->model));
     om_nn_conv2d(t->model, "conv", CHANNELS, CHANNELS, 3, 3, false, NULL);
@@ -131,6 +149,7 @@ static const job jobs[] = {
      .is_variant = true},
     {"reverse over forward", curvature, .side = 4, .form = OM_REVERSE_OVER_FORWARD,
      .is_variant = true, .recompute = true},
+    {"integers", quantized, .side = 4, .is_variant = true},
     {"large values", descend, .side = 96},
 };
 

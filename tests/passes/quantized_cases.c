@@ -175,6 +175,21 @@ static om_value *conv_bytes(om_context *ctx, dice *d, om_value *x) {
     return clamped_bytes(ctx, d, conv_floats(ctx, d, x));
 }
 
+/* With one code on both sides of the activation. */
+static om_value *clamp_by_itself(om_context *ctx, om_value *y, code c) {
+    return encode(ctx, om_clamp(ctx, decode(ctx, encode(ctx, y, c), c), -0.5, 1), c);
+}
+
+static om_value *conv_then_clamp(om_context *ctx, dice *d, om_value *x) {
+    om_value *y = om_relu(ctx, conv_floats(ctx, d, x));
+    return clamp_by_itself(ctx, y, draw_code(ctx, d));
+}
+
+static om_value *conv_read_twice(om_context *ctx, dice *d, om_value *x) {
+    om_value *y = conv_floats(ctx, d, x);
+    return to_bytes(ctx, d, om_concat(ctx, 2, (om_value *[]){om_relu(ctx, y), y}, OM_C));
+}
+
 static om_value *flatten(om_context *ctx, om_value *x) {
     return om_reshape(ctx, x, 2, (int64_t[]){x->shape.dims[OM_N], -1});
 }
@@ -205,6 +220,12 @@ static om_value *pair(om_context *ctx, dice *d, om_value *x,
 
 static om_value *sum(om_context *ctx, dice *d, om_value *x) {
     return pair(ctx, d, x, roll(d, 0, 2) ? om_add : om_sub);
+}
+
+static om_value *sum_then_clamp(om_context *ctx, dice *d, om_value *x) {
+    om_value *a = rounded(ctx, d, x);
+    om_value *y = om_add(ctx, a, rounded(ctx, d, x));
+    return clamp_by_itself(ctx, y, draw_code(ctx, d));
 }
 
 static om_value *product(om_context *ctx, dice *d, om_value *x) {
@@ -311,14 +332,18 @@ const quantized_case quantized_cases[] = {
     {"conv2d to bytes", conv_bytes, "qconv", .rounds = true, .most_channels = 9},
     {"conv2d to floats", conv_floats, "qconv", .rounds = true, .most_channels = 9},
     {"conv2d and max pool", pooled_conv, "qmax_pool", .rounds = true, .most_channels = 9},
+    {"conv2d, then a clamp", conv_then_clamp, "qconv", .rounds = true, .most_channels = 9},
     {"dense", dense, "qconv", .rounds = true, .most_channels = 9},
     {"add", sum, "qadd", .rounds = true, .most_channels = 150},
+    {"add, then a clamp", sum_then_clamp, "qadd", .rounds = true, .most_channels = 9},
     {"mul", product, "qmul", .rounds = true, .most_channels = 150},
     {"max pool", max_pool, "qmax_pool", .most_channels = 150},
     {"average pool", avg_pool, "qavg_pool", .rounds = true, .most_channels = 150},
     {"mean", mean, "qavg_pool", .rounds = true, .most_channels = 300},
     {"concat", concat, "concat", .most_channels = 20},
     {"table", chain, "qtable", .most_channels = 100},
+    {"conv2d read twice", conv_read_twice, "qconv", .in_float = true, .rounds = true,
+     .most_channels = 9},
     {"weights past i8", weights_past_i8, "conv2d", .in_float = true, .most_channels = 9},
     {"weights alone", float_input, "conv2d", .in_float = true, .most_channels = 9},
     {"far scales", far_scales, "add", .in_float = true, .most_channels = 9},

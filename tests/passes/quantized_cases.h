@@ -11,8 +11,7 @@ typedef struct quantized_case {
     const char *name;
     quantized_ops *apply;
     const char *made; /* An op that the plan has. */
-    /* For a case that stays in float, that op; otherwise the plan computes on bytes alone. */
-    bool in_float;
+    bool in_float;    /* Otherwise the plan computes on bytes alone. */
     /* Integer arithmetic rounds otherwise than the float ops, and may be a step from them. */
     bool rounds;
     int most_channels;

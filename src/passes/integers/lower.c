@@ -71,6 +71,7 @@ om_status om_lower_to_integers(om_graph *graph) {
     OM_TRY(om_rewrite_backwards(graph, om_hoist_quantize));
     OM_TRY(om_tabulate(graph));
     OM_TRY(om_rewrite_forwards(graph, om_lower_byte_result));
+    OM_TRY(om_rewrite_forwards(graph, om_absorb_clamp));
     OM_TRY(om_rewrite_backwards(graph, om_lower_float_result));
     OM_TRY(om_rewrite_forwards(graph, om_fold_conversion));
     return om_simplify(graph);

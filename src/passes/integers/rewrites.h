@@ -34,4 +34,7 @@ om_status om_tabulate(om_graph *graph);
 /* The integer node that gives a quantize's result; then, going backwards, any that gives floats. */
 om_rewrite om_lower_byte_result, om_lower_float_result;
 
+/* A table that only clamps moves into the node that feeds it. */
+om_rewrite om_absorb_clamp;
+
 #endif
