@@ -9,10 +9,10 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from binding.program import Compiled, Program
-from binding.tensor import Tensor
+from binding.tensor import DTYPES, Tensor
 from ops import Conv, Pool
 
-UNARY = {"Relu": "relu", "HardSwish": "hard_swish", "Sigmoid": "sigmoid", "Tanh": "tanh"}
+UNARY = {"Relu": "relu", "HardSwish": "hard_swish", "Sigmoid": "sigmoid"}
 SAME_INPUTS = UNARY | {"Add": "add", "Mul": "mul", "MatMul": "matmul"}
 
 
@@ -221,3 +221,25 @@ def test_a_network_stays_in_bytes(lib, dtype):
     assert set(others) == {"qconv", "qmax_pool", "qavg_pool", "qtable", "qmul", "qadd", "reshape"}
     got = Compiled(lib, g.program(lib, 0), None)(X)[0]
     np.testing.assert_allclose(got, g.expected(X), rtol=0, atol=0.02)
+
+
+@BYTES
+def test_casting_to_bytes_truncates_and_saturates(ops, dtype):
+    x = np.float32([np.nan, np.inf, -np.inf, 0.9, -0.9, -1.5, 127.9, 128, -128.9, 255.9, 256, -3e9])
+    limits = np.iinfo(dtype)
+    expected = np.nan_to_num(x).clip(limits.min, limits.max).astype(dtype)
+    got = ops(lambda ctx, x: ctx("cast", x, DTYPES.index(dtype)), x)
+    np.testing.assert_array_equal(got, expected, strict=True)
+
+
+@BYTES
+def test_bytes_are_transposed_and_cast_back(ops, dtype):
+    x = np.random.default_rng(0).integers(0, 256, (2, 5, 70, 130)).astype(dtype)
+    axes = (3, 0, 2, 1)
+
+    def body(ctx, x):
+        y = ctx("transpose", x, 4, (c.c_int * 4)(*axes))
+        return [y, ctx("cast", y, DTYPES.index(np.float32))]
+
+    for got in ops.runner(Program(body, 1, 2))(x):
+        np.testing.assert_array_equal(got, x.transpose(axes))

@@ -131,8 +131,10 @@ static void copy_bytes(uint8_t *to, const uint8_t *from, const om_copy_axis bloc
         const uint8_t *row_from = from + row * outer.from_stride;
         if (whole_rows) {
             memcpy(row_to, row_from, (size_t)along.count);
+            continue;
         }
-        for (int64_t i = 0; !whole_rows && i < along.count; i++) {
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < along.count; i++) {
             row_to[i * along.to_stride] = row_from[i * along.from_stride];
         }
     }

@@ -3,7 +3,7 @@
  *
  *   fvec_min, fvec_max: the second operand if the first is NaN; bvec_min, bvec_max
  *   if BYTE_SHUFFLE is defined, bvec_load_repeated: 16 bytes, over and over; and bvec_shuffle: the
- *   one of those at each index's low 4 bits, or 0 if its top bit is set
+ *   one of its own 16 at each index's low 4 bits, or 0 if its top bit is set
  *   ivec_round: half to even, for floats that an int32 holds
  *   ivec_load_bytes, svec_load_bytes: as many unsigned bytes as the vector has elements
  *   ivec_store_bytes: LANES bytes, saturated; ivec_pack: those of four vectors, in order

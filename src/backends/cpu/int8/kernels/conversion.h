@@ -66,8 +66,25 @@ static void u8_dequantize(const om_byte_code *code, const uint8_t *in, int64_t c
     }
 }
 
-/* Each lane gathers a byte from up to four planes, and is stored whole. With fewer than four, the
- * next pixel overwrites the excess, so the last vector is stored byte by byte. */
+/* Each lane has a pixel's bytes. Under four channels, this writes on into the next two pixels. */
+INLINE void store_pixels(uvec words, int64_t channels, bool is_three, uint8_t *out) {
+#ifdef BYTE_SHUFFLE
+    static const uint8_t by_threes[16] = {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14};
+    if (is_three) {
+        bvec packed = bvec_shuffle((bvec)words, bvec_load_repeated(by_threes));
+        UNROLL for (int64_t part = 0; part < LANES / 4; part++) {
+            memcpy(out + part * 12, (const uint8_t *)&packed + part * 16, 16);
+        }
+        return;
+    }
+#else
+    (void)is_three;
+#endif
+    UNROLL for (int lane = 0; lane < LANES; lane++) {
+        memcpy(out + lane * channels, &(uint32_t){words[lane]}, sizeof(uint32_t));
+    }
+}
+
 INLINE void quantize_few_planes(const lane_code *code, const float *in, int64_t plane_stride,
                                 int planes, int64_t channels, int64_t pixels, uint8_t *out) {
     for (int64_t i = 0; i < pixels; i += LANES) {
@@ -76,13 +93,11 @@ INLINE void quantize_few_planes(const lane_code *code, const float *in, int64_t 
             fvec x = fvec_load_some(in + plane * plane_stride + i, pixels - i);
             words |= (uvec)quantize_lanes(code, x) << (8 * plane);
         }
-        if (i + LANES < pixels) {
-            UNROLL for (int lane = 0; lane < LANES; lane++) {
-                memcpy(out + (i + lane) * channels, &(uint32_t){words[lane]}, sizeof(uint32_t));
-            }
+        if (i + LANES + 2 <= pixels) {
+            store_pixels(words, channels, planes == 3, out + i * channels);
             continue;
         }
-        for (int64_t lane = 0; i + lane < pixels; lane++) {
+        for (int64_t lane = 0; lane < om_min(LANES, pixels - i); lane++) {
             memcpy(out + (i + lane) * channels, &(uint32_t){words[lane]}, (size_t)planes);
         }
     }
