@@ -48,5 +48,5 @@ def _score(setup: Setup, engine: Engine, photos: int, cpus: tuple[int, ...]) -> 
 
 
 def measure(setup: Setup, options: Options, cpus: tuple[int, ...]) -> dict[str, Agreement]:
-    engines = [] if setup.precision == "f32" else [OMMAT[setup.precision], *options.peers]
+    engines = [] if setup.precision == "f32" else [*OMMAT[setup.precision], *options.peers]
     return {each.key: _score(setup, each, len(options.photos), cpus[-1:]) for each in engines}

@@ -19,6 +19,7 @@ ROUNDS, INT8_ROUNDS = (24, 10), (14, 7)
 @dataclass(frozen=True)
 class Entry:
     title: str
+    is_peer: bool
     setting: str
     past_isa: bool  # It ran on a wider instruction set than the one asked for.
     saturates: bool  # Its 16-bit sums of int8 products can, on this instruction set.
@@ -49,8 +50,8 @@ def _fastest(entries: dict[str, Entry]) -> str | None:
 
 
 def compare(setup: Setup, options: Options, cell: Cell) -> Comparison:
-    ommat = OMMAT[setup.precision]
-    engines = [ommat, *options.peers]
+    engines = [*OMMAT[setup.precision], *options.peers]
+    ommat = engines[0]
     settings = {each: best_setting(setup, each, cell, options.retune) for each in engines}
     rounds = options.rounds or (INT8_ROUNDS if ommat.int8 else ROUNDS)[cell.batch > 1]
     say(f"{cell}: {rounds} rounds")
@@ -65,6 +66,7 @@ def compare(setup: Setup, options: Options, cell: Cell) -> Comparison:
     entries = {
         each.key: Entry(
             title=each.title,
+            is_peer=each.is_peer,
             setting=str(settings[each]),
             past_isa=limited and not each.obeys_isa,
             saturates=_saturates(setup, each),
@@ -75,9 +77,7 @@ def compare(setup: Setup, options: Options, cell: Cell) -> Comparison:
         )
         for each in engines
     }
-    rivals = {
-        key: entry for key, entry in entries.items() if key != ommat.key and not entry.past_isa
-    }
+    rivals = {key: entry for key, entry in entries.items() if entry.is_peer and not entry.past_isa}
     unsaturated = {key: entry for key, entry in rivals.items() if not entry.saturates}
     return Comparison(
         cell.batch,

@@ -47,7 +47,7 @@ def locate(options: Options) -> Setup:
     key = cache.digest(sources, [version(name) for name in EXPORTERS])
     exports = options.cache_dir / "models" / f"{Path(options.model).name}-{key}"
     inputs = _identities(options.photos)
-    if options.precision == "int8":
+    if options.precision != "f32":  # The peers' int8 models and scores are kept with the samples.
         inputs += [_identities(options.calibration), [version(name) for name in QUANTIZERS]]
     samples = exports / f"samples-{cache.digest(inputs)}"
     return Setup(options.build_dir, folder, exports, samples, options.isa, options.precision)
@@ -71,6 +71,6 @@ def prepare(options: Options) -> Setup:
     if missing := sorted(file for file in needed if not file.exists()):
         run_apart(partial(_export, setup, options, missing))
     if quantizes:
-        for engine in (*options.peers, OMMAT["int8"]):
+        for engine in (*options.peers, *OMMAT["int8"]):
             _quantize(setup, engine)
     return setup

@@ -24,6 +24,11 @@ def _title(entry: Entry) -> str:
 
 
 def _peers(cell: Comparison) -> list[Entry]:
+    return [entry for entry in cell.contenders.values() if entry.is_peer]
+
+
+def _others(cell: Comparison) -> list[Entry]:
+    """The peers, and any other form of ommat."""
     return [entry for name, entry in cell.contenders.items() if name != "ommat"]
 
 
@@ -40,16 +45,15 @@ def _against(cell: Comparison, name: str | None) -> list[str]:
 
 
 def _times_table(cells: list[Comparison]) -> str:
-    peers = _peers(cells[0])
-    some_saturate = any(peer.saturates for peer in peers)
-    header = ["Batch", "Threads", "ommat", *map(_title, peers)]
+    some_saturate = any(peer.saturates for peer in _peers(cells[0]))
+    header = ["Batch", "Threads", "ommat", *map(_title, _others(cells[0]))]
     header += ["Against the fastest that cannot saturate", "Quartiles"] * some_saturate
     rows = [
         [
             str(cell.batch),
             str(cell.threads),
             _ms(cell.contenders["ommat"]),
-            *(f"{_ms(peer)} ({peer.ratio.median:.2f}x)" for peer in _peers(cell)),
+            *(f"{_ms(each)} ({each.ratio.median:.2f}x)" for each in _others(cell)),
             *_against(cell, cell.fastest_unsaturated_peer) * some_saturate,
             *_against(cell, cell.fastest_peer),
         ]
@@ -101,7 +105,7 @@ def as_markdown(report: Report) -> str:
     seeded = " with seeded, untrained weights" * report.seeded
     parts = [
         f"{report.model}{seeded}, {report.precision}, {SIDE}x{SIDE}, on {report.inputs}. "
-        "Median ms per image. A ratio is the peer's time over ommat's: above 1, ommat is faster.",
+        "Median ms per image. A ratio is the column's time over ommat's: above 1, ommat is faster.",
         _times_table(report.cells),
     ]
     if any(peer.past_isa for peer in peers):

@@ -3,7 +3,8 @@
 from . import ncnn, ommat, onnxruntime, openvino, pytorch
 
 PYTORCH = pytorch.ENGINE
-OMMAT = {"f32": ommat.ENGINE, "bf16": ommat.ENGINE, "int8": ommat.INT8}
+# Ratios are to the first.
+OMMAT = {"f32": [ommat.ENGINE], "bf16": [ommat.ENGINE], "int8": ommat.INT8}
 PEERS = {
     "f32": [onnxruntime.ENGINE, openvino.ENGINE, PYTORCH, ncnn.ENGINE],
     "bf16": [openvino.ENGINE],

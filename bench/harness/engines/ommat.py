@@ -2,6 +2,7 @@
 
 import subprocess
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..plan import BenchError, Cell, Engine, Int8, Job, Network, Setting, Setup
@@ -19,13 +20,14 @@ def load(job: Job) -> Network:
     return Model(lib, job.model_file, threads=len(job.cpus), precision=precision).run
 
 
-def quantize(setup: Setup, source: Path, destination: Path) -> None:
+def quantize(setup: Setup, source: Path, destination: Path, full_range: bool = False) -> None:
     command: list[str | Path] = [setup.build_dir / "ommat", "quantize", source]
     command += ["--calibrate", setup.calibration_list, "--out", destination]
     command += [
         "--min-snr",
         "0",
     ]  # No layer stays in float for its noise, as none of a peer's does.
+    command += ["--full-range"] if full_range else []
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise BenchError(
@@ -34,4 +36,11 @@ def quantize(setup: Setup, source: Path, destination: Path) -> None:
 
 
 ENGINE = Engine("ommat", "ommat", settings, load)
-INT8 = replace(ENGINE, int8=Int8("", "ommat.safetensors", quantize))
+INT8 = [
+    replace(ENGINE, int8=Int8("", "ommat.safetensors", quantize, "8-bit, narrowed in fours")),
+    replace(
+        ENGINE,
+        title="ommat full-range",
+        int8=Int8("full-range", "ommat-full-range.safetensors", partial(quantize, full_range=True)),
+    ),
+]
