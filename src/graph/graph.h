@@ -39,7 +39,14 @@ static inline size_t om_value_bytes(const om_value *value) {
 om_value *om_value_retain(om_value *value, bool with_contents);
 void om_value_release(om_value *value, bool with_contents); /* NULL is allowed. */
 
-typedef enum om_activation { OM_ACTIVATION_NONE, OM_ACTIVATION_RELU } om_activation;
+typedef enum om_activation {
+    OM_ACTIVATION_NONE,
+    OM_ACTIVATION_RELU,
+    OM_ACTIVATION_RELU6,
+    OM_ACTIVATION_HARD_SIGMOID,
+    OM_ACTIVATION_HARD_SWISH,
+    OM_ACTIVATIONS,
+} om_activation;
 
 struct om_node {
     const om_op *op;

@@ -50,6 +50,9 @@ extern const om_op om_op_relu6, om_op_hard_sigmoid, om_op_hard_swish;
 extern const om_op om_op_sqrt, om_op_rsqrt, om_op_exp, om_op_expm1, om_op_log, om_op_log1p,
     om_op_tanh, om_op_sigmoid, om_op_erf;
 
+/* The op that each om_activation stands for; NULL for none. */
+extern const om_op *const om_activation_ops[OM_ACTIVATIONS];
+
 /* The ops that are not public. */
 om_value *om_scale_shift(om_context *ctx, om_value *x, om_value *centre, om_value *scale,
                          om_value *shift);

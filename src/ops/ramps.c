@@ -70,3 +70,10 @@ const om_op om_op_hard_swish = {
 om_value *om_hard_swish(om_context *ctx, om_value *x) {
     return om_bind(ctx, &(om_node){.op = &om_op_hard_swish, .in = {x}});
 }
+
+const om_op *const om_activation_ops[OM_ACTIVATIONS] = {
+    [OM_ACTIVATION_RELU] = &om_op_relu,
+    [OM_ACTIVATION_RELU6] = &om_op_relu6,
+    [OM_ACTIVATION_HARD_SIGMOID] = &om_op_hard_sigmoid,
+    [OM_ACTIVATION_HARD_SWISH] = &om_op_hard_swish,
+};

@@ -37,6 +37,15 @@ om_status om_window_output(const om_window *window, om_pool_rounding rounding,
 /* One tap and no padding; the stride is free. */
 bool om_window_is_pointwise(const om_window *window);
 
+/* Pointwise, at stride 1. */
+static inline bool om_window_is_identity(const om_window *window) {
+    bool strides = false;
+    for (int axis = 0; axis < window->rank; axis++) {
+        strides = strides || window->axes[axis].stride > 1;
+    }
+    return !strides && om_window_is_pointwise(window);
+}
+
 /* The taps [first, end) of one window that fall on inputs [low, high). Tap 0 is at origin. */
 typedef struct om_tap_range {
     int64_t origin, first, end;

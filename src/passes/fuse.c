@@ -106,14 +106,14 @@ static om_status fuse_residual(const om_backend *backend, om_node *add) {
     return OM_OK;
 }
 
-static om_status fuse_activation(const om_backend *backend, om_node *relu) {
-    const om_node *producer = sole_producer(relu, 0);
+static om_status fuse_activation(const om_backend *backend, om_node *node, om_activation kind) {
+    const om_node *producer = sole_producer(node, 0);
     if (!producer) {
         return OM_OK;
     }
     om_node fused = *producer;
-    fused.activation = OM_ACTIVATION_RELU;
-    return backend->supports_fused(&fused) ? om_node_replace(relu, &fused) : OM_OK;
+    fused.activation = kind;
+    return backend->supports_fused(&fused) ? om_node_replace(node, &fused) : OM_OK;
 }
 
 static om_status fuse_product(om_node *add) {
@@ -151,8 +151,9 @@ om_status om_fuse(om_graph *graph, const om_backend *backend) {
         if (node->op == &om_op_add && backend->runs_loops) {
             OM_TRY(fuse_product(node));
         }
-        if (node->op == &om_op_relu) {
-            OM_TRY(fuse_activation(backend, node));
+        for (om_activation kind = 0; kind < OM_ACTIVATIONS; kind++) {
+            OM_TRY(node->op == om_activation_ops[kind] ? fuse_activation(backend, node, kind)
+                                                       : OM_OK);
         }
     }
     om_graph_prune(graph);

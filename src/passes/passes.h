@@ -25,6 +25,9 @@ om_status om_fuse(om_graph *graph, const om_backend *backend);
  * asked for, and a node of its own that writes it. */
 om_status om_choose_layouts(om_graph *graph, const om_backend *backend);
 
+/* A depthwise convolution of constant weights takes on the convolutions on either side of it. */
+om_status om_fuse_separable(om_graph *graph, const om_device *device);
+
 /* A derivative computes again what is cheap to compute, or most of what it reads if its tape
  * recomputes, so that it need not be kept. */
 om_status om_recompute(om_graph *graph);

@@ -5,6 +5,7 @@
 #include "ops/custom.h"
 #include "ops/integer.h"
 #include "ops/loop.h"
+#include "ops/separable.h"
 #include "runtime/function.h"
 
 #include <stdio.h>
@@ -25,17 +26,28 @@ static const char *side_of(const om_node *node) {
     return node->in[OM_CONV_SIDE_INPUT] ? side : "";
 }
 
+static const char *name_of(const om_step *step) {
+    const om_node *node = step->node;
+    if (node->op != &om_op_separable) {
+        return loop_of(step) ? loop_of(step)->summary : om_op_name(node);
+    }
+    const char *stages = node->in[OM_SEPARABLE_RESIDUAL]  ? "conv2d+depthwise+conv2d+add"
+                         : om_has_stage(node, OM_PROJECT) ? "conv2d+depthwise+conv2d"
+                                                          : "conv2d+depthwise";
+    return stages + (om_has_stage(node, OM_EXPAND) ? 0 : strlen("conv2d+"));
+}
+
 static void report_step(const om_step *step, double start_ms, double ms, om_profile_fn *report,
                         void *user) {
     const om_node *node = step->node;
     const om_loop *before = loop_of(step->prologue);
     const om_loop *after = loop_of(step->epilogue);
+    const om_op *activation = om_activation_ops[node->activation];
     char op[4 * OM_NAME_BYTES];
-    (void)snprintf(op, sizeof op, "%s%s%s%s%s%s%s%s", before ? before->summary : "",
-                   before ? "+" : "", loop_of(step) ? loop_of(step)->summary : om_op_name(node),
-                   side_of(node),
+    (void)snprintf(op, sizeof op, "%s%s%s%s%s%s%s%s%s", before ? before->summary : "",
+                   before ? "+" : "", name_of(step), side_of(node),
                    om_takes_residual(node) && node->in[OM_CONV_RESIDUAL] ? "+add" : "",
-                   node->activation == OM_ACTIVATION_RELU ? "+relu" : "", after ? "+" : "",
+                   activation ? "+" : "", activation ? activation->name : "", after ? "+" : "",
                    after ? after->summary : "");
     om_shape_text shape =
         om_shape_format(loop_of(step) ? &loop_of(step)->shape : &node->out->shape);

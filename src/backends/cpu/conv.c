@@ -27,7 +27,7 @@ om_conv_call om_conv_begin(const om_step *step, const om_operands *operands) {
                    .stride = plan->channels,
                    .bias = operands->in[OM_CONV_BIAS],
                    .residual = operands->in[OM_CONV_RESIDUAL],
-                   .relu = step->node->activation == OM_ACTIVATION_RELU},
+                   .activation = step->node->activation},
         .node = step->node,
         .operands = operands,
     };
@@ -89,12 +89,7 @@ static om_status pack_constants(const om_conv_plan *plan, const om_node *node, f
     }
     om_pack_weights(plan, node, in, packed, scratch);
     om_buffer_free(scratch, om_packing_scratch_bytes(plan));
-
-    /* Otherwise the model would be in memory twice, packed and as stored. */
-    const om_mapping *file = node->in[OM_CONV_FILTER]->tensor->mapping;
-    if (file) {
-        om_mapping_evict(file);
-    }
+    om_packing_done(node->in[OM_CONV_FILTER]);
     return OM_OK;
 }
 

@@ -80,6 +80,11 @@ bool om_plan_scatter(om_conv_plan *plan);
 bool om_plan_stem(om_conv_plan *plan);
 bool om_plan_depthwise(om_conv_plan *plan);
 
+/* Whether om_depthwise_lines has a kernel for the window, and that kernel. */
+bool om_suits_depthwise_lines(const om_window_axis *y, const om_window_axis *x);
+om_depthwise_lines_fn *om_depthwise_lines_for(const om_cpu_kernels *kernels,
+                                              const om_window_axis *axis);
+
 /* Every algorithm; NULL past the last. */
 const om_conv_algorithm *om_conv_algorithm_at(int index);
 

@@ -33,9 +33,7 @@ static inline live_taps live_taps_of(const om_window_axis *axis, int64_t spread,
     return (live_taps){0};
 }
 
-static void run_task(void *job, int64_t line, int thread) {
-    (void)thread;
-    const om_conv_call *call = job;
+static void run_pixels(const om_conv_call *call, int64_t line) {
     const om_conv_plan *plan = call->plan;
     const om_conv_source *in = &plan->input;
     const float *image = call->input + line / plan->height * in->height * in->width * in->channels;
@@ -62,6 +60,44 @@ static void run_task(void *job, int64_t line, int thread) {
         om_target target = om_target_at(&call->target, line * plan->width + x, 0);
         plan->kernels->depthwise_sums(&taps, &weights, &target);
     }
+}
+
+bool om_suits_depthwise_lines(const om_window_axis *y, const om_window_axis *x) {
+    int64_t padding =
+        om_max(om_max(y->pad_before, y->pad_after), om_max(x->pad_before, x->pad_after));
+    return (y->size == 3 || y->size == 5) && x->size == y->size && y->stride <= 2 &&
+           x->stride == y->stride && y->dilation == 1 && x->dilation == 1 && padding < y->size;
+}
+
+om_depthwise_lines_fn *om_depthwise_lines_for(const om_cpu_kernels *kernels,
+                                              const om_window_axis *axis) {
+    return kernels->depthwise_lines[axis->size == 5][axis->stride - 1];
+}
+
+static void run_task(void *job, int64_t line, int thread) {
+    (void)thread;
+    const om_conv_call *call = job;
+    const om_conv_plan *plan = call->plan;
+    const om_conv_source *in = &plan->input;
+    if (call->target.residual || om_conv_spreads(plan) ||
+        !om_suits_depthwise_lines(&in->y, &in->x)) {
+        run_pixels(call, line);
+        return;
+    }
+    om_depthwise_lines_for(plan->kernels, &in->y)(&(om_depthwise_lines){
+        .input = call->input + line / plan->height * in->height * in->width * in->channels,
+        .height = in->height,
+        .width = in->width,
+        .pixel_stride = in->channels,
+        .top = line % plan->height * in->y.stride - in->y.pad_before,
+        .left = -in->x.pad_before,
+        .lines = 1,
+        .columns = plan->width,
+        .channels = in->channels,
+        .weights = call->weights,
+        .panel_stride = plan->product.strip_floats,
+        .target = om_target_at(&call->target, line * plan->width, 0),
+    });
 }
 
 bool om_plan_depthwise(om_conv_plan *plan) {

@@ -26,14 +26,14 @@ typedef struct om_target {
     int64_t stride;        /* Between rows, in data and in residual. */
     const float *bias;     /* One for each column, or NULL. */
     const float *residual; /* May be data itself, or NULL. */
-    bool relu;
+    om_activation activation;
 } om_target;
 
 static inline om_target om_target_at(const om_target *target, int64_t row, int64_t column) {
     int64_t offset = row * target->stride + column;
     return (om_target){target->data + offset, target->stride,
                        target->bias ? target->bias + column : NULL,
-                       target->residual ? target->residual + offset : NULL, target->relu};
+                       target->residual ? target->residual + offset : NULL, target->activation};
 }
 
 /* A walk over memory that is needed later, fetched into cache while multiplying: one step for each
@@ -68,6 +68,19 @@ typedef struct om_gemm {
     const float *next_b; /* The next call's first. Each panel is fetched during the one before. */
     om_lookahead *lookahead;
 } om_gemm;
+
+/* target = a [rows, depth] * b [depth, columns], for at most a panel and a vector of columns. The
+ * rows of b are padded to whole vectors. */
+typedef struct om_narrow_product {
+    const float *a;
+    int64_t a_stride;
+    const int64_t *offsets; /* [depth] Where a row's elements are, or NULL if side by side. */
+    const float *b;
+    int64_t rows, depth, columns;
+    om_target target;
+    const float *next; /* Fetched meanwhile. */
+    int64_t next_floats;
+} om_narrow_product;
 
 /* Strassen's four sums of a matrix's quarters: A11 and A12 are the halves of its even rows, A21 and
  * A22 those of its odd rows, zero past the last. A12 and A22 are multiplied by balance.
@@ -146,12 +159,26 @@ typedef struct om_depthwise_weights {
     int64_t row_stride, column_stride, panel_stride;
 } om_depthwise_weights;
 
+/* Whole lines of a depthwise convolution. The target has no residual. */
+typedef struct om_depthwise_lines {
+    const float *input;
+    int64_t height, width, pixel_stride;
+    int64_t top, left;                /* The first window's corner, negative in the padding. */
+    int64_t lines, columns, channels; /* Of the target. */
+    const float *weights;             /* Panels of [taps, panel]. */
+    int64_t panel_stride;
+    om_target target;
+} om_depthwise_lines;
+
+typedef void om_depthwise_lines_fn(const om_depthwise_lines *args);
+
 typedef struct om_cpu_kernels {
     const char *isa;
     int lanes; /* Floats in a vector. */
     int panel; /* Columns of the register tile: 8, 16 or 64. */
 
     void (*gemm)(const om_gemm *args);
+    void (*narrow_product)(const om_narrow_product *args);
     void (*quarter_sums)(const om_quarter_sums *args);
     om_winograd_input_fn *winograd_input[OM_WINOGRAD_FORMS];
     void (*winograd_output[OM_WINOGRAD_FORMS])(const om_winograd_output *args);
@@ -175,6 +202,7 @@ typedef struct om_cpu_kernels {
 
     void (*depthwise_sums)(const om_taps *taps, const om_depthwise_weights *weights,
                            const om_target *target);
+    om_depthwise_lines_fn *depthwise_lines[2][2]; /* For 3x3 and 5x5, at stride 1 and 2. */
 
     void (*max_pool)(const om_taps *taps, float *out);
     void (*avg_pool)(const om_taps *taps, float divisor, float *out);

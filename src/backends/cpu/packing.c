@@ -297,3 +297,12 @@ void om_pack_weights(const om_conv_plan *plan, const om_node *node, const float 
     }
     om_parallel(plan->threads, task_count(plan), pack_task, &work);
 }
+
+void om_pack_columns(const om_value *stored, const om_value *scale, int64_t column, int64_t count,
+                     int64_t width, float *panel) {
+    filter from = filter_of(&(om_conv_plan){.groups = 1}, stored, stored->tensor->data, NULL, 0);
+    copy_columns(&from, from.data + column * from.column_stride, count, width, panel);
+    if (scale) {
+        scale_columns(&from, om_constant_floats(scale) + column, count, width, panel);
+    }
+}

@@ -36,6 +36,6 @@ typedef struct om_step_entry {
 
 extern const om_step_entry om_conv_steps[], om_discrete_steps[], om_loop_steps[], om_matmul_steps[],
     om_movement_steps[], om_pool_steps[], om_qconv_steps[], om_quantization_steps[],
-    om_softmax_steps[];
+    om_separable_steps[], om_softmax_steps[];
 
 #endif

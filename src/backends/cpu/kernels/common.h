@@ -22,6 +22,12 @@ INLINE void prefetch_lines_on(const float *at, uintptr_t lines) {
     __builtin_prefetch((const void *)((uintptr_t)at + lines * OM_CACHE_LINE));
 }
 
+INLINE void fetch(om_walk *walk) {
+    __builtin_prefetch((const void *)walk->address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+    walk->address += walk->step;
+    OPAQUE(walk->address);
+}
+
 /* count is at least 1, and may be more than a vector holds. */
 INLINE vec load_up_to(const float *from, int64_t count) {
     return count >= LANES ? vec_load(from) : vec_load_first(from, (int)count);
@@ -43,6 +49,32 @@ INLINE vec vec_hard_sigmoid(vec x) {
     return vec_relu6(x + vec_splat(3)) * vec_splat(1.0F / 6);
 }
 
+/* Applies an activation to value, in the loops that each starts. */
+#define ACTIVATE_EACH(activation, each, value)                                                     \
+    if ((activation) == OM_ACTIVATION_NONE) {                                                      \
+    } else if ((activation) == OM_ACTIVATION_RELU) {                                               \
+        each {                                                                                     \
+            (value) = vec_relu(value);                                                             \
+        }                                                                                          \
+    } else if ((activation) == OM_ACTIVATION_RELU6) {                                              \
+        each {                                                                                     \
+            (value) = vec_relu6(value);                                                            \
+        }                                                                                          \
+    } else if ((activation) == OM_ACTIVATION_HARD_SWISH) {                                         \
+        each {                                                                                     \
+            (value) *= vec_hard_sigmoid(value);                                                    \
+        }                                                                                          \
+    } else {                                                                                       \
+        each {                                                                                     \
+            (value) = vec_hard_sigmoid(value);                                                     \
+        }                                                                                          \
+    }
+
+INLINE vec activated(om_activation activation, vec x) {
+    ACTIVATE_EACH(activation, , x)
+    return x;
+}
+
 /* Writes up to count sums to a target, from this column of the row at this offset. */
 INLINE void finish(const om_target *target, int64_t row_offset, int64_t column, vec sum,
                    int64_t count) {
@@ -52,7 +84,7 @@ INLINE void finish(const om_target *target, int64_t row_offset, int64_t column, 
     if (target->residual) {
         sum += load_up_to(target->residual + row_offset + column, count);
     }
-    store_up_to(target->data + row_offset + column, target->relu ? vec_relu(sum) : sum, count);
+    store_up_to(target->data + row_offset + column, activated(target->activation, sum), count);
 }
 
 #endif

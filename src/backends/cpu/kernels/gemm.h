@@ -23,12 +23,6 @@ typedef struct walks {
     om_walk weights, other;
 } walks;
 
-INLINE void fetch(om_walk *walk) {
-    __builtin_prefetch((const void *)walk->address, 0, 2); // NOLINT(performance-no-int-to-ptr)
-    walk->address += walk->step;
-    OPAQUE(walk->address);
-}
-
 /* The rows' pointers stay at their ends, and one offset, which counts up to zero, walks them all.
  */
 typedef struct operands {
@@ -113,11 +107,7 @@ INLINE void store_tile(tile *t, int rows, const om_target *target, int64_t row) 
     if (target->residual) {
         add_rows(t, rows, target->residual + row * stride, stride);
     }
-    if (target->relu) {
-        FOR_TILE(rows, r, v) {
-            t->sum[r][v] = vec_relu(t->sum[r][v]);
-        }
-    }
+    ACTIVATE_EACH(target->activation, FOR_TILE(rows, r, v), t->sum[r][v])
     float *to = target->data + row * stride;
     UNROLL for (int r = 0; r < rows; r++) {
         to += r ? stride : 0;

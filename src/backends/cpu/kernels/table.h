@@ -4,9 +4,11 @@
 
 #include "backends/cpu/kernels/bands.h"
 #include "backends/cpu/kernels/depthwise.h"
+#include "backends/cpu/kernels/depthwise_lines.h"
 #include "backends/cpu/kernels/elements.h"
 #include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/kernels/machine.h"
+#include "backends/cpu/kernels/narrow.h"
 #include "backends/cpu/kernels/outer.h"
 #include "backends/cpu/kernels/peak.h"
 #include "backends/cpu/kernels/pool.h"
@@ -26,6 +28,9 @@
         .winograd_filter = winograd_filter, .winograd_taps = winograd_taps,                        \
         .outer_products = outer_products, .pack_bands = pack_bands,                                \
         .strassen_bands = strassen_bands, .winograd_filter_row = winograd_filter_row,              \
+        .narrow_product = narrow_product,                                                          \
+        .depthwise_lines = {{depthwise_3_by_1, depthwise_3_by_2},                                  \
+                            {depthwise_5_by_1, depthwise_5_by_2}},                                 \
         .depthwise_sums = depthwise_sums, .max_pool = max_pool, .avg_pool = avg_pool,              \
         .copy_rows = copy_rows, .scale_row = scale_row, .combine_rows = combine_rows,              \
         .softmax_row = softmax_row, .multiply_adds = multiply_adds, .elements = ELEMENT_KERNELS,   \

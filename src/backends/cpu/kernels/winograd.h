@@ -203,7 +203,7 @@ INLINE void output_vector(om_winograd_kind kind, int span, int outputs,
                 if (target->residual) {
                     sum += load_up_to(target->residual + at, count);
                 }
-                store_up_to(target->data + at, target->relu ? vec_relu(sum) : sum, count);
+                store_up_to(target->data + at, activated(target->activation, sum), count);
             }
         }
     }
