@@ -6,6 +6,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+extern const om_cpu_kernels emulated_avx512;
+extern const om_bf16_kernels emulated_bf16;
+
 const om_cpu_kernels *kernels_under_test(int index) {
 #ifdef __SANITIZE_THREAD__
     /* Threads are the drivers' business, so one instruction set will do. */
@@ -13,7 +16,6 @@ const om_cpu_kernels *kernels_under_test(int index) {
         return NULL;
     }
 #elif defined(TEST_EMULATED_AVX512)
-    extern const om_cpu_kernels emulated_avx512;
     if (om_cpu_available(0)->kernels != &om_kernels_avx512 && index-- == 0) {
         return &emulated_avx512;
     }
@@ -46,8 +48,6 @@ om_cpu_settings bf16_under_test(void) {
         return *own;
     }
 #ifdef TEST_EMULATED_AVX512
-    extern const om_cpu_kernels emulated_avx512;
-    extern const om_bf16_kernels emulated_bf16;
     return (om_cpu_settings){.kernels = &emulated_avx512, .bf16 = &emulated_bf16};
 #else
     skip();

@@ -15,7 +15,9 @@ static inline simde__m512i round_two(simde__m512 high, simde__m512 low) {
     simde__m512i_private result;
     for (int i = 0; i < 32; i++) {
         float rounded = om_round_to_bf16(i < 16 ? low[i] : high[i - 16]);
-        memcpy(&result.u16[i], (char *)&rounded + sizeof(uint16_t), sizeof(uint16_t));
+        uint32_t bits = 0;
+        memcpy(&bits, &rounded, sizeof bits);
+        result.u16[i] = (uint16_t)(bits >> 16);
     }
     return simde__m512i_from_private(result);
 }
