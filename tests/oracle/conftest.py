@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 def pytest_addoption(parser):
     parser.addoption("--side", type=int, default=96, help="of test_training.py's ResNet-50 inputs")
     parser.addoption("--fresh", action="store_true", help="test_training.py: untrained weights")
+    parser.addoption("--all-int8", action="store_true", help="test_quantize_agreement.py: in full")
 
 
 @pytest.fixture(scope="session")

@@ -25,6 +25,16 @@ static om_status spare_other_model(const om_path *path) {
                    path->text);
 }
 
+/* A config belongs to a float model, whose weights may be in a form that we do not read. */
+static om_status spare_folder(const char *folder) {
+    om_model_files present;
+    if (om_model_files_locate(folder, NULL, &present) == OM_OK) {
+        return spare_other_model(&present.weights);
+    }
+    OM_TRY(om_path_join(&present.config, folder, OM_CONFIG_FILE));
+    return om_path_exists(&present.config) ? spare_other_model(&present.config) : OM_OK;
+}
+
 /* Asks the nearest folder above file that exists. */
 static om_status check_writable(const om_path *file) {
     om_path above = *file;
@@ -53,10 +63,7 @@ om_status om_int8_destination(const char *path, om_path *file) {
     } else {
         OM_TRY(om_path_join(file, path, OM_WEIGHTS_FILE));
     }
-    om_model_files present;
-    if (is_folder && om_model_files_locate(path, NULL, &present) == OM_OK) {
-        OM_TRY(spare_other_model(&present.weights));
-    }
+    OM_TRY(is_folder ? spare_folder(path) : OM_OK);
     OM_TRY(om_path_exists(file) ? spare_other_model(file) : OM_OK);
     return check_writable(file);
 }

@@ -217,7 +217,7 @@ static bool gains_by_headroom(const rounding *self) {
     const om_qsettings *settings = &self->exact->settings;
     bool winograd = self->rows == 3 && self->columns == 3 && settings->stride[0] == 1 &&
                     settings->stride[1] == 1 && !settings->dilation[0] && !settings->dilation[1] &&
-                    self->inputs <= 256;
+                    self->inputs >= 32 && self->inputs <= 256;
     return !settings->groups && !winograd;
 }
 

@@ -1,0 +1,125 @@
+"""Stored int8 models. The file of version 1 has every kind of layer, and must always open."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from binding.model import Model
+from int8_file import Int8File
+from test_cli import assert_refused, lines
+
+VERSION_1 = Path(__file__).with_name("int8_version_1.safetensors")
+
+
+@pytest.mark.parametrize("device", ["cpu", "reference"])
+@pytest.mark.parametrize("shape", [(1, 3, 24, 24), (5, 3, 17, 38)])
+def test_version_1_computes_what_the_manual_says(lib, device, shape):
+    images = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    file = Int8File(VERSION_1)
+    step = file.layers[-2]["scale"] * file.weight(len(file.layers) - 1).abs().max()
+    logits = Model(lib, VERSION_1, device=device).run(images.numpy())
+    # A value at a tie may round either way, and so move a logit by one step.
+    np.testing.assert_allclose(logits, file.outputs(images)[-1], rtol=0, atol=float(step))
+
+
+def test_version_1_has_its_labels_and_preprocessing(ommat, lib):
+    (info,) = lines(ommat("info", VERSION_1, "--json"))
+    assert (info["architecture"], info["precision"]) == ("every_layer", "int8")
+    assert info["inputs"][0]["shape"] == [None, 3, 24, 24]
+    assert "short side to 27 (bilinear)" in info["preprocessing"]
+    assert "mean 0.5 0.4 0.3, std 0.25 0.25 0.5" in info["preprocessing"]
+    assert Model(lib, VERSION_1).label(2) == "émeu"
+
+
+@pytest.mark.parametrize(
+    ("index", "key", "value", "words"),
+    [
+        (1, "scale", 0, "stem"),
+        (1, "scale", -1, "stem"),
+        (1, "scale", 1e39, "stem"),
+        (1, "scale", 1e-40, "stem"),
+        (1, "scale", None, "stem has no scale"),
+        (1, "zero_point", 256, "stem"),
+        (1, "name", "x" * 48, "layer 1"),
+        (1, "op", "input", "first layer"),
+        (1, "op", "attention", "attention"),
+        (1, "activation", "mish", "mish"),
+        (1, "from_the_future", 1, "from_the_future"),
+        (1, "stride", [2, -1], "stride"),
+        (1, "stride", [2], "stride"),
+        (1, "int8", False, "1.weight"),
+        (3, "inputs", [3], "earlier"),
+        (3, "inputs", [-1], "earlier"),
+        (3, "inputs", [], "inputs"),
+        (3, "groups", 3, "depthwise"),
+        (3, "padding", [2**31 - 1] * 4, "padding"),
+        (12, "axis", 7, "join"),
+        (14, "op", "activate", "head"),
+    ],
+)
+def test_damaged_layer(ommat, tmp_path, index, key, value, words):
+    file = Int8File(VERSION_1)
+    file.layers[index][key] = value
+    path = file.save(tmp_path / "damaged.safetensors")
+    assert_refused(ommat("info", path), 1, path, words)
+
+
+@pytest.mark.parametrize(
+    ("name", "tensor"),
+    [
+        ("1.weight_scale", torch.zeros(8)),
+        ("1.weight_scale", torch.full([8], torch.nan)),
+        ("1.weight_scale", torch.ones(7)),
+        ("1.bias", torch.full([8], torch.inf)),
+        ("1.weight", torch.zeros(8, 3, 3, 3, dtype=torch.uint8)),
+        ("1.weight", torch.zeros(8, 27, dtype=torch.int8)),
+        ("1.weight", torch.zeros(8, 4, 3, 3, dtype=torch.int8)),
+        ("1.bias", None),
+    ],
+)
+def test_damaged_tensor(ommat, tmp_path, name, tensor):
+    file = Int8File(VERSION_1)
+    file.tensors = {k: v for k, v in (file.tensors | {name: tensor}).items() if v is not None}
+    assert_refused(ommat("info", file.save(tmp_path / "damaged.safetensors")), 1, "stem")
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "words"),
+    [
+        ("layers", [], "0 layers"),
+        ("layers", [{}] * 4097, "4096"),
+        ("layers", Int8File(VERSION_1).layers[:3], "logits"),
+        ("pretrained_cfg", {"input_size": [2, 24, 24]}, "input_size"),
+        ("label_names", ["one"], "3 classes"),
+        ("architecture", None, "architecture"),
+    ],
+)
+def test_damaged_config(ommat, tmp_path, key, value, words):
+    file = Int8File(VERSION_1)
+    file.config[key] = value
+    assert_refused(ommat("info", file.save(tmp_path / "damaged.safetensors")), 1, words)
+
+
+def test_later_version(ommat, tmp_path):
+    file = Int8File(VERSION_1)
+    file.version = "2"
+    assert_refused(ommat("info", file.save(tmp_path / "later.safetensors")), 1, "version 1")
+
+
+def test_sums_that_could_overflow(ommat, tmp_path):
+    file = Int8File(VERSION_1)
+    file.config["pretrained_cfg"]["input_size"] = [3, 160, 160]
+    file.layers[1:] = file.layers[-2:]
+    file.layers[1]["inputs"], file.layers[2]["inputs"] = [0], [1]
+    weight = torch.full((3, 3 * 160 * 160), 127, dtype=torch.int8)
+    file.tensors = {"2.weight": weight, "2.weight_scale": torch.ones(3), "2.bias": torch.ones(3)}
+    assert_refused(ommat("bench", file.save(tmp_path / "wide.safetensors")), 1, "head", "overflow")
+
+
+def test_a_config_beside_it_is_not_its_own(ommat, tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"id2label": {"0": "other"}}))
+    path = Int8File(VERSION_1).save(tmp_path / "int8.safetensors")
+    assert lines(ommat("info", path, "--json"))[0]["outputs"][0]["shape"] == [None, 3]
