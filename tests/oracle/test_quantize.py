@@ -135,9 +135,11 @@ def test_mobilenets(ommat, lib, quantize, photos, tmp_path, architecture):
     assert snr(Model(lib, tmp_path / "int8").run(model.images), model.logits) > 20
     steps = lines(ommat("profile", tmp_path / "int8", "--json", "--runs", 1))
     assert not any(step["op"].startswith(("conv2d", "dense")) for step in steps)
-    odd_size = model.images[:, :, :45, :51]
-    expected = Model(lib, tmp_path).run(odd_size)
-    assert snr(Model(lib, tmp_path / "int8").run(odd_size), expected) > 20
+
+    quantize("--keep-float", "*", "--no-equalization", "--size", 33, source=tmp_path)
+    images = model.images[:3, :, :45, :52]
+    expected = Model(lib, tmp_path).run(images)
+    np.testing.assert_allclose(Model(lib, tmp_path / "int8").run(images), expected, atol=1e-4)
 
 
 def test_devices_and_runs_give_the_same(lib, model, int8, quantize, tmp_path):

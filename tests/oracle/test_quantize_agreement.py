@@ -5,6 +5,7 @@ model, as PyTorch exports it.
 --all-int8 adds the ResNet-50s and ONNX Runtime's other settings; -s shows the figures.
 """
 
+import contextlib
 import warnings
 
 import numpy as np
@@ -70,18 +71,19 @@ def their_logits(source, calibration, scored, everything):
     for method in [CalibrationMethod.MinMax, CalibrationMethod.Percentile][: 1 + everything]:
         for name, weights in list(WEIGHTS.items())[: 1 + everything]:
             path = source.with_name("theirs.onnx")
-            quantization.quantize_static(
-                source,
-                path,
-                Images(calibration),
-                quant_format=quantization.QuantFormat.QDQ,
-                per_channel=True,
-                activation_type=QuantType.QUInt8,
-                calibrate_method=method,
-                calibration_cache_path=source.with_name(f"{method.name}.json"),
-                extra_options={"CalibStridedMinMax": 5},
-                **weights,
-            )
+            with contextlib.redirect_stdout(None):
+                quantization.quantize_static(
+                    source,
+                    path,
+                    Images(calibration),
+                    quant_format=quantization.QuantFormat.QDQ,
+                    per_channel=True,
+                    activation_type=QuantType.QUInt8,
+                    calibrate_method=method,
+                    calibration_cache_path=source.with_name(f"{method.name}.json"),
+                    extra_options={"CalibStridedMinMax": 5},
+                    **weights,
+                )
             yield f"ONNX Runtime, {method.name}, {name}", run_onnx(path, scored)
 
 
@@ -105,8 +107,9 @@ def test_agreement(request, ommat, lib, hub_model, shared_data, tmp_path, model_
     folder = hub_model(model_id)
     lines = (shared_data / "photos.txt").read_text().splitlines()
     (tmp_path / "odd.txt").write_text("\n".join(lines[0::2]))
-    data = ["--calibrate", tmp_path / "odd.txt", "--root", shared_data]
-    result = ommat("quantize", folder, *data, "--out", tmp_path / "int8")
+    (tmp_path / "one.txt").write_text(lines[0])  # Its own comparison is not what is judged.
+    data = ["--calibrate", tmp_path / "odd.txt", "--val", tmp_path / "one.txt"]
+    result = ommat("quantize", folder, *data, "--root", shared_data, "--out", tmp_path / "int8")
     assert result.returncode == 0, result.stderr
     assert "stays in float" not in result.stderr
 

@@ -59,10 +59,9 @@ static void tell(const om_draft *draft, bool good_enough, const om_quantize_opti
 
 static om_status make_net(om_draft *draft, const om_sampling *sampling,
                           const om_quantize_options *options, om_qnet *net) {
-    const om_model_info *info = &sampling->model->info;
-    /* With two images, no other axis can be taken for the batch's. */
-    OM_TRY(om_lift(sampling->model->function,
-                   &OM_SHAPE(2, info->channels, info->height, info->width), &draft->exact));
+    const om_model *model = sampling->model;
+    /* A model takes any size. At this one no axis passes for the batch's, and SAME shows. */
+    OM_TRY(om_lift(model->function, &OM_SHAPE(2, model->info.channels, 512, 512), &draft->exact));
     OM_TRY(om_check_globs(&draft->exact, options));
     OM_TRY(options->no_equalization ? OM_OK : om_equalize(&draft->exact, sampling, &draft->device));
     OM_TRY(om_observe(&draft->exact, sampling, &draft->device, &draft->seen));
