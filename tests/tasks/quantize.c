@@ -54,7 +54,6 @@ static void refusals_leave_nothing(void **state) {
     om_model *model = load("model.safetensors", 1);
     om_model *made = NULL;
     const om_quantize_options *const wrong[] = {
-        OM_QUANTIZATION(.reserved = 1),
         OM_QUANTIZATION(.samples = -1),
         OM_QUANTIZATION(.calibration = (om_calibration)4), /* NOLINT(*EnumCastOutOfRange) */
         OM_QUANTIZATION(.percentile = 99),
@@ -66,6 +65,8 @@ static void refusals_leave_nothing(void **state) {
     for (int i = 0; wrong[i]; i++) {
         assert_int_equal(om_model_quantize(model, data, "out", wrong[i], &made), OM_ERROR_ARGUMENT);
     }
+    assert_int_equal(om_model_quantize(model, data, "out", OM_QUANTIZATION(.reserved = 1), &made),
+                     OM_ERROR_UNSUPPORTED);
     char *const activities[] = {"equalizing", "calibrating", "trying layers", NULL};
     for (int i = 0; activities[i]; i++) {
         assert_fails(om_model_quantize(model, data, "out",
