@@ -215,7 +215,9 @@ static void random_shapes(void **state) {
             compare(&c, om_qconv_algorithm_at(a), &d, runs);
         }
         for (int i = 0; int8_under_test(i); i++) {
-            assert_in_range(runs[i], SEEDS / 4, SEEDS);
+            bool exists = om_qconv_algorithm_at(a) != &om_qconv_pairs ||
+                          int8_under_test(i)->conv.needs_headroom;
+            assert_in_range(runs[i], exists ? SEEDS / 4 : 0, SEEDS);
         }
     }
 }

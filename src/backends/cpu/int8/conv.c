@@ -7,8 +7,8 @@
 
 #include <stdio.h>
 
-static const om_qconv_algorithm *const algorithms[] = {&om_qconv_bytes, &om_qconv_words,
-                                                       &om_qconv_winograd, &om_qconv_depthwise};
+static const om_qconv_algorithm *const algorithms[] = {
+    &om_qconv_bytes, &om_qconv_pairs, &om_qconv_words, &om_qconv_winograd, &om_qconv_depthwise};
 
 const om_qconv_algorithm *om_qconv_algorithm_at(int index) {
     return (size_t)index < OM_COUNT(algorithms) ? algorithms[index] : NULL;

@@ -36,11 +36,19 @@ static inline om_qconv_target om_qconv_target_at(const om_qconv_target *target, 
  * 4 bytes], aligned to a vector. Those 4 bytes are 4 weights, or 2 in a product of 16-bit words. */
 enum { OM_QGEMM_DEPTH = 8 };
 
+/* A product by pairs needs only that no two neighbouring weights can overflow 16 bits. What would,
+ * is moved to spare rows of the panel, and this list, after room for those, says whose they are. */
+typedef struct om_spare_rows {
+    int32_t count;
+    int32_t offsets[]; /* In a row of a. */
+} om_spare_rows;
+
 typedef struct om_qgemm {
     const uint8_t *a;
     int64_t a_stride, rows, depth, columns;
     const int8_t *b;
-    const int8_t *next_b; /* Prefetched during the last panel. */
+    int64_t panel_bytes, spare_offset; /* From a panel to the next, and to its om_spare_rows. */
+    const int8_t *next_b;              /* Prefetched during the last panel. */
     om_qconv_target target;
 } om_qgemm;
 
@@ -63,11 +71,12 @@ typedef struct om_qdepthwise {
 
 typedef struct om_qconv_kernels {
     int tile_rows, panel;
-    int byte_bias;                   /* What the product of bytes takes from each activation. */
-    bool needs_headroom;             /* That product is exact only under om_has_headroom. */
-    double byte_cycles, word_cycles; /* To multiply 4 bytes of a by one vector of b. */
+    int byte_bias;       /* What the product of bytes takes from each activation. */
+    bool needs_headroom; /* That product is exact only under om_has_headroom. */
+    double byte_cycles, pair_cycles, word_cycles; /* To multiply 4 bytes of a by one vector of b. */
 
     void (*byte_product)(const om_qgemm *args);
+    void (*pair_product)(const om_qgemm *args); /* NULL unless needs_headroom. */
     void (*word_product)(const om_qgemm *args);
 
     void (*widen)(int16_t *to, const uint8_t *from, int64_t count);

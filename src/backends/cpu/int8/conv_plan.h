@@ -4,6 +4,7 @@
 
 #include "backends/cpu/conv_plan.h"
 #include "backends/cpu/int8/kernels.h"
+#include "ops/headroom.h"
 
 typedef struct om_qconv_plan om_qconv_plan;
 
@@ -17,7 +18,7 @@ typedef struct om_qconv_algorithm {
     void (*run_task)(void *call, int64_t task, int thread);
 } om_qconv_algorithm;
 
-extern const om_qconv_algorithm om_qconv_bytes, om_qconv_words, om_qconv_winograd,
+extern const om_qconv_algorithm om_qconv_bytes, om_qconv_pairs, om_qconv_words, om_qconv_winograd,
     om_qconv_depthwise;
 
 struct om_qconv_plan {
@@ -32,6 +33,8 @@ struct om_qconv_plan {
     int64_t depth; /* A merged group's taps and channels, rounded up to OM_QGEMM_DEPTH. */
 
     bool has_headroom, tame;
+    int64_t crowded_pairs,
+        spare_rows;      /* See om_pair_is_crowded: in all, and the most in a panel. */
     int64_t largest_sum; /* In magnitude, of any input. */
 
     const om_qconv_algorithm *algorithm;
@@ -50,6 +53,11 @@ typedef struct om_qconv_call {
     om_qconv_target target;
     const om_operands *operands;
 } om_qconv_call;
+
+/* Whether the products of two neighbouring weights can overflow 16 bits. */
+static inline bool om_pair_is_crowded(const int8_t *pair) {
+    return abs(pair[0] + pair[1]) > OM_HEADROOM;
+}
 
 /* Every algorithm; NULL past the last. */
 const om_qconv_algorithm *om_qconv_algorithm_at(int index);

@@ -2,10 +2,9 @@
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "ops/headroom.h"
 
 typedef struct summary {
-    int32_t positive, negative;
+    int32_t positive, negative, crowded_pairs;
     bool has_headroom;
 } summary;
 
@@ -44,6 +43,9 @@ static summary summarize(const om_qconv_plan *plan, const int8_t *row) {
     for (int64_t i = 0; i < plan->depth; i++) {
         found.positive += row[i] > 0 ? row[i] : 0;
         found.negative -= row[i] < 0 ? row[i] : 0;
+    }
+    for (int64_t i = 0; !found.has_headroom && i < plan->depth; i += 2) {
+        found.crowded_pairs += om_pair_is_crowded(row + i);
     }
     return found;
 }
@@ -89,6 +91,7 @@ om_status om_qconv_survey(om_qconv_plan *plan, const om_node *node, int32_t *wei
     om_status status = work.summaries ? visit_channels(&work) : OM_ERROR_MEMORY;
     int64_t below = plan->input_zero;
     int64_t above = UINT8_MAX - below;
+    int64_t crowded_in_panel = 0;
     plan->has_headroom = true;
     plan->tame = node->out->dtype == OM_U8;
     for (int64_t c = 0; status == OM_OK && c < plan->channels; c++) {
@@ -98,6 +101,10 @@ om_status om_qconv_survey(om_qconv_plan *plan, const om_node *node, int32_t *wei
         weight_sums[c] = found->positive - found->negative;
         plan->largest_sum = om_max(plan->largest_sum, largest);
         plan->has_headroom = plan->has_headroom && found->has_headroom;
+        crowded_in_panel =
+            (c % plan->kernels->conv.panel ? crowded_in_panel : 0) + found->crowded_pairs;
+        plan->crowded_pairs += found->crowded_pairs;
+        plan->spare_rows = om_max(plan->spare_rows, om_min(crowded_in_panel, plan->depth / 4));
         plan->tame = plan->tame && is_tame(node, c, largest);
     }
     om_free(work.summaries);

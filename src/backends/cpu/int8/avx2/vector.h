@@ -27,7 +27,8 @@ enum {
     NEEDS_HEADROOM = 1
 };
 #define BYTE_CYCLES 0.9
-#define WORD_CYCLES 0.72
+#define PAIR_CYCLES 1.1
+#define WORD_CYCLES 0.75
 #endif
 
 #include "backends/cpu/int8/types.h"
@@ -125,8 +126,17 @@ INLINE void dot_words(ivec *sums, int vectors, const uint8_t *a, const int8_t *b
     }
 }
 
-/* Four products share each 16-bit sum: five instructions for eight bytes, where the usual sequence,
- * which saturates, takes six. */
+INLINE void dot_pairs(ivec *sums, int vectors, const uint8_t *a, const int8_t *b) {
+    ivec quad = splat_four_bytes(a);
+    UNROLL for (int v = 0; v < vectors; v++) {
+        ivec products;
+        MAKE("vpmaddubsw", products, quad, ((const ivec *)b)[v]);
+        APPLY("vpmaddwd", products, _mm256_set1_epi16(1));
+        APPLY("vpaddd", sums[v], products);
+    }
+}
+
+/* Four products share each 16-bit sum: five instructions for eight bytes, where pairs take six. */
 INLINE void dot_bytes(ivec *sums, int vectors, const uint8_t *a, const int8_t *b) {
     const ivec *weights = (const ivec *)b;
     ivec short_sums[TILE_VECTORS];

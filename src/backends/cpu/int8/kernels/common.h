@@ -11,6 +11,7 @@
  *   fvec_add_product: sum + a * b, fused or not, for whole numbers that need no rounding
  *   dot_bytes: to each of a row's sums, the products of DOT_BYTES activations, less BYTE_BIAS, with
  * that column's weights in a panel, wrapping; dot_words: likewise for two 16-bit words
+ *   with NEEDS_HEADROOM, dot_pairs and PAIR_CYCLES: likewise for four bytes
  *   TILE_ROWS, TILE_VECTORS, NEEDS_HEADROOM, BYTE_CYCLES, WORD_CYCLES: see conv_kernels.h */
 #ifndef OM_BACKENDS_CPU_INT8_KERNELS_COMMON_H
 #define OM_BACKENDS_CPU_INT8_KERNELS_COMMON_H

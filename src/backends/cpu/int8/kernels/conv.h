@@ -8,7 +8,8 @@
 #define CONV_KERNELS                                                                               \
     {                                                                                              \
         .tile_rows = TILE_ROWS, .panel = PANEL, .byte_bias = BYTE_BIAS,                            \
-        .needs_headroom = NEEDS_HEADROOM, .byte_cycles = BYTE_CYCLES, .word_cycles = WORD_CYCLES,  \
+        .needs_headroom = NEEDS_HEADROOM, .byte_cycles = BYTE_CYCLES, .pair_cycles = PAIR_CYCLES,  \
+        .pair_product = NEEDS_HEADROOM ? pair_product : NULL, .word_cycles = WORD_CYCLES,          \
         .byte_product = byte_product, .word_product = word_product, .widen = widen,                \
         .winograd_input = winograd_input, .winograd_products = winograd_products,                  \
         .winograd_output = winograd_output, .depthwise_input = depthwise_input,                    \

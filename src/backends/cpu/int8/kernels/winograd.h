@@ -56,7 +56,7 @@ INLINE void slot_tile(int rows, const om_qgemm *args, const uint8_t *a, const in
     UNROLL for (int i = 0; i < rows * TILE_VECTORS; i++) {
         sums[i] = ivec_splat(0);
     }
-    multiply_tile(sums, rows, TILE_VECTORS, true, a, args->a_stride, b, args->depth, ahead);
+    multiply_tile(sums, rows, TILE_VECTORS, OF_WORDS, a, args->a_stride, b, args->depth, ahead);
     UNROLL for (int64_t i = 0; i < (int64_t)rows * TILE_VECTORS; i++) {
         ivec_store(to + i / TILE_VECTORS * OM_QWINOGRAD_SLOTS * PANEL + i % TILE_VECTORS * LANES,
                    sums[i]);
@@ -66,7 +66,7 @@ INLINE void slot_tile(int rows, const om_qgemm *args, const uint8_t *a, const in
 static void winograd_products(const om_qgemm *args, int64_t slot_bytes, int32_t *sums) {
     const int64_t row_sums = (int64_t)OM_QWINOGRAD_SLOTS * PANEL;
     int64_t panel_bytes = args->depth * PANEL;
-    walk ahead = {.step = walk_step(args->rows)};
+    walk ahead = {.step = walk_step(args->rows, panel_bytes, args->depth)};
     for (int64_t slot = 0; slot < OM_QWINOGRAD_SLOTS; slot++) {
         const uint8_t *a = args->a + slot * slot_bytes;
         const int8_t *b = args->b + slot * panel_bytes;
