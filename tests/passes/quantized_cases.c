@@ -239,7 +239,7 @@ static om_pool2d_options draw_pool(dice *d, const om_value *x) {
         int64_t length = x->shape.dims[OM_H + axis];
         options.window[axis] = roll(d, 1, om_min(length, 4));
         options.stride[axis] = roll(d, 1, 3);
-        options.dilation[axis] = 2 * options.window[axis] <= length ? roll(d, 1, 2) : 1;
+        options.dilation[axis] = options.window[axis] <= length / 2 ? roll(d, 1, 2) : 1;
         options.padding[axis] = roll(d, 0, options.window[axis] / 2);
         options.padding[2 + axis] = roll(d, 0, options.window[axis] / 2);
         options.rounding = roll(d, 0, 1) ? OM_POOL_FLOOR : OM_POOL_CEIL_DROP;

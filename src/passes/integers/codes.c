@@ -71,7 +71,7 @@ static clamp clamp_by_where(const om_node *where) {
 }
 
 static clamp clamp_of(const om_value *value) {
-    const om_node *node = value->producer;
+    const om_node *node = value ? value->producer : NULL;
     const om_op *op = node ? node->op : NULL;
     if (op == &om_op_relu || op == &om_op_relu6) {
         return (clamp){node->in[0], 1, 0, op == &om_op_relu ? INFINITY : 6};
@@ -92,7 +92,7 @@ static void narrow(om_outlet *outlet, const om_node *quantize, clamp inner) {
     int32_t low = byte_within(outlet, quantize, inner.low);
     outlet->high = byte_within(outlet, quantize, inner.high);
     outlet->low = low;
-    outlet->value = inner.x->uses == inner.reads ? inner.x : NULL;
+    outlet->value = inner.x && inner.x->uses == inner.reads ? inner.x : NULL;
 }
 
 om_outlet om_byte_outlet(const om_node *quantize) {
@@ -102,10 +102,10 @@ om_outlet om_byte_outlet(const om_node *quantize) {
     }
     om_outlet outlet = {quantize->in[OM_QUANT_INPUT], OM_U8, 1.0 / om_scale_at(quantize, 0),
                         om_zero_at(quantize, 0),      0,     UINT8_MAX};
-    while (outlet.value && clamp_of(outlet.value).x) {
-        narrow(&outlet, quantize, clamp_of(outlet.value));
+    for (clamp inner = clamp_of(outlet.value); inner.x; inner = clamp_of(outlet.value)) {
+        narrow(&outlet, quantize, inner);
     }
-    const om_node *ramp = om_made_by(outlet.value, &om_op_hard_sigmoid);
+    const om_node *ramp = outlet.value ? om_made_by(outlet.value, &om_op_hard_sigmoid) : NULL;
     if (ramp) {
         narrow(&outlet, quantize, (clamp){ramp->in[0], 1, 0, 1});
         outlet.shift += outlet.gain / 2;

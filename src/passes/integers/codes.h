@@ -4,9 +4,9 @@
 
 #include "ops/quantization.h"
 
-/* The node behind value, if it is of this op. value may be NULL. */
+/* The node behind value, if it is of this op. */
 static inline om_node *om_made_by(const om_value *value, const om_op *op) {
-    return value && value->producer && value->producer->op == op ? value->producer : NULL;
+    return value->producer && value->producer->op == op ? value->producer : NULL;
 }
 
 /* A node of another op on one input, under model's name. */

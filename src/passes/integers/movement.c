@@ -44,14 +44,15 @@ om_status om_sink_conversion(om_graph *graph, int position) {
         node->op != &om_op_concat && !is_max_pool_of_inputs(node)) {
         return OM_OK;
     }
+    const om_value *first = node->in[0];
     om_node picking = on_bytes(node);
-    for (int i = 0; i < OM_MAX_OP_INPUTS && node->in[i]; i++) {
-        if (!are_converted_alike(node->in[0], node->in[i])) {
+    for (int i = 0; i < OM_MAX_OP_INPUTS && (i == 0 || node->in[i]); i++) {
+        if (!are_converted_alike(first, node->in[i])) {
             return OM_OK;
         }
         picking.in[i] = node->in[i]->producer->in[0];
     }
-    om_node conversion = *node->in[0]->producer;
+    om_node conversion = *first->producer;
     conversion.sweep = node->sweep;
     om_value like = {.shape = node->out->shape, .dtype = conversion.in[0]->dtype};
     conversion.in[0] = om_graph_insert(graph, position, &picking, &like);

@@ -20,7 +20,8 @@ static const tabulated *table_of(tabulated *tables, om_value *value) {
     if (!table->source && om_dtype_is_byte(value->dtype) && !value->tensor) {
         table->source = value;
         for (int bits = 0; bits < BYTES; bits++) {
-            table->numbers[bits] = (float)om_number_at(&(uint8_t){(uint8_t)bits}, value->dtype, 0);
+            table->numbers[bits] =
+                (float)(value->dtype == OM_I8 && bits > INT8_MAX ? bits - BYTES : bits);
         }
     }
     return table;
