@@ -174,7 +174,9 @@ def test_other_commands_take_it(ommat, int8, model, photos, tmp_path):
         assert ", int8, " in ommat("bench", int8.path, "--runs", 1, *flags).stdout
 
     files = sorted(photos.iterdir())
-    labels = [line["top"][0]["index"] for line in lines(ommat("classify", int8.path, *files, "--json"))]
+    labels = [
+        line["top"][0]["index"] for line in lines(ommat("classify", int8.path, *files, "--json"))
+    ]
     listed = tmp_path / "list.txt"
     listed.write_text("".join(f"{f} {label}\n" for f, label in zip(files, labels, strict=True)))
     assert report_of(ommat("eval", int8.path, "--data", listed, "--json"))["top1"] == 1
