@@ -25,7 +25,7 @@ static void trace_conv(om_context *ctx, om_value *const *in, om_value **out, voi
         om_shape shape = OM_SHAPE(dims[0], dims[1], dims[2], dims[3]);
         y = om_add(ctx, om_relu(ctx, random_constant(ctx, &d, shape, -1, 1)), y);
     }
-    y = c->relu ? om_relu(ctx, y) : y;
+    y = c->relu ? random_activation(ctx, &d, y) : y;
     out[0] = c->residual ? om_max_pool2d(ctx, y, OM_POOL2D(.window = {1, 1})) : y;
 }
 

@@ -66,6 +66,12 @@ conv_case draw_case(dice *d, const om_conv_algorithm *algorithm) {
     return c;
 }
 
+om_value *random_activation(om_context *ctx, dice *d, om_value *x) {
+    static om_value *(*const activations[])(om_context *, om_value *) = {
+        om_relu, om_relu6, om_hard_sigmoid, om_hard_swish};
+    return activations[roll(d, 0, OM_COUNT(activations) - 1)](ctx, x);
+}
+
 int instruction_set_count(void) {
     int count = 0;
     while (kernels_under_test(count)) {

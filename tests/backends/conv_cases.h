@@ -27,6 +27,9 @@ conv_case draw_case(dice *d, const om_conv_algorithm *algorithm);
 /* Empty tensors and extreme windows; NULL past the last. */
 const conv_case *degenerate_case(size_t index);
 
+/* One of those that a convolution can take on. */
+om_value *random_activation(om_context *ctx, dice *d, om_value *x);
+
 int instruction_set_count(void);
 
 #endif

@@ -14,8 +14,6 @@ typedef struct block {
 
 static om_value *layer(om_context *ctx, dice *d, om_value *x, om_shape filter,
                        const om_conv2d_options *options, bool residual) {
-    static om_value *(*const activations[])(om_context *, om_value *) = {
-        NULL, om_relu, om_relu6, om_hard_sigmoid, om_hard_swish};
     /* Results then spread over both ends of each activation's ramp. */
     float bound = 4 / sqrtf((float)om_shape_product(&filter, 1, 4));
     om_value *w = random_constant(ctx, d, filter, -bound, bound);
@@ -26,8 +24,7 @@ static om_value *layer(om_context *ctx, dice *d, om_value *x, om_shape filter,
     if (residual) {
         y = om_add(ctx, y, random_constant(ctx, d, y->shape, -1, 1));
     }
-    int activation = roll(d, 0, OM_COUNT(activations) - 1);
-    return activation ? activations[activation](ctx, y) : y;
+    return roll(d, 0, 4) ? random_activation(ctx, d, y) : y;
 }
 
 static void trace_block(om_context *ctx, om_value *const *in, om_value **out, void *user) {
@@ -99,7 +96,7 @@ static void large_blocks(void **state) {
     (void)state;
     static const int64_t sizes[][5] = {
         /* Height, width, first window, wide channels, channels out. */
-        {23, 131, 1, 34, 3}, {44, 262, 3, 18, 2}, {23, 70, 1, 66, 0},
+        {39, 131, 1, 34, 3}, {78, 262, 3, 18, 2}, {23, 70, 1, 66, 0},
         {9, 131, 0, 20, 3},  {3, 7, 1, 1100, 24}, {2, 2, 1, 300, 40},
     };
     for (size_t i = 0; i < 4 * OM_COUNT(sizes); i++) {

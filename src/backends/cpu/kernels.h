@@ -69,12 +69,12 @@ typedef struct om_gemm {
     om_lookahead *lookahead;
 } om_gemm;
 
-/* target = a [rows, depth] * b [depth, columns], for at most a panel and a vector of columns. The
- * rows of b are padded to whole vectors. */
+/* target = a [rows, depth] * b [depth, columns], for at most a panel and a vector of columns. No
+ * size is 0. The rows of b are padded to whole vectors. */
 typedef struct om_narrow_product {
     const float *a;
     int64_t a_stride;
-    const int64_t *offsets; /* [depth] Where a row's elements are, or NULL if side by side. */
+    const int64_t *hops; /* [depth] From each element of a row to the next, or NULL for 1. */
     const float *b;
     int64_t rows, depth, columns;
     om_target target;

@@ -102,7 +102,7 @@ static void expand(const band *at, int64_t panel, int64_t channels, const float 
         return;
     }
     product.a_stride = plan->input.x.stride * plan->input.channels / plan->planes;
-    product.offsets = plan->offsets;
+    product.hops = plan->hops;
     product.rows = width;
     for (int64_t y = 0; y < at->fresh.end - at->fresh.first; y++) {
         product.a = at->padded + y * plan->input.y.stride * plan->padded_line;
@@ -180,6 +180,18 @@ static void project(const band *at, range group) {
     }
 }
 
+/* Like the weights, they have left the cache since the last run. */
+static inline __attribute__((always_inline)) void fetch_biases(const band *at, int64_t panel) {
+    int64_t first = panel * at->plan->kernels->panel;
+    int64_t end = om_min(first + at->plan->kernels->panel, at->plan->wide.channels);
+    for (om_stage stage = OM_EXPAND; stage <= OM_DEPTHWISE; stage++) {
+        const float *bias = at->job->targets[stage].bias;
+        for (int64_t c = first; bias && c < end; c += OM_LINE_FLOATS) {
+            __builtin_prefetch(bias + c);
+        }
+    }
+}
+
 static void run_band(const band *at) {
     const om_separable_plan *plan = at->plan;
     int64_t width = plan->kernels->panel;
@@ -191,6 +203,7 @@ static void run_band(const band *at) {
         group = (range){group.end, om_min(group.end + plan->group_panels, at->panels.end)};
         for (int64_t panel = group.first; panel < group.end; panel++) {
             int64_t channels = om_min(width, plan->wide.channels - panel * width);
+            fetch_biases(at, panel + 1);
             if (expands) {
                 bool last = plan->projects && panel + 1 == group.end;
                 expand(at, panel, channels,

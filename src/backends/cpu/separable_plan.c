@@ -5,6 +5,12 @@
 /* Wider ends gain nothing from staying in cache, and more from Strassen's algorithm. */
 enum { MOST_NARROW_CHANNELS = 512, MOST_STEM_CHANNELS = 4 };
 
+/* Measured with caches of 32 and 512 KiB.  */
+enum { BAND_FLOATS = 8192, GROUP_FLOATS = 32768, GROUP_CHANNELS = 256, SLIDE_BANDS = 8 };
+
+/* Each band reads all the weights again. */
+enum { LEAST_BAND_PIXELS = 224 };
+
 static bool is_stem_axis(const om_window_axis *axis) {
     return axis->dilation == 1 && om_max(axis->pad_before, axis->pad_after) < axis->size &&
            axis->stride <= axis->size;
@@ -37,7 +43,7 @@ static int64_t lines_under(const om_window_axis *axis, int64_t outputs) {
 static double task_cycles(const om_separable_plan *plan, int64_t line_parts,
                           int64_t channel_parts) {
     const double per_weight = 0.1;
-    const double per_shared_float = 50 / 100.0;
+    const double per_shared_float = 1;
     int64_t lines = om_ceil_div(plan->height, line_parts);
     int64_t wide_lines = om_min(plan->wide.height, lines_under(&plan->wide.y, lines));
     int64_t taps = plan->wide.y.size * plan->wide.x.size;
@@ -69,18 +75,19 @@ static void share_out(om_separable_plan *plan, int threads) {
 }
 
 static void cut_bands(om_separable_plan *plan) {
-    const int64_t BAND_FLOATS = 4096, GROUP_FLOATS = 24576, SLIDE_BANDS = 4;
     const om_window_axis *down = &plan->wide.y;
     int64_t panel = plan->kernels->panel;
     int64_t line_floats = plan->wide.width * panel;
     int64_t lines = om_ceil_div(plan->height, plan->line_parts);
-    int64_t most = om_max(1, BAND_FLOATS / (line_floats * down->stride));
+    int64_t most = om_max(1, om_max(BAND_FLOATS / panel, LEAST_BAND_PIXELS) /
+                                 (plan->wide.width * down->stride));
     int64_t bands = om_ceil_div(lines, most);
     plan->band_lines = om_ceil_div(lines, bands);
 
     int64_t pixels = plan->band_lines * plan->width;
     int64_t panels = om_ceil_div(plan->panels, plan->channel_parts);
-    int64_t groups = om_ceil_div(panels, om_max(1, om_min(256, GROUP_FLOATS / pixels) / panel));
+    int64_t groups =
+        om_ceil_div(panels, om_max(1, om_min(GROUP_CHANNELS, GROUP_FLOATS / pixels) / panel));
     plan->group_panels = om_ceil_div(panels, groups);
     plan->filtered_stride = om_scratch_stride(plan->group_panels * panel);
     plan->filtered_floats = plan->projects ? pixels * plan->filtered_stride : 0;
@@ -100,10 +107,12 @@ static void plan_stem(om_separable_plan *plan, om_layout layout) {
     plan->padded_plane =
         lines_under(&in->y, lines_under(&plan->wide.y, plan->band_lines)) * plan->padded_line;
     plan->padded_floats = om_round_up(plan->planes * plan->padded_plane, OM_LINE_FLOATS);
-    for (int64_t k = 0; k < plan->depth; k++) {
+    for (int64_t k = 1, before = 0; k < plan->depth; k++) {
         int64_t tap = k / in->channels;
-        plan->offsets[k] = tap / in->x.size * plan->padded_line + tap % in->x.size * pixel +
-                           k % in->channels * (pixel == 1 ? plan->padded_plane : 1);
+        int64_t place = tap / in->x.size * plan->padded_line + tap % in->x.size * pixel +
+                        k % in->channels * (pixel == 1 ? plan->padded_plane : 1);
+        plan->hops[k - 1] = place - before;
+        before = place;
     }
 }
 

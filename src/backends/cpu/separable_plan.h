@@ -22,7 +22,7 @@ typedef struct om_separable_plan {
     /* A stem reads padded copies of its input's lines: one plane of them, or one a channel. */
     int64_t planes; /* 0 for no stem. */
     int64_t padded_line, padded_plane;
-    int64_t offsets[OM_MAX_STEM_DEPTH];
+    int64_t hops[OM_MAX_STEM_DEPTH];
 
     int64_t line_parts, channel_parts, tasks;
     int64_t band_lines, group_panels;

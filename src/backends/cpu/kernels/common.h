@@ -49,31 +49,29 @@ INLINE vec vec_hard_sigmoid(vec x) {
     return vec_relu6(x + vec_splat(3)) * vec_splat(1.0F / 6);
 }
 
-/* Applies an activation to value, in the loops that each starts. */
-#define ACTIVATE_EACH(activation, each, value)                                                     \
-    if ((activation) == OM_ACTIVATION_NONE) {                                                      \
-    } else if ((activation) == OM_ACTIVATION_RELU) {                                               \
-        each {                                                                                     \
-            (value) = vec_relu(value);                                                             \
-        }                                                                                          \
-    } else if ((activation) == OM_ACTIVATION_RELU6) {                                              \
-        each {                                                                                     \
-            (value) = vec_relu6(value);                                                            \
-        }                                                                                          \
-    } else if ((activation) == OM_ACTIVATION_HARD_SWISH) {                                         \
-        each {                                                                                     \
-            (value) *= vec_hard_sigmoid(value);                                                    \
-        }                                                                                          \
-    } else {                                                                                       \
-        each {                                                                                     \
-            (value) = vec_hard_sigmoid(value);                                                     \
-        }                                                                                          \
-    }
-
 INLINE vec activated(om_activation activation, vec x) {
-    ACTIVATE_EACH(activation, , x)
-    return x;
+    switch (activation) {
+    case OM_ACTIVATION_RELU:
+        return vec_relu(x);
+    case OM_ACTIVATION_RELU6:
+        return vec_relu6(x);
+    case OM_ACTIVATION_HARD_SIGMOID:
+        return vec_hard_sigmoid(x);
+    case OM_ACTIVATION_HARD_SWISH:
+        return x * vec_hard_sigmoid(x);
+    default:
+        return x;
+    }
 }
+
+/* Calls an inline function that takes the activation first, with one branch for all that it does.
+ */
+#define WITH_CONSTANT(activation, f, ...)                                                          \
+    ((activation) == OM_ACTIVATION_RELU6        ? f(OM_ACTIVATION_RELU6, __VA_ARGS__)              \
+     : (activation) == OM_ACTIVATION_NONE       ? f(OM_ACTIVATION_NONE, __VA_ARGS__)               \
+     : (activation) == OM_ACTIVATION_RELU       ? f(OM_ACTIVATION_RELU, __VA_ARGS__)               \
+     : (activation) == OM_ACTIVATION_HARD_SWISH ? f(OM_ACTIVATION_HARD_SWISH, __VA_ARGS__)         \
+                                                : f(OM_ACTIVATION_HARD_SIGMOID, __VA_ARGS__))
 
 /* Writes up to count sums to a target, from this column of the row at this offset. */
 INLINE void finish(const om_target *target, int64_t row_offset, int64_t column, vec sum,

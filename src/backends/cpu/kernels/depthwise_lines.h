@@ -14,17 +14,18 @@ typedef struct run_kind {
     int size, stride;
     int64_t pixel_stride;
     bool regular;
+    bool in_panel; /* The pixels are a panel apart, which is then a constant too. */
 } run_kind;
 
 typedef struct run_place {
-    int64_t offset, rows; /* Of the windows' rows that are inside the input. */
+    const float *input; /* At left, which may be padding, in the windows' first row inside. */
     const float *weights;
-    int64_t first, end; /* The columns under the run that are inside. */
+    int64_t rows;
+    int64_t left, end; /* The run's first column, and how many there are from that on. */
     float *to;
-    int64_t outputs;
 } run_place;
 
-INLINE void add_window_row(run_kind kind, const run_place *at, const float *input, int64_t offset,
+INLINE void add_window_row(run_kind kind, const run_place *at, const float *line,
                            const float *weights, int64_t count, vec *sums) {
     const int span = (RUN - 1) * kind.stride + kind.size;
     vec taps[WIDEST_WINDOW];
@@ -32,15 +33,30 @@ INLINE void add_window_row(run_kind kind, const run_place *at, const float *inpu
         taps[s] = vec_load(weights + s * PANEL);
     }
     UNROLL for (int j = 0; j < span; j++) {
-        if (((kind.regular && j >= kind.size / 2) || j >= at->first) &&
+        if (!kind.in_panel && j > 0) {
+            line += kind.pixel_stride;
+            OPAQUE(line);
+        }
+        if (((kind.regular && j >= kind.size / 2) || at->left >= -j) &&
             ((kind.regular && j < span - kind.size / 2) || j < at->end)) {
-            vec pixel = load_up_to(input + (offset + j * kind.pixel_stride), count);
+            vec pixel = load_up_to(line + (kind.in_panel ? j * kind.pixel_stride : 0), count);
             UNROLL for (int x = 0; x < RUN; x++) {
                 int s = j - x * kind.stride;
                 if (s >= 0 && s < kind.size) {
                     sums[x] = vec_fma(pixel, taps[s], sums[x]);
                 }
             }
+        }
+    }
+}
+
+INLINE void store_run(om_activation activation, const vec *sums, int64_t outputs, int64_t count,
+                      float *to, int64_t stride) {
+    UNROLL for (int x = 0; x < RUN; x++) {
+        if (x < outputs) {
+            to += x ? stride : 0;
+            OPAQUE(to);
+            store_up_to(to, activated(activation, sums[x]), count);
         }
     }
 }
@@ -54,40 +70,35 @@ INLINE void sum_run(run_kind kind, const om_depthwise_lines *args, const run_pla
         sums[x] = bias;
     }
     const float *weights =
-        at->weights + (uint64_t)channel / PANEL * args->panel_stride + (uint64_t)channel % PANEL;
-    int64_t offset = at->offset + channel;
+        at->weights +
+        (kind.in_panel ? channel : channel / PANEL * args->panel_stride + channel % PANEL);
+    const float *line = at->input + channel;
     for (int64_t r = at->rows; r > 0; r--) {
-        add_window_row(kind, at, args->input, offset, weights, count, sums);
+        OPAQUE(r);
+        OPAQUE(line);
+        OPAQUE(weights);
+        add_window_row(kind, at, line, weights, count, sums);
         weights += (int64_t)kind.size * PANEL;
-        offset += args->width * kind.pixel_stride;
-        OPAQUE(offset);
+        line += args->width * kind.pixel_stride;
     }
-    ACTIVATE_EACH(args->target.activation, UNROLL for (int x = 0; x < RUN; x++), sums[x])
-    float *to = at->to + channel;
-    UNROLL for (int x = 0; x < RUN; x++) {
-        if (kind.regular || x < at->outputs) {
-            to += x ? args->target.stride : 0;
-            OPAQUE(to);
-            store_up_to(to, sums[x], count);
-        }
-    }
+    WITH_CONSTANT(args->target.activation, store_run, sums, kind.regular ? RUN : args->columns,
+                  count, at->to + channel, args->target.stride);
 }
 
 /* A last run that would be short overlaps the one before. */
 INLINE void sum_lines(run_kind kind, om_depthwise_lines args, int64_t first_channel,
                       int64_t end_channel) {
+    int64_t last = om_max(0, args.columns - RUN);
     for (int64_t y = 0; y < args.lines; y++) {
         int64_t top = args.top + y * kind.stride;
         int64_t skipped = om_min(kind.size, om_max(0, -top));
         run_place at = {.rows = om_min(kind.size, args.height - top) - skipped,
-                        .weights = args.weights + skipped * kind.size * PANEL,
-                        .outputs = args.columns};
+                        .weights = args.weights + skipped * kind.size * PANEL};
         for (int64_t next = 0; next < args.columns; next += RUN) {
-            int64_t x = om_min(next, om_max(0, args.columns - RUN));
-            int64_t left = args.left + x * kind.stride;
-            at.offset = ((top + skipped) * args.width + left) * kind.pixel_stride;
-            at.first = -left;
-            at.end = args.width - left;
+            int64_t x = om_min(next, last);
+            at.left = args.left + x * kind.stride;
+            at.end = args.width - at.left;
+            at.input = args.input + ((top + skipped) * args.width + at.left) * kind.pixel_stride;
             at.to = args.target.data + (y * args.columns + x) * args.target.stride;
             for (int64_t channel = first_channel; channel < end_channel; channel += LANES) {
                 sum_run(kind, &args, &at, channel);
@@ -96,24 +107,28 @@ INLINE void sum_lines(run_kind kind, om_depthwise_lines args, int64_t first_chan
     }
 }
 
-INLINE void depthwise_lines_of(int size, int stride, const om_depthwise_lines *args) {
+INLINE int64_t regular_channels(int size, int stride, const om_depthwise_lines *args) {
     int64_t overhang = args->left + (args->columns - 1) * stride + size - args->width;
     bool regular = args->columns >= RUN && om_max(-args->left, overhang) <= size / 2;
-    int64_t whole = regular ? args->channels / LANES * LANES : 0;
-    if (whole && args->pixel_stride == PANEL) {
-        sum_lines((run_kind){size, stride, PANEL, true}, *args, 0, whole);
-    } else if (whole) {
-        sum_lines((run_kind){size, stride, args->pixel_stride, true}, *args, 0, whole);
-    }
-    if (whole < args->channels) {
-        sum_lines((run_kind){size, stride, args->pixel_stride, false}, *args, whole,
-                  args->channels);
-    }
+    return regular ? args->channels / LANES * LANES : 0;
 }
 
 #define DEFINE_DEPTHWISE(size, stride)                                                             \
+    static __attribute__((noinline)) void panel_##size##_by_##stride(                              \
+        const om_depthwise_lines *args, int64_t whole) {                                           \
+        sum_lines((run_kind){size, stride, PANEL, true, true}, *args, 0, whole);                   \
+    }                                                                                              \
     static void depthwise_##size##_by_##stride(const om_depthwise_lines *args) {                   \
-        depthwise_lines_of(size, stride, args);                                                    \
+        int64_t whole = regular_channels(size, stride, args);                                      \
+        if (whole && args->pixel_stride == PANEL) {                                                \
+            panel_##size##_by_##stride(args, whole);                                               \
+        } else if (whole) {                                                                        \
+            sum_lines((run_kind){size, stride, args->pixel_stride, true, false}, *args, 0, whole); \
+        }                                                                                          \
+        if (whole < args->channels) {                                                              \
+            sum_lines((run_kind){size, stride, args->pixel_stride, false, false}, *args, whole,    \
+                      args->channels);                                                             \
+        }                                                                                          \
     }
 DEFINE_DEPTHWISE(3, 1)
 DEFINE_DEPTHWISE(3, 2)

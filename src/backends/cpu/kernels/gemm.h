@@ -99,6 +99,17 @@ INLINE void add_rows(tile *t, int rows, const float *from, int64_t stride) {
     }
 }
 
+INLINE void store_rows(om_activation activation, const tile *t, int rows, float *to,
+                       int64_t stride) {
+    UNROLL for (int r = 0; r < rows; r++) {
+        to += r ? stride : 0;
+        OPAQUE(to);
+        UNROLL for (int64_t v = 0; v < TILE_VECTORS; v++) {
+            vec_store(to + v * LANES, activated(activation, t->sum[r][v]));
+        }
+    }
+}
+
 INLINE void store_tile(tile *t, int rows, const om_target *target, int64_t row) {
     int64_t stride = target->stride;
     if (target->bias) {
@@ -107,15 +118,7 @@ INLINE void store_tile(tile *t, int rows, const om_target *target, int64_t row) 
     if (target->residual) {
         add_rows(t, rows, target->residual + row * stride, stride);
     }
-    ACTIVATE_EACH(target->activation, FOR_TILE(rows, r, v), t->sum[r][v])
-    float *to = target->data + row * stride;
-    UNROLL for (int r = 0; r < rows; r++) {
-        to += r ? stride : 0;
-        OPAQUE(to);
-        UNROLL for (int64_t v = 0; v < TILE_VECTORS; v++) {
-            vec_store(to + v * LANES, t->sum[r][v]);
-        }
-    }
+    WITH_CONSTANT(target->activation, store_rows, t, rows, target->data + row * stride, stride);
 }
 
 INLINE void prefetch_target(int rows, const om_target *target, int64_t row) {

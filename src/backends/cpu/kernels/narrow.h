@@ -9,140 +9,184 @@
 enum { WIDEST_TILE = TILE_VECTORS + 1, WIDEST_TILE_ROWS = 4, NARROW_UNROLL = 8 };
 enum { NARROW_FETCHES = PANEL >= 64 ? 4 : 2 };
 
+/* An address can add a stride once or twice, so a pointer serves three rows. */
+enum { ROWS_A_POINTER = 3 };
+
 typedef struct narrow_tile {
     vec sum[OM_TILE_ROWS][WIDEST_TILE];
-    const float *a[OM_TILE_ROWS], *b;
+    const float *a[OM_TILE_ROWS / ROWS_A_POINTER], *b;
+    int64_t a_bytes; /* Between rows. */
 } narrow_tile;
+
+/* What changes from tile to tile. */
+typedef struct narrow_place {
+    const float *a;
+    int64_t offset; /* In the target. */
+    om_walk next;
+} narrow_place;
 
 #define FOR_NARROW(r, v)                                                                           \
     UNROLL for (int64_t r = 0; (r) < rows; (r)++) UNROLL for (int64_t v = 0; (v) < vectors; (v)++)
 
-INLINE void narrow_step(narrow_tile *t, int rows, int vectors, int64_t offset, int64_t k) {
+INLINE void narrow_step(narrow_tile *t, int rows, int vectors, int64_t k) {
     vec weights[WIDEST_TILE];
     UNROLL for (int64_t v = 0; v < vectors; v++) {
         weights[v] = vec_load(t->b + (k * vectors + v) * LANES);
     }
     FOR_NARROW(r, v) {
-        t->sum[r][v] = vec_accumulate(t->sum[r][v], (t->a[r] + offset)[k], weights[v]);
+        const char *row = (const char *)t->a[r / ROWS_A_POINTER] + r % ROWS_A_POINTER * t->a_bytes;
+        t->sum[r][v] = vec_accumulate(t->sum[r][v], ((const float *)row)[k], weights[v]);
     }
 }
 
-INLINE void narrow_advance(narrow_tile *t, int rows, int vectors, int64_t depth) {
-    UNROLL for (int r = 0; r < rows; r++) {
-        OPAQUE(t->a[r]);
+INLINE void narrow_advance(narrow_tile *t, int rows, int vectors, int64_t in_a, int64_t depth) {
+    UNROLL for (int r = 0; r < rows; r += ROWS_A_POINTER) {
+        t->a[r / ROWS_A_POINTER] += in_a;
+        OPAQUE(t->a[r / ROWS_A_POINTER]);
     }
     t->b += depth * vectors * LANES;
     OPAQUE(t->b);
 }
 
 INLINE void narrow_multiply(narrow_tile *t, int rows, int vectors, const om_narrow_product *args,
-                            int64_t row, om_walk *next) {
+                            narrow_place *at) {
     t->b = args->b;
-    t->a[0] = args->a + row * args->a_stride + (args->offsets ? 0 : args->depth);
-    UNROLL for (int r = 1; r < rows; r++) {
-        t->a[r] = t->a[r - 1] + args->a_stride;
+    t->a_bytes = args->a_stride * (int64_t)sizeof(float);
+    UNROLL for (int r = 0; r < rows; r += ROWS_A_POINTER) {
+        t->a[r / ROWS_A_POINTER] = at->a + r * args->a_stride;
     }
-    if (args->offsets) {
-        for (const int64_t *at = args->offsets, *end = at + args->depth; at < end; at++) {
-            narrow_step(t, rows, vectors, *at, 0);
-            narrow_advance(t, rows, vectors, 1);
+    const float *end = t->b + args->depth * vectors * LANES;
+    if (__builtin_expect(args->hops || args->depth % NARROW_UNROLL, 0)) {
+        for (const int64_t *hop = args->hops; t->b < end;) {
+            narrow_step(t, rows, vectors, 0);
+            narrow_advance(t, rows, vectors, hop ? *hop++ : 1, 1);
         }
         return;
     }
-    int64_t offset = -args->depth;
-    for (; offset & (NARROW_UNROLL - 1); offset++) {
-        narrow_step(t, rows, vectors, offset, 0);
-        narrow_advance(t, rows, vectors, 1);
-    }
-    for (; offset; offset += NARROW_UNROLL) {
+    do {
         UNROLL for (int k = 0; k < NARROW_UNROLL; k++) {
             if (k % (NARROW_UNROLL / NARROW_FETCHES) == 0) {
-                fetch(next);
+                fetch(&at->next);
             }
-            narrow_step(t, rows, vectors, offset, k);
+            narrow_step(t, rows, vectors, k);
         }
-        narrow_advance(t, rows, vectors, NARROW_UNROLL);
-        OPAQUE(offset);
-    }
+        narrow_advance(t, rows, vectors, NARROW_UNROLL, NARROW_UNROLL);
+    } while (t->b < end);
 }
 
-/* last is the floats in a row's last vector. */
-INLINE void narrow_tile_at(int rows, int vectors, int64_t last, const om_narrow_product *args,
-                           const vec *bias, int64_t row, om_walk *next) {
-    narrow_tile t;
-    int64_t stride = args->target.stride;
-    FOR_NARROW(r, v) {
-        t.sum[r][v] = bias[v];
-    }
-    narrow_multiply(&t, rows, vectors, args, row, next);
-    if (args->target.residual) {
-        const float *from = args->target.residual + row * stride;
-        UNROLL for (int r = 0; r < rows; r++) {
-            from += r ? stride : 0;
-            OPAQUE(from);
-            UNROLL for (int64_t v = 0; v < vectors; v++) {
-                t.sum[r][v] += load_up_to(from + v * LANES, v < vectors - 1 ? LANES : last);
-            }
-        }
-    }
-    ACTIVATE_EACH(args->target.activation, FOR_NARROW(r, v), t.sum[r][v])
-    float *to = args->target.data + row * stride;
+INLINE void narrow_store(om_activation activation, const narrow_tile *t, int rows, int vectors,
+                         float *to, int64_t stride) {
     UNROLL for (int r = 0; r < rows; r++) {
         to += r ? stride : 0;
         OPAQUE(to);
         UNROLL for (int64_t v = 0; v < vectors; v++) {
-            store_up_to(to + v * LANES, t.sum[r][v], v < vectors - 1 ? LANES : last);
+            vec_store(to + v * LANES, activated(activation, t->sum[r][v]));
         }
     }
 }
 
-/* Rows are shared evenly among tall and shorter tiles where they can be. */
-INLINE void narrow_rows(int tall, int vectors, const om_narrow_product *args) {
-    int64_t last = args->columns - (int64_t)(vectors - 1) * LANES;
-    vec bias[WIDEST_TILE];
-    UNROLL for (int64_t v = 0; v < vectors; v++) {
-        bias[v] = args->target.bias
-                      ? load_up_to(args->target.bias + v * LANES, args->columns - v * LANES)
-                      : vec_splat(0);
+INLINE void narrow_tiles(int rows, int vectors, const om_narrow_product *given, int64_t count,
+                         narrow_place *place) {
+    static const float no_bias[WIDEST_TILE * LANES];
+    const om_narrow_product args = *given; /* Copies, which the stores cannot alias. */
+    narrow_place at = *place;
+    const float *bias = args.target.bias ? args.target.bias : no_bias;
+    for (; count > 0; count--) {
+        narrow_tile t;
+        OPAQUE(bias);
+        FOR_NARROW(r, v) {
+            t.sum[r][v] = vec_load(bias + v * LANES);
+        }
+        narrow_multiply(&t, rows, vectors, &args, &at);
+        if (args.target.residual) {
+            const float *from = args.target.residual + at.offset;
+            UNROLL for (int r = 0; r < rows; r++) {
+                from += r ? args.target.stride : 0;
+                OPAQUE(from);
+                UNROLL for (int64_t v = 0; v < vectors; v++) {
+                    t.sum[r][v] += vec_load(from + v * LANES);
+                }
+            }
+        }
+        WITH_CONSTANT(args.target.activation, narrow_store, &t, rows, vectors,
+                      args.target.data + at.offset, args.target.stride);
+        at.a += rows * args.a_stride;
+        at.offset += rows * args.target.stride;
+        OPAQUE(at.offset);
     }
-    int64_t tiles = om_ceil_div(args->rows, tall);
-    int64_t shorter = tiles * tall - args->rows;
-    int64_t fetches = tiles * om_max(1, args->depth / NARROW_UNROLL) * NARROW_FETCHES;
-    int64_t step = om_ceil_div(args->next_floats * (int64_t)sizeof(float), fetches);
-    om_walk next = {(uintptr_t)args->next, (uintptr_t)om_min(step, OM_CACHE_LINE)};
-    int64_t row = 0;
-    int64_t in_tall = shorter <= tiles ? (tiles - shorter) * tall : args->rows / tall * tall;
-    for (; row < in_tall; row += tall) {
-        OPAQUE(row);
-        narrow_tile_at(tall, vectors, last, args, bias, row, &next);
-    }
-    for (; row + tall - 1 <= args->rows; row += tall - 1) {
-        OPAQUE(row);
-        narrow_tile_at(tall - 1, vectors, last, args, bias, row, &next);
-    }
-    for (; row < args->rows; row++) {
-        narrow_tile_at(1, vectors, last, args, bias, row, &next);
-    }
+    *place = at;
+}
+
+typedef void narrow_tiles_fn(const om_narrow_product *args, int64_t count, narrow_place *place);
+
+INLINE int tall_rows(int64_t vectors) {
+    return vectors == WIDEST_TILE ? WIDEST_TILE_ROWS : OM_TILE_ROWS;
 }
 
 /* Widths past the instruction set's widest compile to nothing. */
-#define DEFINE_NARROW(vectors)                                                                     \
-    static __attribute__((noinline)) void narrow_##vectors(const om_narrow_product *args) {        \
+#define DEFINE_NARROW_TILES(name, rows, vectors)                                                   \
+    static void name##_##vectors(const om_narrow_product *args, int64_t count, narrow_place *at) { \
         if ((vectors) <= WIDEST_TILE) {                                                            \
-            narrow_rows((vectors) == WIDEST_TILE ? WIDEST_TILE_ROWS : OM_TILE_ROWS, vectors,       \
-                        args);                                                                     \
+            narrow_tiles(rows, vectors, args, count, at);                                          \
         }                                                                                          \
     }
+#define DEFINE_NARROW(vectors)                                                                     \
+    DEFINE_NARROW_TILES(tall, tall_rows(vectors), vectors)                                         \
+    DEFINE_NARROW_TILES(shorter, tall_rows(vectors) - 1, vectors)                                  \
+    DEFINE_NARROW_TILES(single, 1, vectors)
 DEFINE_NARROW(1)
 DEFINE_NARROW(2)
 DEFINE_NARROW(3)
 DEFINE_NARROW(4)
 DEFINE_NARROW(5)
 
+/* Rows are shared evenly among tall and shorter tiles where they can be. */
+static void whole_vectors(const om_narrow_product *args) {
+    static narrow_tiles_fn *const of_vectors[][3] = {{tall_1, shorter_1, single_1},
+                                                     {tall_2, shorter_2, single_2},
+                                                     {tall_3, shorter_3, single_3},
+                                                     {tall_4, shorter_4, single_4},
+                                                     {tall_5, shorter_5, single_5}};
+    int64_t vectors = om_ceil_div(args->columns, LANES);
+    narrow_tiles_fn *const *tiles_of = of_vectors[vectors - 1];
+    int64_t tall = tall_rows(vectors);
+    int64_t tiles = om_ceil_div(args->rows, tall);
+    int64_t shorter = tiles * tall - args->rows;
+    int64_t fetches = tiles * om_max(1, args->depth / NARROW_UNROLL) * NARROW_FETCHES;
+    int64_t step = om_ceil_div(args->next_floats * (int64_t)sizeof(float), fetches);
+    narrow_place at = {args->a, 0, {(uintptr_t)args->next, (uintptr_t)om_min(step, OM_CACHE_LINE)}};
+    if (shorter > tiles) {
+        tiles_of[0](args, tiles - 1, &at);
+        tiles_of[2](args, tall - shorter, &at);
+        return;
+    }
+    tiles_of[0](args, tiles - shorter, &at);
+    if (shorter) {
+        tiles_of[1](args, shorter, &at);
+    }
+}
+
+/* Columns that end within a vector pass through a buffer. */
 static void narrow_product(const om_narrow_product *args) {
-    static void (*const of_vectors[])(const om_narrow_product *) = {narrow_1, narrow_2, narrow_3,
-                                                                    narrow_4, narrow_5};
-    of_vectors[(args->columns - 1) / LANES](args);
+    enum { ROWS = 2 * OM_TILE_ROWS, STRIDE = WIDEST_TILE * LANES };
+    if (args->columns % LANES == 0) {
+        whole_vectors(args);
+        return;
+    }
+    float sums[ROWS * STRIDE];
+    om_narrow_product some = *args;
+    some.target = (om_target){.data = sums, .stride = STRIDE};
+    for (int64_t row = 0; row < args->rows; row += ROWS) {
+        some.a = args->a + row * args->a_stride;
+        some.rows = om_min(ROWS, args->rows - row);
+        whole_vectors(&some);
+        for (int64_t r = 0; r < some.rows; r++) {
+            for (int64_t c = 0; c < args->columns; c += LANES) {
+                finish(&args->target, (row + r) * args->target.stride, c,
+                       vec_load(sums + r * STRIDE + c), args->columns - c);
+            }
+        }
+    }
 }
 
 #endif
