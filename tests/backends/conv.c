@@ -25,7 +25,9 @@ static void trace_conv(om_context *ctx, om_value *const *in, om_value **out, voi
         om_shape shape = OM_SHAPE(dims[0], dims[1], dims[2], dims[3]);
         y = om_add(ctx, om_relu(ctx, random_constant(ctx, &d, shape, -1, 1)), y);
     }
-    y = c->relu ? random_activation(ctx, &d, y) : y;
+    /* Errors count against the largest output, which a ramp would leave far below long sums. */
+    bool short_sums = om_shape_product(&c->filter, 1, 4) < 1000;
+    y = !c->relu ? y : short_sums ? random_activation(ctx, &d, y) : om_relu(ctx, y);
     out[0] = c->residual ? om_max_pool2d(ctx, y, OM_POOL2D(.window = {1, 1})) : y;
 }
 

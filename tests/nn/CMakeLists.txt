@@ -1,3 +1,4 @@
+ommat_test(mobilenet)
 ommat_test(modules)
 ommat_test(optimizers)
 ommat_test(resnet)
