@@ -1,5 +1,8 @@
 /* A depthwise convolution together with the convolution before it, the 1x1 after it, or both. Only
- * a pass makes it, so that the wide tensors between them need never be whole in memory. */
+ * a pass makes it, so that the wide tensors between them need never be whole in memory.
+ *
+ * Where a block is cut, a stage can also stand alone: a stem, or a projection whose input is
+ * multiplied by a gate [N, C, 1, 1]. The depthwise window is then one tap. */
 #ifndef OM_OPS_SEPARABLE_H
 #define OM_OPS_SEPARABLE_H
 
@@ -10,7 +13,7 @@ typedef enum om_stage { OM_EXPAND, OM_DEPTHWISE, OM_PROJECT, OM_STAGES } om_stag
 /* The residual is the projection's. Weights are constants, and a stage with no filter is absent.
  * Scale and bias are as in ops/conv.h. Only a stem takes an input that is not in the image layout.
  */
-enum { OM_SEPARABLE_INPUT, OM_SEPARABLE_RESIDUAL, OM_SEPARABLE_WEIGHTS };
+enum { OM_SEPARABLE_INPUT, OM_SEPARABLE_RESIDUAL, OM_SEPARABLE_GATE, OM_SEPARABLE_WEIGHTS };
 typedef enum om_stage_part {
     OM_STAGE_FILTER,
     OM_STAGE_SCALE,

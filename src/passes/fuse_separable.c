@@ -1,5 +1,7 @@
-/* A fused node takes the place of the last node that it absorbs, and the depthwise one's name. */
+/* A fused node takes the place of the last node that it absorbs, and the name of the one that it
+ * started from. */
 #include "core/error.h"
+#include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "ops/separable.h"
 #include "passes/passes.h"
@@ -31,6 +33,15 @@ static bool fits_stage(const om_node *conv, om_stage stage) {
     return shaped && conv->in[OM_CONV_FILTER]->tensor && (!bias || bias->tensor);
 }
 
+/* A stem copies its input anyway, so it reads either layout. */
+static om_value *input_of_first(const om_node *conv) {
+    om_value *input = conv->in[OM_CONV_INPUT];
+    bool stem = !om_window_is_identity(&((const om_conv_attrs *)conv->attrs)->window);
+    return stem && input->producer && input->producer->op == &om_op_relayout
+               ? input->producer->in[0]
+               : input;
+}
+
 static void set_stage(draft *fused, om_stage stage, const om_node *conv) {
     om_value **in = fused->node.in;
     const int64_t *dims = conv->out->shape.dims;
@@ -39,7 +50,8 @@ static void set_stage(draft *fused, om_stage stage, const om_node *conv) {
     in[om_stage_input(stage, OM_STAGE_BIAS)] = conv->in[OM_CONV_BIAS];
     in[OM_SEPARABLE_RESIDUAL] = conv->in[OM_CONV_RESIDUAL];
     if (stage != OM_PROJECT) {
-        in[OM_SEPARABLE_INPUT] = conv->in[OM_CONV_INPUT];
+        in[OM_SEPARABLE_INPUT] =
+            stage == OM_EXPAND ? input_of_first(conv) : conv->in[OM_CONV_INPUT];
     }
     fused->attrs.stages[stage].window = ((const om_conv_attrs *)conv->attrs)->window;
     fused->attrs.stages[stage].activation = conv->activation;
@@ -48,12 +60,14 @@ static void set_stage(draft *fused, om_stage stage, const om_node *conv) {
     fused->attrs.stages[stage].channels = dims[OM_C];
 }
 
-static void start(draft *fused, const om_node *depthwise) {
-    *fused = (draft){.node = *depthwise};
+static void start(draft *fused, om_stage stage, const om_node *conv) {
+    const om_window_axis one_tap = {.size = 1, .stride = 1, .dilation = 1};
+    *fused = (draft){.node = *conv};
     fused->node.op = &om_op_separable;
     fused->node.activation = OM_ACTIVATION_NONE;
     memset((void *)fused->node.in, 0, sizeof fused->node.in);
-    set_stage(fused, OM_DEPTHWISE, depthwise);
+    fused->attrs.stages[OM_DEPTHWISE].window = (om_window){2, {one_tap, one_tap}};
+    set_stage(fused, stage, conv);
 }
 
 static om_status offer(const om_backend *backend, om_node *last, draft *fused) {
@@ -68,21 +82,30 @@ static om_status take_expansion(const om_backend *backend, om_node *depthwise) {
         return OM_OK;
     }
     draft fused;
-    start(&fused, depthwise);
+    start(&fused, OM_DEPTHWISE, depthwise);
     set_stage(&fused, OM_EXPAND, expand);
-    const om_node *before = expand->in[OM_CONV_INPUT]->producer;
-    if (before && before->op == &om_op_relayout &&
-        !om_window_is_identity(&fused.attrs.stages[OM_EXPAND].window)) {
-        fused.node.in[OM_SEPARABLE_INPUT] = before->in[0];
-    }
     return offer(backend, depthwise, &fused);
+}
+
+static bool is_gating(const om_backend *backend, const om_node *mul) {
+    if (!mul || mul->op != &om_op_mul) {
+        return false;
+    }
+    const int64_t *dims = mul->out->shape.dims;
+    return mul->in[0]->layout == backend->image_layout &&
+           om_shape_equal(&mul->in[0]->shape, &mul->out->shape) &&
+           om_shape_equal(&mul->in[1]->shape, &OM_SHAPE(dims[OM_N], dims[OM_C], 1, 1));
 }
 
 static om_status take_projection(const om_backend *backend, om_node *project) {
     const om_node *before = sole_producer(project);
     draft fused;
     if (fits_stage(before, OM_DEPTHWISE)) {
-        start(&fused, before);
+        start(&fused, OM_DEPTHWISE, before);
+    } else if (is_gating(backend, before)) {
+        start(&fused, OM_PROJECT, project);
+        fused.node.in[OM_SEPARABLE_INPUT] = before->in[0];
+        fused.node.in[OM_SEPARABLE_GATE] = before->in[1];
     } else if (before && before->op == &om_op_separable && !om_has_stage(before, OM_PROJECT)) {
         fused = (draft){*before, *(const om_separable_attrs *)before->attrs};
     } else {
@@ -104,6 +127,14 @@ om_status om_fuse_separable(om_graph *graph, const om_device *device) {
         }
         if (fits_stage(node, OM_DEPTHWISE)) {
             OM_TRY(take_expansion(device->backend, node));
+        }
+    }
+    om_graph_prune(graph);
+    for (int i = 0; i < graph->node_count; i++) {
+        if (fits_stage(graph->nodes[i], OM_EXPAND)) {
+            draft alone;
+            start(&alone, OM_EXPAND, graph->nodes[i]);
+            OM_TRY(offer(device->backend, graph->nodes[i], &alone));
         }
     }
     om_graph_prune(graph);

@@ -31,6 +31,11 @@ static const char *name_of(const om_step *step) {
     if (node->op != &om_op_separable) {
         return loop_of(step) ? loop_of(step)->summary : om_op_name(node);
     }
+    if (!om_has_stage(node, OM_DEPTHWISE)) {
+        return node->in[OM_SEPARABLE_RESIDUAL] ? "mul+conv2d+add"
+               : node->in[OM_SEPARABLE_GATE]   ? "mul+conv2d"
+                                               : "conv2d";
+    }
     const char *stages = node->in[OM_SEPARABLE_RESIDUAL]  ? "conv2d+depthwise+conv2d+add"
                          : om_has_stage(node, OM_PROJECT) ? "conv2d+depthwise+conv2d"
                                                           : "conv2d+depthwise";

@@ -117,10 +117,50 @@ static void large_blocks(void **state) {
     }
 }
 
+static void trace_gated(om_context *ctx, om_value *const *in, om_value **out, void *user) {
+    const block *b = user;
+    dice d = b->data;
+    om_value *gate = layer(ctx, &d, om_avg_pool2d(ctx, in[0], NULL),
+                           OM_SHAPE(b->wide, b->wide, 1, 1), NULL, false);
+    out[0] = layer(ctx, &d, om_mul(ctx, in[0], gate), OM_SHAPE(b->out, b->wide, 1, 1), NULL,
+                   b->residual);
+}
+
+static void trace_stem(om_context *ctx, om_value *const *in, om_value **out, void *user) {
+    const block *b = user;
+    dice d = b->data;
+    out[0] = layer(ctx, &d, in[0], OM_SHAPE(b->wide, 3, 3, 3), &b->stem, false);
+}
+
+static void gated_projections_and_lone_stems(void **state) {
+    (void)state;
+    for (uint64_t seed = 2000; seed < 2040; seed++) {
+        dice d = {.seed = seed};
+        bool stem = seed % 2;
+        bool large = seed % 10 < 2;
+        block b = {.stem = draw_window(&d, 3), .data.seed = seed};
+        b.stem.size = sizeof b.stem;
+        b.stem.stride[0] = 2;
+        b.wide = large ? 20 : roll(&d, 2, 300);
+        b.out = large ? 9 : roll(&d, 1, 90);
+        b.residual = roll(&d, 0, 1);
+        b.input = OM_SHAPE(2, stem ? 3 : b.wide, 19, 131);
+        for (int axis = OM_H; !large && axis <= OM_W; axis++) {
+            b.input.dims[axis] = roll(&d, 3, 8);
+        }
+        om_layout layout = stem ? (om_layout)roll(&d, 0, 1) : OM_NHWC;
+        comparison test = {stem ? trace_stem : trace_gated, &b, {0}, 1, tolerance, "separable"};
+        test.inputs[0] = random_tensor(&d, b.input, layout, -2, 2);
+        assert_int_equal(compare_with_reference(&test, &d), instruction_set_count());
+        om_tensor_release(test.inputs[0]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_blocks),
         cmocka_unit_test(large_blocks),
+        cmocka_unit_test(gated_projections_and_lone_stems),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -25,7 +25,7 @@ static range share_of(int64_t count, int64_t part, int64_t parts) {
 typedef struct band {
     const job *job;
     const om_separable_plan *plan;
-    const float *image;
+    const float *image, *gate;
     om_target result; /* The image's. */
     float *padded, *wide, *filtered;
     range panels, lines;
@@ -78,19 +78,28 @@ static void pad_input(const band *at) {
     }
 }
 
+static om_target expanded_target(const band *at, int64_t panel) {
+    const om_separable_plan *plan = at->plan;
+    int64_t stride = plan->kernels->panel;
+    if (!plan->depthwise) {
+        return om_target_at(&at->result, at->fresh.first * plan->width, panel * stride);
+    }
+    const om_target *stage = &at->job->targets[OM_EXPAND];
+    return (om_target){.data = wide_lines(at, panel) +
+                               (at->fresh.first - at->top) * plan->wide.width * stride,
+                       .stride = stride,
+                       .bias = stage->bias ? stage->bias + panel * stride : NULL,
+                       .activation = stage->activation};
+}
+
 static void expand(const band *at, int64_t panel, int64_t channels, const float *next) {
     const om_separable_plan *plan = at->plan;
-    const om_target *stage = &at->job->targets[OM_EXPAND];
     int64_t width = plan->wide.width;
-    int64_t stride = plan->kernels->panel;
     om_narrow_product product = {
         .b = panel_weights(at, panel),
         .depth = plan->depth,
         .columns = channels,
-        .target = {.data = wide_lines(at, panel) + (at->fresh.first - at->top) * width * stride,
-                   .stride = stride,
-                   .bias = stage->bias ? stage->bias + panel * stride : NULL,
-                   .activation = stage->activation},
+        .target = expanded_target(at, panel),
         .next = next,
         .next_floats = om_separable_panel_floats(plan),
     };
@@ -107,7 +116,7 @@ static void expand(const band *at, int64_t panel, int64_t channels, const float 
     for (int64_t y = 0; y < at->fresh.end - at->fresh.first; y++) {
         product.a = at->padded + y * plan->input.y.stride * plan->padded_line;
         plan->kernels->narrow_product(&product);
-        product.target.data += width * stride;
+        product.target.data += width * product.target.stride;
     }
 }
 
@@ -144,6 +153,18 @@ static void filter(const band *at, int64_t panel, int64_t channels, int64_t plac
     plan->depthwise(&lines);
 }
 
+static void apply_gate(const band *at, range group) {
+    const om_separable_plan *plan = at->plan;
+    int64_t first = group.first * plan->kernels->panel;
+    int64_t count = om_min(group.end * plan->kernels->panel, plan->wide.channels) - first;
+    const float *from = at->image + at->lines.first * plan->width * plan->wide.channels + first;
+    for (int64_t pixel = 0; pixel < (at->lines.end - at->lines.first) * plan->width; pixel++) {
+        const float *const factors[] = {from + pixel * plan->wide.channels, at->gate + first};
+        plan->kernels->elements.of[OM_ELEMENT_MUL](
+            factors, at->filtered + pixel * plan->filtered_stride, count);
+    }
+}
+
 static const float *strip_weights(const band *at, int64_t column, int64_t panel) {
     const om_separable_plan *plan = at->plan;
     int64_t width = om_round_up(om_separable_strip_columns(plan, column), plan->kernels->lanes);
@@ -173,9 +194,11 @@ static void project(const band *at, range group) {
         product.b = strip_weights(at, column, group.first);
         product.target = om_target_at(&result, at->lines.first * plan->width, column);
         bool last = column + product.columns == plan->channels;
-        product.next = last ? panel_weights(at, group.end)
-                            : strip_weights(at, column + product.columns, group.first);
-        product.next_floats = last ? om_separable_panel_floats(plan) : product.depth * panel;
+        product.next =
+            last ? (at->gate ? strip_weights(at, 0, group.end) : panel_weights(at, group.end))
+                 : strip_weights(at, column + product.columns, group.first);
+        product.next_floats =
+            last && !at->gate ? om_separable_panel_floats(plan) : product.depth * panel;
         plan->kernels->narrow_product(&product);
     }
 }
@@ -209,7 +232,12 @@ static void run_band(const band *at) {
                 expand(at, panel, channels,
                        last ? strip_weights(at, 0, group.first) : panel_weights(at, panel + 1));
             }
-            filter(at, panel, channels, panel - group.first);
+            if (plan->depthwise) {
+                filter(at, panel, channels, panel - group.first);
+            }
+        }
+        if (at->gate) {
+            apply_gate(at, group);
         }
         if (plan->projects) {
             project(at, group);
@@ -231,7 +259,7 @@ static float *partial_result(const job *work, int64_t part) {
 
 static om_target result_of_part(const job *work, int64_t part) {
     const om_separable_plan *plan = work->plan;
-    om_target result = work->targets[plan->projects ? OM_PROJECT : OM_DEPTHWISE];
+    om_target result = work->targets[om_last_stage(plan)];
     if (adds_parts(plan)) {
         result.activation = OM_ACTIVATION_NONE;
     }
@@ -260,11 +288,13 @@ static void run_task(void *user, int64_t task, int thread) {
         .panels = share_of(plan->panels, part, plan->channel_parts),
         .lines.end = lines.first,
     };
+    const float *gates = work->operands->in[OM_SEPARABLE_GATE];
+    at.gate = gates ? gates + image * in->channels : NULL;
     at.wide = at.padded + plan->padded_floats;
     at.filtered = at.wide + plan->wide_floats;
     memset(at.padded, 0, (size_t)plan->padded_floats * sizeof(float));
     while (at.lines.end < lines.end) {
-        if (plan->expands && at.lines.end > lines.first) {
+        if (plan->wide_floats && at.lines.end > lines.first) {
             slide_down(&at);
         }
         at.lines = (range){at.lines.end, om_min(at.lines.end + plan->band_lines, lines.end)};

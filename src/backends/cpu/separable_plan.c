@@ -16,12 +16,20 @@ static bool is_stem_axis(const om_window_axis *axis) {
            axis->stride <= axis->size;
 }
 
+/* By itself, any other is better off with conv_plan.h's choice. */
+static bool is_usual_stem(const om_shape *input, const om_window_axis *axes) {
+    return input->dims[OM_C] == 3 && axes[0].size == 3 && axes[1].size == 3 && axes[0].stride == 2;
+}
+
 bool om_separable_is_supported(const om_node *node) {
     const om_separable_attrs *attrs = node->attrs;
     const om_window_axis *axes = attrs->stages[OM_DEPTHWISE].window.axes;
     const om_shape *input = &node->in[OM_SEPARABLE_INPUT]->shape;
-    if (!om_suits_depthwise_lines(&axes[0], &axes[1]) || om_shape_count(input) == 0 ||
-        om_shape_count(&node->out->shape) == 0 ||
+    bool suits = om_has_stage(node, OM_DEPTHWISE)
+                     ? om_suits_depthwise_lines(&axes[0], &axes[1])
+                     : node->in[OM_SEPARABLE_GATE] ||
+                           is_usual_stem(input, attrs->stages[OM_EXPAND].window.axes);
+    if (!suits || om_shape_count(input) == 0 || om_shape_count(&node->out->shape) == 0 ||
         attrs->stages[OM_PROJECT].channels > MOST_NARROW_CHANNELS) {
         return false;
     }
@@ -46,12 +54,11 @@ static double task_cycles(const om_separable_plan *plan, int64_t line_parts,
     const double per_shared_float = 1;
     int64_t lines = om_ceil_div(plan->height, line_parts);
     int64_t wide_lines = om_min(plan->wide.height, lines_under(&plan->wide.y, lines));
-    int64_t taps = plan->wide.y.size * plan->wide.x.size;
     int64_t projected = plan->projects ? plan->channels : 0;
     double inputs = (double)(wide_lines * plan->wide.width * plan->depth);
     double outputs = (double)(lines * plan->width);
     double per_channel =
-        (inputs + outputs * (double)(taps + projected)) / 2 / plan->kernels->lanes +
+        (inputs + outputs * (double)(plan->taps + projected)) / 2 / plan->kernels->lanes +
         per_weight * (double)(plan->depth + projected);
     double shared = channel_parts == 1 ? 0 : inputs + 2 * outputs * (double)projected;
     int64_t channels = om_ceil_div(plan->panels, channel_parts) * plan->kernels->panel;
@@ -96,7 +103,9 @@ static void cut_bands(om_separable_plan *plan) {
     plan->slide_lines = (om_min(bands, SLIDE_BANDS) - 1) * plan->band_lines * down->stride;
     int64_t wide_lines =
         plan->slide_lines + (panels - 1) * plan->kept_lines + lines_under(down, plan->band_lines);
-    plan->wide_floats = plan->expands ? om_round_up(wide_lines * line_floats, OM_LINE_FLOATS) : 0;
+    plan->wide_floats = plan->expands && plan->depthwise
+                            ? om_round_up(wide_lines * line_floats, OM_LINE_FLOATS)
+                            : 0;
 }
 
 static void plan_stem(om_separable_plan *plan, om_layout layout) {
@@ -139,7 +148,10 @@ void om_separable_plan_make(const om_node *node, const om_cpu_kernels *kernels, 
         plan->wide.width = attrs->stages[OM_EXPAND].width;
         plan->wide.channels = attrs->stages[OM_EXPAND].channels;
     }
-    plan->depthwise = om_depthwise_lines_for(kernels, &plan->wide.y);
+    if (om_has_stage(node, OM_DEPTHWISE)) {
+        plan->depthwise = om_depthwise_lines_for(kernels, &plan->wide.y);
+        plan->taps = plan->wide.y.size * plan->wide.x.size;
+    }
     plan->panels = om_ceil_div(plan->wide.channels, kernels->panel);
     share_out(plan, threads);
     cut_bands(plan);

@@ -11,12 +11,13 @@ enum { OM_MAX_STEM_DEPTH = 100 };
 
 typedef struct om_separable_plan {
     const om_cpu_kernels *kernels;
-    om_depthwise_lines_fn *depthwise;
+    om_depthwise_lines_fn *depthwise;        /* NULL for none, and then there are no taps. */
     int64_t images, height, width, channels; /* Of the result. */
     om_conv_source input;                    /* With the expansion's window. */
     om_conv_source wide;                     /* With the depthwise window. */
     bool expands, projects;
-    int64_t depth;  /* The expansion's. */
+    int64_t depth; /* The expansion's. */
+    int64_t taps;
     int64_t panels; /* Of wide channels. */
 
     /* A stem reads padded copies of its input's lines: one plane of them, or one a channel. */
@@ -37,11 +38,15 @@ bool om_separable_is_supported(const om_node *node);
 void om_separable_plan_make(const om_node *node, const om_cpu_kernels *kernels, int threads,
                             om_separable_plan *plan);
 
+static inline om_stage om_last_stage(const om_separable_plan *plan) {
+    return plan->projects ? OM_PROJECT : plan->depthwise ? OM_DEPTHWISE : OM_EXPAND;
+}
+
 /* The packed weights are, for each panel of wide channels, the expansion's [depth, columns] and the
  * depthwise [taps, panel]; and then the projection's strips, each [wide channels, columns]. Columns
  * are padded to whole vectors. */
 static inline int64_t om_separable_panel_floats(const om_separable_plan *plan) {
-    return (plan->depth + plan->wide.y.size * plan->wide.x.size) * plan->kernels->panel;
+    return (plan->depth + plan->taps) * plan->kernels->panel;
 }
 
 static inline int64_t om_separable_strip_offset(const om_separable_plan *plan, int64_t column) {

@@ -29,7 +29,9 @@ static void pack_panel(void *job, int64_t index, int thread) {
         pack_columns(work, OM_EXPAND, index * panel, count,
                      om_round_up(count, plan->kernels->lanes), to);
     }
-    pack_columns(work, OM_DEPTHWISE, index * panel, count, panel, to + plan->depth * panel);
+    if (plan->depthwise) {
+        pack_columns(work, OM_DEPTHWISE, index * panel, count, panel, to + plan->depth * panel);
+    }
 }
 
 static void pack_strip(void *job, int64_t index, int thread) {
@@ -91,7 +93,7 @@ om_status om_separable_acquire_weights(const om_separable_plan *plan, om_step *s
         int64_t strips = om_max(1, om_ceil_div(columns - kernels->lanes, kernels->panel));
         om_parallel(step->threads, plan->panels, pack_panel, &work);
         om_parallel(step->threads, plan->projects ? strips : 0, pack_strip, &work);
-        om_packing_done(step->node->in[om_stage_input(OM_DEPTHWISE, OM_STAGE_FILTER)]);
+        om_packing_done(step->node->in[om_stage_input(om_last_stage(plan), OM_STAGE_FILTER)]);
     }
     return status;
 }
