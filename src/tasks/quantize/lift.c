@@ -150,8 +150,8 @@ static om_status describe(const lifting *self, const om_node *node, om_qlayer *l
     if (layer->kind == OM_QKINDS) {
         return OM_FAIL(OM_ERROR_UNSUPPORTED, "%s cannot be quantized yet", node->op->name);
     }
-    int inputs = om_is_conv(node) ? 1 : OM_MAX_OP_INPUTS;
-    for (int i = 0; i < inputs && node->in[i]; i++) {
+    OM_TRY(take_input(self, node->in[0], layer));
+    for (int i = 1; !om_is_conv(node) && i < OM_MAX_OP_INPUTS && node->in[i]; i++) {
         OM_TRY(take_input(self, node->in[i], layer));
     }
     if (layer->kind == OM_QCONV2D) {
