@@ -17,8 +17,8 @@ def identity(file: Path) -> tuple[str, int, int]:
     return str(file.resolve()), status.st_size, status.st_mtime_ns
 
 
-def is_newer(file: Path, *sources: Path) -> bool:
-    return file.exists() and all(file.stat().st_mtime_ns > s.stat().st_mtime_ns for s in sources)
+def is_newer(file: Path, source: Path) -> bool:
+    return file.exists() and file.stat().st_mtime_ns > source.stat().st_mtime_ns
 
 
 @contextmanager

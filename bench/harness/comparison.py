@@ -13,7 +13,7 @@ from .rounds import Spread, alternate, ratio, spread
 from .tuning import best_setting
 
 # At batch 1, and at others. int8 has more contenders.
-ROUNDS, INT8_ROUNDS = (24, 10), (14, 7)
+ROUNDS, INT8_ROUNDS = (24, 10), (12, 5)
 
 
 @dataclass(frozen=True)

@@ -174,7 +174,7 @@ def _parser() -> argparse.ArgumentParser:
         "--rounds",
         type=lambda text: _number(text, 2, 10000),
         metavar="N",
-        help="per cell (default: 24 at batch 1, otherwise 10; int8: 14 and 7; train and hvp: 5; "
+        help="per cell (default: 24 at batch 1, otherwise 10; int8: 12 and 5; train and hvp: 5; "
         "finetune: 3)",
     )
     add("--isa", choices=ISA_LIMITS, help="hold the contenders to this instruction set")

@@ -1,5 +1,6 @@
 """Fills the cache with whatever a run lacks."""
 
+import os
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -56,11 +57,15 @@ def locate(options: Options) -> Setup:
 def _quantize(setup: Setup, engine: Engine) -> None:
     assert engine.int8
     destination = engine.model(setup)
-    if cache.is_newer(destination, *([] if engine.is_peer else [setup.build_dir / "ommat"])):
+    # ommat's model bears the time of the program that made it, so that another build makes its own.
+    built = (setup.build_dir / "ommat").stat().st_mtime_ns
+    if destination.exists() and (engine.is_peer or destination.stat().st_mtime_ns == built):
         return
     say(f"writing {destination}")
     with cache.writing(destination) as file:
         run_apart(partial(engine.int8.write, setup, engine.float_model(setup), file))
+        if not engine.is_peer:
+            os.utime(file, ns=(built, built))
 
 
 def prepare(options: Options) -> Setup:
