@@ -78,7 +78,8 @@ OM_API om_value *om_model_forward(om_context *ctx, const om_model *model, om_val
 OM_API om_module *om_model_module(om_model *model);
 
 /** Keeps a part from being trained: "backbone", which is all but the last layer; "stem"; a module
- *  such as "layer1"; or the parameters that match a glob. om_module_freeze thaws them. */
+ *  such as "layer1" or "blocks.0"; or the parameters that match a glob. om_module_freeze thaws
+ * them. */
 OM_API om_status om_model_freeze(om_model *model, const char *part);
 
 /** Reads a JPEG, PNG, WebP or BMP file into a new tensor [1, C, H, W], resized and normalized as

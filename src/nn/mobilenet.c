@@ -170,7 +170,7 @@ static om_status configure(const char *architecture, const om_mobilenet_options 
 om_module *om_nn_mobilenet(om_module *parent, const char *name, const char *architecture,
                            const om_mobilenet_options *options) {
     om_module *net = om_nn_module(parent, name, NULL, NULL);
-    om_mobilenet_config config;
+    om_mobilenet_config config = {0};
     if (net && om_module_accept(net, configure(architecture, options, &config), "")) {
         add_layers(net, &config);
     }

@@ -115,18 +115,17 @@ static om_status take_projection(const om_backend *backend, om_node *project) {
     return offer(backend, project, &fused);
 }
 
-om_status om_fuse_separable(om_graph *graph, const om_device *device) {
-    /* The node has no place for rounding its operands. */
-    if (!device->backend->supports_fused || device->precision == OM_PRECISION_BF16) {
+om_status om_fuse_separable(om_graph *graph, const om_backend *backend) {
+    if (!backend->supports_fused) {
         return OM_OK;
     }
     for (int i = 0; i < graph->node_count; i++) {
         om_node *node = graph->nodes[i];
         if (fits_stage(node, OM_PROJECT)) {
-            OM_TRY(take_projection(device->backend, node));
+            OM_TRY(take_projection(backend, node));
         }
         if (fits_stage(node, OM_DEPTHWISE)) {
-            OM_TRY(take_expansion(device->backend, node));
+            OM_TRY(take_expansion(backend, node));
         }
     }
     om_graph_prune(graph);
@@ -134,7 +133,7 @@ om_status om_fuse_separable(om_graph *graph, const om_device *device) {
         if (fits_stage(graph->nodes[i], OM_EXPAND)) {
             draft alone;
             start(&alone, OM_EXPAND, graph->nodes[i]);
-            OM_TRY(offer(device->backend, graph->nodes[i], &alone));
+            OM_TRY(offer(backend, graph->nodes[i], &alone));
         }
     }
     om_graph_prune(graph);

@@ -26,7 +26,7 @@ om_status om_fuse(om_graph *graph, const om_backend *backend);
 om_status om_choose_layouts(om_graph *graph, const om_backend *backend);
 
 /* A depthwise convolution of constant weights takes on the convolutions on either side of it. */
-om_status om_fuse_separable(om_graph *graph, const om_device *device);
+om_status om_fuse_separable(om_graph *graph, const om_backend *backend);
 
 /* A derivative computes again what is cheap to compute, or most of what it reads if its tape
  * recomputes, so that it need not be kept. */

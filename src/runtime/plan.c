@@ -94,7 +94,7 @@ om_status om_plan_compile(om_graph *graph, const om_device *device, om_weight_ca
     OM_TRY(om_fold_batch_norm(&plan->graph, device->backend));
     OM_TRY(om_fuse(&plan->graph, device->backend));
     OM_TRY(om_choose_layouts(&plan->graph, device->backend));
-    OM_TRY(om_fuse_separable(&plan->graph, device));
+    OM_TRY(om_fuse_separable(&plan->graph, device->backend));
     OM_TRY(om_recompute(&plan->graph));
     OM_TRY(device->backend->runs_loops ? om_schedule(&plan->graph) : OM_OK);
     OM_TRY(om_place_updates(&plan->graph));
