@@ -66,6 +66,7 @@ typedef struct om_qdepthwise {
     const float *weights;      /* [channels / lanes, rows, taps, lanes] */
     int64_t rows, taps, stride, dilation;
     int64_t outputs, channels;
+    int64_t ahead; /* From the target to the bytes to prefetch. */
     om_qconv_target target;
 } om_qdepthwise;
 
@@ -91,9 +92,10 @@ typedef struct om_qconv_kernels {
     void (*winograd_output)(const int32_t *sums, const om_qconv_target *target, int64_t line_pixels,
                             int64_t height, int64_t width, int64_t columns);
 
-    /* Some channels of pixels that are stride bytes apart, as part of such a line. */
+    /* Some channels of pixels that are stride bytes apart, as part of such a line. It prefetches
+     * those that are ahead bytes on. */
     void (*depthwise_input)(float *line, const uint8_t *from, int64_t stride, int64_t pixels,
-                            int64_t channels);
+                            int64_t channels, int64_t ahead);
     void (*depthwise_line)(const om_qdepthwise *args);
 } om_qconv_kernels;
 

@@ -3,7 +3,13 @@
  * window covers as floats in a ring that fits the first-level cache. */
 #include "backends/cpu/int8/conv_plan.h"
 
-enum { RUN = OM_QDEPTHWISE_RUN, STRETCH_PIXELS = 28, MOST_REACH = 256, BAND_LINES = 28 };
+enum {
+    RUN = OM_QDEPTHWISE_RUN,
+    STRETCH_PIXELS = 28,
+    MOST_REACH = 256,
+    BAND_LINES = 28,
+    LINES_AHEAD = 2
+};
 
 static int64_t reach(const om_window_axis *axis) {
     return (axis->size - 1) * axis->dilation + 1;
@@ -55,6 +61,7 @@ static void sum_slab(const stretch *at, int64_t channel) {
         .taps = in->x.size,
         .stride = in->x.stride,
         .dilation = in->x.dilation,
+        .ahead = LINES_AHEAD * plan->width * plan->channels + slab_channels(plan) - 1,
         .outputs = om_min(stretch_outputs(plan), plan->width - at->x),
         .channels = om_min(slab_channels(plan), plan->channels - channel),
     };
@@ -65,10 +72,11 @@ static void sum_slab(const stretch *at, int64_t channel) {
              converted++) {
             int64_t pixel =
                 (at->image * in->height + converted) * in->width + at->origin + at->first;
-            kernels->depthwise_input(at->ring + converted % ring_lines * at->line_floats +
-                                         at->first * slab_channels(plan),
-                                     at->call->input + pixel * in->channels + channel, in->channels,
-                                     at->end - at->first, args.channels);
+            kernels->depthwise_input(
+                at->ring + converted % ring_lines * at->line_floats +
+                    at->first * slab_channels(plan),
+                at->call->input + pixel * in->channels + channel, in->channels, at->end - at->first,
+                args.channels, LINES_AHEAD * in->width * in->channels + slab_channels(plan) - 1);
         }
         for (int64_t row = 0; row < args.rows; row++) {
             int64_t y = top + row * in->y.dilation;

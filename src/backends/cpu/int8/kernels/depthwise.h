@@ -7,9 +7,17 @@
 
 enum { SLAB = OM_QDEPTHWISE_VECTORS * LANES, RUN = OM_QDEPTHWISE_RUN, WIDEST_UNROLLED = 5 };
 
+/* A slab's bytes are too far apart for the processor to see a stream. The address may be past the
+ * memory's end. */
+INLINE void prefetch(const uint8_t *at, int64_t ahead) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch((const void *)((uintptr_t)at + (uintptr_t)ahead), 0, 2);
+}
+
 INLINE void convert_pixels(float *line, const uint8_t *from, int64_t stride, int64_t pixels,
-                           int vectors) {
+                           int64_t ahead, int vectors) {
     for (int64_t x = 0; x < pixels; x++) {
+        prefetch(from + x * stride, ahead);
         UNROLL for (int64_t v = 0; v < vectors; v++) {
             fvec_store(line + x * SLAB + v * LANES,
                        ivec_to_floats(ivec_load_bytes(from + x * stride + v * LANES)));
@@ -18,19 +26,19 @@ INLINE void convert_pixels(float *line, const uint8_t *from, int64_t stride, int
 }
 
 static void depthwise_input(float *line, const uint8_t *from, int64_t stride, int64_t pixels,
-                            int64_t channels) {
+                            int64_t channels, int64_t ahead) {
     if (channels == SLAB) {
-        convert_pixels(line, from, stride, pixels, OM_QDEPTHWISE_VECTORS);
+        convert_pixels(line, from, stride, pixels, ahead, OM_QDEPTHWISE_VECTORS);
         return;
     }
     int64_t c = 0;
     for (; c + LANES <= channels; c += LANES) {
-        convert_pixels(line + c, from + c, stride, pixels, 1);
+        convert_pixels(line + c, from + c, stride, pixels, ahead, 1);
     }
     for (int64_t x = 0; c < channels && x < pixels; x++) {
         uint8_t rest[LANES] = {0};
         memcpy(rest, from + x * stride + c, (size_t)(channels - c));
-        convert_pixels(line + x * SLAB + c, rest, 0, 1, 1);
+        convert_pixels(line + x * SLAB + c, rest, 0, 1, 0, 1);
     }
 }
 
@@ -69,6 +77,9 @@ INLINE void sum_line(const om_qdepthwise *args, int taps, int stride) {
     int64_t row_floats = (taps ? taps : args->taps) * LANES;
     int64_t rows = taps ? taps : args->rows;
     for (int64_t x = 0; x < args->outputs; x += RUN) {
+        UNROLL for (int64_t i = 0; i < RUN; i++) {
+            prefetch(args->target.bytes, (x + i) * args->target.stride + args->ahead);
+        }
         const float *weights = args->weights;
         for (int64_t c = 0; c < args->channels; c += LANES) {
             int64_t at = x * (taps ? stride : args->stride) * SLAB + c;
