@@ -9,13 +9,13 @@
 enum { WIDEST_TILE = TILE_VECTORS + 1, WIDEST_TILE_ROWS = 4, NARROW_UNROLL = 8 };
 enum { NARROW_FETCHES = PANEL >= 64 ? 4 : 2 };
 
-/* An address can add a stride once or twice, so a pointer serves three rows. */
+/* Two pointers and two offsets reach six rows. */
 enum { ROWS_A_POINTER = 3 };
 
 typedef struct narrow_tile {
     vec sum[OM_TILE_ROWS][WIDEST_TILE];
     const float *a[OM_TILE_ROWS / ROWS_A_POINTER], *b;
-    int64_t a_bytes; /* Between rows. */
+    int64_t apart[ROWS_A_POINTER]; /* From a pointer to each of its rows, in bytes. */
 } narrow_tile;
 
 /* What changes from tile to tile. */
@@ -34,7 +34,7 @@ INLINE void narrow_step(narrow_tile *t, int rows, int vectors, int64_t k) {
         weights[v] = vec_load(t->b + (k * vectors + v) * LANES);
     }
     FOR_NARROW(r, v) {
-        const char *row = (const char *)t->a[r / ROWS_A_POINTER] + r % ROWS_A_POINTER * t->a_bytes;
+        const char *row = (const char *)t->a[r / ROWS_A_POINTER] + t->apart[r % ROWS_A_POINTER];
         t->sum[r][v] = vec_accumulate(t->sum[r][v], ((const float *)row)[k], weights[v]);
     }
 }
@@ -44,6 +44,8 @@ INLINE void narrow_advance(narrow_tile *t, int rows, int vectors, int64_t in_a, 
         t->a[r / ROWS_A_POINTER] += in_a;
         OPAQUE(t->a[r / ROWS_A_POINTER]);
     }
+    OPAQUE(t->apart[1]);
+    OPAQUE(t->apart[2]);
     t->b += depth * vectors * LANES;
     OPAQUE(t->b);
 }
@@ -51,7 +53,9 @@ INLINE void narrow_advance(narrow_tile *t, int rows, int vectors, int64_t in_a, 
 INLINE void narrow_multiply(narrow_tile *t, int rows, int vectors, const om_narrow_product *args,
                             narrow_place *at) {
     t->b = args->b;
-    t->a_bytes = args->a_stride * (int64_t)sizeof(float);
+    UNROLL for (int r = 0; r < ROWS_A_POINTER; r++) {
+        t->apart[r] = r * args->a_stride * (int64_t)sizeof(float);
+    }
     UNROLL for (int r = 0; r < rows; r += ROWS_A_POINTER) {
         t->a[r / ROWS_A_POINTER] = at->a + r * args->a_stride;
     }
