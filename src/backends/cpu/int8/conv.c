@@ -1,6 +1,7 @@
 /* The integer convolution's step: chooses a plan, finds or packs its weights, and runs its tasks.
  */
 #include "backends/cpu/int8/filter.h"
+#include "backends/cpu/packing.h"
 #include "backends/cpu/steps.h"
 #include "core/error.h"
 #include "core/memory.h"
@@ -91,9 +92,7 @@ static om_status acquire_weights(const om_qconv_plan *plan, om_step *step) {
     OM_TRY(om_weights_acquire(step->cache, key, sizeof key, plan->weight_bytes, &step->weights,
                               &fresh));
     OM_TRY(fresh ? om_qconv_pack(plan, step->node, step->weights->data) : OM_OK);
-    if (filter->mapping) {
-        om_mapping_evict(filter->mapping);
-    }
+    om_packing_done(step->node->in[OM_QCONV_FILTER]); /* The survey has read it in any case. */
     return OM_OK;
 }
 
