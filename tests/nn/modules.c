@@ -74,7 +74,8 @@ static void assert_uniform(const om_tensor *tensor, double bound) {
     size_t count = om_tensor_count(tensor);
     double largest = 0;
     for (size_t i = 0; i < count; i++) {
-        largest = fmax(largest, fabs(element(tensor, i)));
+        double size = fabs(element(tensor, i));
+        largest = size > largest ? size : largest; /* fmax here crashes GCC 12 for Arm. */
     }
     assert_true(largest <= bound * (1 + 1e-7) && largest > bound * (1 - 15 / (double)count));
     assert_near(moment(tensor, 0, bound / sqrt(3), 1), 0, 5 / sqrt((double)count));

@@ -270,8 +270,8 @@ static void loops_joined_to_convolutions(void **state) {
         compare_with_reference(&test, &d);
 
         int counts[2] = {0};
-        om_function *function =
-            cpu_function(&test, &(om_cpu_settings){kernels_under_test(0), "direct"}, 2);
+        om_function *function = cpu_function(
+            &test, &(om_cpu_settings){.kernels = kernels_under_test(0), .algorithm = "direct"}, 2);
         assert_ok(om_function_profile(function, test.inputs, count_joined, counts));
         assert_int_equal(counts[0], 7); /* All but the first convolution have a prologue, */
         assert_int_equal(counts[1], 7); /* and all but the last gradient a reduction after. */
