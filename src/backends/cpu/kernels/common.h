@@ -64,6 +64,11 @@ INLINE vec activated(om_activation activation, vec x) {
     }
 }
 
+/* For kernels that seldom meet a ramp, and whose code it should stay out of. */
+INLINE bool is_usually_plain(om_activation activation) {
+    return __builtin_expect(activation <= OM_ACTIVATION_RELU, 1);
+}
+
 /* Calls an inline function that takes the activation first, with one branch for all that it does.
  */
 #define WITH_CONSTANT(activation, f, ...)                                                          \

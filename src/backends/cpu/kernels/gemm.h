@@ -118,7 +118,17 @@ INLINE void store_tile(tile *t, int rows, const om_target *target, int64_t row) 
     if (target->residual) {
         add_rows(t, rows, target->residual + row * stride, stride);
     }
-    WITH_CONSTANT(target->activation, store_rows, t, rows, target->data + row * stride, stride);
+    float *to = target->data + row * stride;
+    if (!is_usually_plain(target->activation)) {
+        WITH_CONSTANT(target->activation, store_rows, t, rows, to, stride);
+        return;
+    }
+    if (target->activation) {
+        FOR_TILE(rows, r, v) {
+            t->sum[r][v] = vec_relu(t->sum[r][v]);
+        }
+    }
+    store_rows(OM_ACTIVATION_NONE, t, rows, to, stride);
 }
 
 INLINE void prefetch_target(int rows, const om_target *target, int64_t row) {

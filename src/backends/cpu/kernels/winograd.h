@@ -203,7 +203,10 @@ INLINE void output_vector(om_winograd_kind kind, int span, int outputs,
                 if (target->residual) {
                     sum += load_up_to(target->residual + at, count);
                 }
-                store_up_to(target->data + at, activated(target->activation, sum), count);
+                sum = is_usually_plain(target->activation)
+                          ? (target->activation ? vec_relu(sum) : sum)
+                          : activated(target->activation, sum);
+                store_up_to(target->data + at, sum, count);
             }
         }
     }
