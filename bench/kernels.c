@@ -85,7 +85,11 @@ static void time_layer(const layer *l, int64_t batch, const om_cpu_kernels *kern
     contender all[MOST_ALGORITHMS];
     int count = 0;
     for (; count < MOST_ALGORITHMS && om_conv_algorithm_at(count); count++) {
-        all[count] = (contender){{kernels, om_conv_algorithm_at(count)->name}, NULL, INFINITY, 0};
+        all[count] =
+            (contender){{.kernels = kernels, .algorithm = om_conv_algorithm_at(count)->name},
+                        NULL,
+                        INFINITY,
+                        0};
         enter(&all[count], &s, x, y);
     }
     for (double end = om_now_ms() + MEASURE_MS; om_now_ms() < end;) {
