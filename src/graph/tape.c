@@ -17,6 +17,18 @@ static om_tape_entry *append(om_tape *tape, om_value *value) {
     return &entries[tape->count - 1];
 }
 
+/* Integers have a derivative of zero, and are left out. But bytes from an op with no rules, and the
+ * integers made of them, are followed, so that a sweep that needs them can refuse. */
+static bool is_followed(const om_node *node, unsigned active) {
+    bool followed = om_dtype_is_float(node->out->dtype) ||
+                    (om_dtype_is_byte(node->out->dtype) && !node->op->jvp && !node->op->vjp);
+    for (int input = 0; input < OM_MAX_OP_INPUTS; input++) {
+        followed =
+            followed || (active & OM_IN(input) && !om_dtype_is_float(node->in[input]->dtype));
+    }
+    return followed;
+}
+
 om_status om_tape_record(om_tape *tape, const om_node *node) {
     unsigned active = 0;
     unsigned held = 0;
@@ -26,7 +38,7 @@ om_status om_tape_record(om_tape *tape, const om_node *node) {
             held |= node->op->reads[input];
         }
     }
-    if (tape->sweeping || !active || !om_dtype_is_float(node->out->dtype)) {
+    if (tape->sweeping || !active || !is_followed(node, active)) {
         return OM_OK;
     }
     om_tape_entry *entry = append(tape, node->out);

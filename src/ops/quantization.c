@@ -71,7 +71,8 @@ static om_value *dequantize_jvp(om_context *ctx, const om_node *node, int input,
     return om_mul(ctx, steps, along_axis(ctx, node, seed));
 }
 
-/* It reads either layout and writes the back end's, so a model's input needs no conversion. */
+/* It reads either layout and writes the back end's, so a model's input needs no conversion.
+ * It has no rules: its derivative is zero, from which training would silently learn nothing. */
 const om_op om_op_quantize = {
     .name = "quantize",
     .required_inputs = 2,
@@ -80,7 +81,6 @@ const om_op om_op_quantize = {
     .attrs_size = sizeof(int64_t),
     .infer = infer,
     .infer_dtype = quantize_dtype,
-    .flat_inputs = OM_ALL_INPUTS,
 };
 
 const om_op om_op_dequantize = {
@@ -91,7 +91,6 @@ const om_op om_op_dequantize = {
     .infer = infer,
     .infer_dtype = dequantize_dtype,
     .jvp = dequantize_jvp,
-    .flat_inputs = OM_IN(OM_QUANT_INPUT) | OM_IN(OM_QUANT_ZERO),
     .reads = {[OM_QUANT_SCALE] = OM_IN(OM_QUANT_INPUT) | OM_IN(OM_QUANT_ZERO)},
 };
 

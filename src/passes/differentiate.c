@@ -52,6 +52,11 @@ static om_value *apply_rule(om_context *ctx, const om_node *node, int input, om_
     om_rule *rule = reverse ? op->vjp : op->jvp;
     om_rule *other = reverse ? op->jvp : op->vjp;
     const om_value *like = reverse ? node->in[input] : node->out;
+    if (!om_dtype_is_float(like->dtype)) {
+        om_set_error("no derivative passes through quantized values; for a straight-through "
+                     "estimate, use x + om_stop_gradient(rounded - x)");
+        return om_context_fail(ctx, OM_ERROR_UNSUPPORTED, om_op_name(node));
+    }
     if (!rule && !other) {
         om_set_error("the op has no derivative rule");
         return om_context_fail(ctx, OM_ERROR_UNSUPPORTED, om_op_name(node));

@@ -174,6 +174,29 @@ static om_value *scales(double last) {
     return value_of(ctx, OM_SHAPE(3), OM_F32, NUMBERS(1, -2, last));
 }
 
+/* A derivative of zero would let training run, and learn nothing. */
+static void differentiating_through_bytes(void **state) {
+    (void)state;
+    enum { FORWARDS = 1, OF_SCALE = 2, BY_CASTS = 4, STOPPED = 8, WAYS = 16 };
+    for (int way = 0; way < WAYS; way++) {
+        om_value *x = zeros(OM_SHAPE(3));
+        om_value *scale = scales(1);
+        om_value *input = way & OF_SCALE ? scale : x;
+        om_tape *tape = om_tape_open(ctx, 1, &input, NULL);
+        om_value *y = om_reshape(ctx, om_quantize(ctx, x, scale, NULL, 0), 2, (int64_t[]){3, 1});
+        y = way & BY_CASTS ? om_cast(ctx, om_cast(ctx, y, OM_I64), OM_F32)
+                           : om_dequantize(ctx, y, scales(1), NULL, 0);
+        y = om_add(ctx, input, om_sum(ctx, way & STOPPED ? om_stop_gradient(ctx, y) : y, NULL));
+        om_value *derivative = NULL;
+        (way & FORWARDS ? om_jvp : om_vjp)(ctx, tape, 1, 1, &y, &x, &derivative);
+        if (way & STOPPED) {
+            assert_non_null(derivative);
+        } else {
+            assert_refused(derivative, "no derivative passes through quantized values");
+        }
+    }
+}
+
 static void quantization(void **state) {
     (void)state;
     om_shape shape = OM_SHAPE(2, 3);
@@ -233,6 +256,7 @@ int main(void) {
         cmocka_unit_test_setup(cross_entropy, open_context),
         cmocka_unit_test_setup(dropout, open_context),
         cmocka_unit_test_setup(quantization, open_context),
+        cmocka_unit_test_setup(differentiating_through_bytes, open_context),
         cmocka_unit_test_setup(the_first_error_sticks, open_context),
         cmocka_unit_test_setup(values_stay_in_their_context, open_context),
     };

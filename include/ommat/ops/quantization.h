@@ -4,6 +4,8 @@
  *  axis, which is ignored otherwise. A negative axis counts from the last. A constant scale that is
  *  zero, subnormal or not finite is an error.
  *
+ *  Differentiating through om_quantize is an error, unless om_stop_gradient comes between.
+ *
  *  A compiled function runs the ops between om_dequantize and om_quantize on the integers
  *  themselves, where it can: docs/ops.md lists the patterns. */
 #ifndef OMMAT_OPS_QUANTIZATION_H

@@ -16,7 +16,7 @@ static om_value *dequantize(draw *d) {
 static om_value *times_rounded(draw *d) {
     om_value *x = draw_input(d, draw_shape(d, 0, 5), OFF_INTEGERS);
     om_dtype dtype = om_value_dtype(x);
-    om_value *centred = om_sub(d->ctx, x, om_scalar(d->ctx, dtype, 0.5));
+    om_value *centred = om_sub(d->ctx, om_stop_gradient(d->ctx, x), om_scalar(d->ctx, dtype, 0.5));
     om_value *one = om_scalar(d->ctx, dtype, 1);
     om_value *bytes = om_quantize(d->ctx, centred, one, om_scalar(d->ctx, OM_I8, 3), 0);
     return om_mul(d->ctx, x, om_cast(d->ctx, bytes, dtype));
