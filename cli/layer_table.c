@@ -4,11 +4,11 @@
 
 #include <string.h>
 
-void layer_table_add(const om_quantized_layer *layer, void *user) {
+void layer_table_add(json_t *rows, const om_quantized_layer *layer) {
     json_t *scale = json_figure(layer->scale);
     json_t *zero_point = json_is_real(scale) ? json_integer(layer->zero_point) : json_null();
     json_array_append_new(
-        user, allocated(json_pack(
+        rows, allocated(json_pack(
                   "{so so ss so so so so so so}", "layer", json_text(layer->name), "op",
                   json_text(layer->op), "precision", layer->reason ? "f32" : "int8", "reason",
                   json_text(layer->reason), "weight_snr_db", json_figure(layer->weight_snr),

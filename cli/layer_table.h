@@ -6,8 +6,7 @@
 
 #include <jansson.h>
 
-om_quantized_layer_fn layer_table_add; /* user is the list. */
-
+void layer_table_add(json_t *rows, const om_quantized_layer *layer);
 void layer_table_print(const json_t *rows);
 
 #endif

@@ -139,9 +139,10 @@ static void report_text(const profile *self, const workload *work) {
     }
     row total = {.text = {"total", "", "", ""}, .flops = self->total_flops, .ms = self->total_ms};
     print_row(self, &total, widths);
-    printf("The measured peak is %.1f GFLOP/s. Work is counted by each op's definition, so a\n"
-           "kernel that needs fewer multiplications can pass 100%%.\n",
-           self->peak_gflops);
+    printf(
+        "The measured peak is %.1f GFLOP/s, in f32. Work is counted by each op's definition, so\n"
+        "a kernel that multiplies less, or in int8 or bf16, can pass 100%%.\n",
+        self->peak_gflops);
 }
 
 static void profile_free(profile *self) {

@@ -9,6 +9,7 @@
 #include "workload.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { FEWEST_RUNS = 5, MOST_RUNS = 100, TIMING_MS = 300 };
@@ -17,7 +18,8 @@ static struct {
     text_list calibration, validation, float_layers, int8_layers;
     const char *out;
     int method;
-    given_number percentile, min_snr;
+    double percentile;
+    given_number min_snr;
     int32_t samples;
     uint64_t seed;
     bool no_bias_correction, no_equalization, full_range;
@@ -26,6 +28,18 @@ static struct {
 /* From OM_CALIBRATE_MIN_MAX on. */
 static const char *method_name(int index) {
     return (const char *[]){"min-max", "percentile", "least-error", NULL}[index];
+}
+
+static int read_percentile(const flag *self, const char *text) {
+    char *end = NULL;
+    double value = strtod(text, &end);
+    if (*end || !(value > 50 && value <= 100)) {
+        return FAIL(STATUS_USAGE,
+                    "--%s takes a number above 50, up to 100, such as 99.99, not '%s'", self->name,
+                    text);
+    }
+    *(double *)self->target = value;
+    return STATUS_OK;
 }
 
 static const flag flags[] = {
@@ -40,8 +54,8 @@ static const flag flags[] = {
      .target = &given.seed},
     {"method", "NAME", "How ranges are chosen: least-error (the default), percentile or min-max",
      .read = read_choice, .target = &given.method, .choices = method_name},
-    {"percentile", "P", "Calibrate by this percentile (default: 99.999)", .read = read_positive,
-     .target = &given.percentile, .most = 100},
+    {"percentile", "P", "Calibrate by this percentile (default: 99.999)", .read = read_percentile,
+     .target = &given.percentile},
     {"no-bias-correction", NULL, "Leave biases as they are", .read = read_switch,
      .target = &given.no_bias_correction},
     {"no-equalization", NULL, "Do not scale small channels up", .read = read_switch,
@@ -50,9 +64,9 @@ static const flag flags[] = {
      .read = read_switch, .target = &given.full_range},
     {"min-snr", "DB", "Keep the noisiest layers in float until the logits have this (default: 15)",
      .read = read_number, .target = &given.min_snr, .most = 200},
-    {"keep-float", "GLOB", "Layers that stay in float; may be repeated", .read = read_repeated,
-     .target = &given.float_layers},
-    {"force-int8", "GLOB", "Layers that become int8, however noisy; may be repeated",
+    {"keep-float", "GLOB", "Layers or modules that stay in float; may be repeated",
+     .read = read_repeated, .target = &given.float_layers},
+    {"force-int8", "GLOB", "Layers or modules that become int8, however noisy; may be repeated",
      .read = read_repeated, .target = &given.int8_layers},
     {0},
 };
@@ -60,7 +74,7 @@ static const flag flags[] = {
 typedef struct job {
     om_dataset *calibration, *validation; /* The second may be NULL. */
     om_model *models[2];                  /* Float, and int8. */
-    json_t *layers;
+    json_t *layers, *notes;
     om_agreement agreement;
     double ms[2];
 } job;
@@ -70,12 +84,9 @@ static int check_usage(void) {
         return FAIL(STATUS_USAGE, "--%s is missing (see ommat quantize --help)",
                     given.calibration.count ? "out" : "calibrate");
     }
-    if (given.percentile.given && given.method < 0) {
-        given.method = OM_CALIBRATE_PERCENTILE - 1;
-    }
-    if (given.percentile.given &&
-        (given.method + 1 != OM_CALIBRATE_PERCENTILE || given.percentile.value <= 50)) {
-        return FAIL(STATUS_USAGE, "--percentile is above 50, and goes with --method percentile");
+    if (given.percentile > 0 && given.method >= 0 && given.method + 1 != OM_CALIBRATE_PERCENTILE) {
+        return FAIL(STATUS_USAGE, "--method %s takes no --percentile: leave one of them out",
+                    method_name(given.method));
     }
     /* int8 is what it makes, and not how the float model runs. */
     if (settings.device.precision == OM_PRECISION_INT8) {
@@ -96,31 +107,33 @@ static int open_data(job *self) {
     return status;
 }
 
+/* Printed last, or the table would push them off the screen. */
+static void keep_note(const char *message, void *user) {
+    json_array_append_new(((job *)user)->notes, allocated(json_text(message)));
+}
+
+static void keep_layer(const om_quantized_layer *layer, void *user) {
+    layer_table_add(((job *)user)->layers, layer);
+}
+
 static om_status make_and_compare(job *self) {
     const char *float_layers[MAX_REPEATS + 1] = {0};
     const char *int8_layers[MAX_REPEATS + 1] = {0};
     memcpy(float_layers, given.float_layers.items, sizeof given.float_layers.items);
     memcpy(int8_layers, given.int8_layers.items, sizeof given.int8_layers.items);
-    om_status status = om_model_quantize(
+    return om_model_quantize(
         self->models[0], self->calibration, given.out,
-        OM_QUANTIZATION(.on_note = print_note, .on_progress = progress_of_pass,
-                        .on_layer = layer_table_add, .user = self->layers,
-                        .float_layers = float_layers, .int8_layers = int8_layers,
+        OM_QUANTIZATION(.on_note = keep_note, .on_progress = progress_of_pass,
+                        .on_layer = keep_layer, .user = self, .agreement = &self->agreement,
+                        .validation = self->validation, .float_layers = float_layers,
+                        .int8_layers = int8_layers,
                         .min_snr = given.min_snr.given ? &given.min_snr.value : NULL,
-                        .percentile = given.percentile.value, .seed = given.seed,
+                        .percentile = given.percentile, .seed = given.seed,
                         .samples = given.samples, .calibration = (om_calibration)(given.method + 1),
                         .no_bias_correction = given.no_bias_correction,
                         .no_equalization = given.no_equalization,
                         .full_range_weights = given.full_range),
         &self->models[1]);
-    if (status != OM_OK) {
-        return status;
-    }
-    return om_model_compare(self->models[0], self->models[1],
-                            self->validation ? self->validation : self->calibration,
-                            OM_COMPARISON(.on_progress = progress_of_pass, .seed = given.seed,
-                                          .samples = given.samples),
-                            &self->agreement);
 }
 
 /* For one image. Comparing has compiled the model for this shape and layout. */
@@ -152,13 +165,13 @@ static int64_t bytes_of(const om_model *model) {
 }
 
 static void report_json(const job *self) {
-    print_json(json_pack("{so sO sI sI sf sf s{sI sf so sb}}", "file",
-                         json_text(om_model_describe(self->models[1])->weights_file), "layers",
-                         self->layers, "float_bytes", (json_int_t)bytes_of(self->models[0]),
-                         "int8_bytes", (json_int_t)bytes_of(self->models[1]), "float_ms",
-                         self->ms[0], "int8_ms", self->ms[1], "agreement", "count",
-                         (json_int_t)self->agreement.count, "top1", self->agreement.top1, "snr_db",
-                         json_figure(self->agreement.snr), "held_out", self->validation != NULL));
+    print_json(json_pack(
+        "{so sO sI sI sf sf s{sI sf so sb}}", "file",
+        json_text(om_model_describe(self->models[1])->weights_file), "layers", self->layers,
+        "float_bytes", (json_int_t)bytes_of(self->models[0]), "int8_bytes",
+        (json_int_t)bytes_of(self->models[1]), "float_ms", self->ms[0], "int8_ms", self->ms[1],
+        "agreement", "count", (json_int_t)self->agreement.count, "top1", self->agreement.top1,
+        "snr_db", json_figure(self->agreement.snr), "held_out", self->agreement.calibrated == 0));
 }
 
 static void report_text(const job *self) {
@@ -174,11 +187,26 @@ static void report_text(const job *self) {
     printf("agreement  %.1f%% of top-1 labels, and logits at %.1f dB, on %" PRId64 " %s image%s",
            100 * agreement->top1, agreement->snr, agreement->count,
            self->validation ? "validation" : "calibration", agreement->count == 1 ? "" : "s");
+    if (self->validation && agreement->calibrated) {
+        printf(" (%" PRId64 " also calibrated on)", agreement->calibrated);
+    }
     puts(self->validation ? "" : " (--val takes others)");
 }
 
+static void report_notes(const job *self, const char *name) {
+    (void)flush_output();
+    for (size_t i = 0; i < json_array_size(self->notes); i++) {
+        complain("%s", json_string_value(json_array_get(self->notes, i)));
+    }
+    if (!om_model_describe(self->models[0])->weights_file) {
+        complain("%s has random weights: the result is for timing only", name);
+    }
+}
+
 static int run(const invocation *call) {
-    job self = {.layers = allocated(json_array()), .agreement.size = sizeof(om_agreement)};
+    job self = {.layers = allocated(json_array()),
+                .notes = allocated(json_array()),
+                .agreement.size = sizeof(om_agreement)};
     int status = check_usage();
     if (status == STATUS_OK) {
         status = open_data(&self);
@@ -187,9 +215,6 @@ static int run(const invocation *call) {
         status = open_model(call->operands[0], &given.seed, &self.models[0]);
     }
     if (status == STATUS_OK) {
-        if (!om_model_describe(self.models[0])->weights_file) {
-            complain("%s has random weights: the result is for timing only", call->operands[0]);
-        }
         status = reading_status(make_and_compare(&self));
     }
     for (int i = 0; status == STATUS_OK && i < 2; i++) {
@@ -197,7 +222,9 @@ static int run(const invocation *call) {
     }
     if (status == STATUS_OK) {
         (call->json ? report_json : report_text)(&self);
+        report_notes(&self, call->operands[0]);
     }
+    json_decref(self.notes);
     json_decref(self.layers);
     om_model_destroy(self.models[1]);
     om_model_destroy(self.models[0]);

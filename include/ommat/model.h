@@ -52,7 +52,7 @@ typedef struct om_model_info {
     int64_t parameters;
     int32_t channels, height, width; /**< Of one preprocessed image. */
     int32_t classes;
-    om_precision precision; /**< Of its weights: OM_PRECISION_F32, or OM_PRECISION_INT8. */
+    om_precision precision; /**< OM_PRECISION_F32, or OM_PRECISION_INT8 if any layer is. */
 } om_model_info;
 
 OM_API const om_model_info *om_model_describe(const om_model *model);

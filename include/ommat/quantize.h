@@ -25,12 +25,24 @@ typedef struct om_quantized_layer {
     const char *reason; /**< Why it stays in float, or NULL if it is int8. */
     double weight_snr;  /**< Of rounding its weights. */
     double output_snr;  /**< Of rounding its output. */
-    double total_snr;   /**< Of its output against the float model's, on a few of the images. */
-    double scale;       /**< Its output is (byte - zero_point) * scale. */
+    /** Of its output, on a few of the images. The last layer's is against the float model's logits;
+     *  the others' are against the float layer as equalized. */
+    double total_snr;
+    double scale; /**< Its output is (byte - zero_point) * scale. */
     int32_t zero_point;
 } om_quantized_layer;
 
 typedef void om_quantized_layer_fn(const om_quantized_layer *layer, void *user);
+
+/** Start with {.size = sizeof(om_agreement)}, so that later releases can add fields. */
+typedef struct om_agreement {
+    size_t size;
+    int64_t count; /**< Images. */
+    double top1;   /**< The share of them that both models give one label. */
+    double snr;    /**< Of the logits. */
+    /** How many of the images were also calibrated on. Only om_model_quantize knows that. */
+    int64_t calibrated;
+} om_agreement;
 
 typedef struct om_quantize_options {
     size_t size; /**< Set by OM_QUANTIZATION. */
@@ -38,13 +50,17 @@ typedef struct om_quantize_options {
     om_dataset_progress_fn *on_progress;
     om_quantized_layer_fn *on_layer; /**< Hears of each layer in order, once all is done. */
     void *user;
-    /** Shell globs, ending with NULL, of layers that stay in float, and of layers that are not
-     *  left there for their noise. Each must match a layer. */
+    /** Unless NULL, it receives what om_model_compare gives, before the result is saved: on
+     *  validation or, if that is NULL, on the calibration images. */
+    om_agreement *agreement;
+    om_dataset *validation;
+    /** Shell globs or modules' names, ending with NULL, of layers that stay in float, and of layers
+     *  that are not left there for their noise. Each must match a layer. */
     const char *const *float_layers, *const *int8_layers;
-    /** The noisiest layers stay in float until the logits have this SNR; 0 keeps none. NULL means
-     *  15, with only those that would wreck the result by themselves. */
+    /** The noisiest layers stay in float until the logits have this SNR. NULL means 15, and 0
+     *  keeps none. */
     const double *min_snr;
-    double percentile; /**< For OM_CALIBRATE_PERCENTILE: above 50, up to 100. 0 means 99.999. */
+    double percentile; /**< Above 50, up to 100; implies OM_CALIBRATE_PERCENTILE. 0 means 99.999. */
     uint64_t seed;     /**< Picks the samples. */
     int32_t samples;   /**< At most so many are read. 0 means 200. */
     om_calibration calibration;
@@ -60,17 +76,10 @@ typedef struct om_quantize_options {
 
 /** Makes a new model, with model's labels, preprocessing and device, that computes in 8-bit
  *  integers. dataset has images like those that it will see, and needs no labels. Unless path is
- *  NULL, the result is saved there as by om_model_save, and a bad path fails before any work. */
+ *  NULL, the result is saved there as by om_model_save, as the last step; a bad path fails before
+ *  any work. */
 OM_API om_status om_model_quantize(om_model *model, om_dataset *dataset, const char *path,
                                    const om_quantize_options *options, om_model **int8);
-
-/** Start with {.size = sizeof(om_agreement)}, so that later releases can add fields. */
-typedef struct om_agreement {
-    size_t size;
-    int64_t count; /**< Images. */
-    double top1;   /**< The share of them that both models give one label. */
-    double snr;    /**< Of the logits. */
-} om_agreement;
 
 typedef struct om_compare_options {
     size_t size; /**< Set by OM_COMPARISON. */

@@ -3,7 +3,7 @@ set(sources
     config.c stored_network.c tensor_names.c weights.c
     resnet_config.c resnet_weights.c safetensors.c state.c to_f32.c
     classifier_writer.c config_writer.c json_writer.c recipe_writer.c safetensors_writer.c
-    int8/qnet.c int8/qnet_json.c int8/reader.c int8/writer.c
+    int8/budget.c int8/destination.c int8/qnet.c int8/qnet_json.c int8/reader.c int8/writer.c
     hub/cache.c hub/environment.c hub/hub.c)
 
 if(OMMAT_HUB)

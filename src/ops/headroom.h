@@ -24,4 +24,14 @@ static inline bool om_has_headroom(const int8_t *weights, int64_t count) {
     return !over;
 }
 
+/* Whether headroom is worth its coarser scales to a convolution or a dense layer. plain_3x3 means
+ * 3 by 3 taps, with no stride or dilation; inputs is its number of channels.
+ *
+ * Grouped layers have other kernels. Plain 3x3 ones run by integer Winograd, in 16-bit words, if
+ * they have channels enough to fill its vectors, and few enough for their sums to stay in its
+ * range. This is a forecast of the CPU's choice: a wrong one costs only speed or noise. */
+static inline bool om_gains_by_headroom(bool grouped, bool plain_3x3, int64_t inputs) {
+    return !grouped && !(plain_3x3 && inputs >= 32 && inputs <= 256);
+}
+
 #endif

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "formats/classifier_writer.h"
 #include "formats/int8/file.h"
+#include "graph/context.h"
 
 #include <stdio.h>
 
@@ -16,13 +17,28 @@ typedef struct text {
     char text[96];
 } text;
 
+/* Stored layers need not give as many logits at every size, and all who read them count on it. */
+static om_status check_logits(const om_classifier *classifier, const om_value *images,
+                              const om_value *logits) {
+    om_shape wanted = OM_SHAPE(images->shape.dims[OM_N], classifier->classes);
+    return om_shape_equal(&logits->shape, &wanted)
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_ARGUMENT, "the images %s give the logits %s, not %s",
+                         om_shape_format(&images->shape).text, om_shape_format(&logits->shape).text,
+                         om_shape_format(&wanted).text);
+}
+
 om_value *om_model_forward(om_context *ctx, const om_model *model, om_value *images) {
     if (!model) {
         return om_context_raise(ctx, OM_ERROR_ARGUMENT, "om_model_forward: the model is NULL");
     }
     const om_classifier *classifier = &model->classifier;
-    return classifier->net ? om_forward(ctx, classifier->net, images, OM_EVALUATE)
-                           : om_qnet_forward(ctx, &classifier->int8, images, NULL);
+    om_value *logits = classifier->net ? om_forward(ctx, classifier->net, images, OM_EVALUATE)
+                                       : om_qnet_forward(ctx, &classifier->int8, images, NULL);
+    return logits && om_context_accept(ctx, check_logits(classifier, images, logits),
+                                       classifier->facts.name)
+               ? logits
+               : NULL;
 }
 
 static void trace_network(om_context *ctx, om_value *const *inputs, om_value **outputs,
@@ -84,7 +100,7 @@ static om_status describe(om_model *model) {
         .height = classifier->preprocessing.height,
         .width = classifier->preprocessing.width,
         .classes = classifier->classes,
-        .precision = classifier->net ? OM_PRECISION_F32 : OM_PRECISION_INT8,
+        .precision = om_qnet_has_int8(&classifier->int8) ? OM_PRECISION_INT8 : OM_PRECISION_F32,
     };
     return model->preprocessing_text ? OM_OK : OM_ERROR_MEMORY;
 }
@@ -162,31 +178,33 @@ om_status om_model_create(const char *architecture, uint64_t seed, const om_mode
     return make(architecture, &seed, options, model);
 }
 
-static om_status fill_int8(om_model *model, const om_model *like, om_qnet *net,
-                           const om_path *file) {
+static om_status fill_int8(om_model *model, const om_model *like, om_qnet *net) {
     om_classifier *classifier = &model->classifier;
     model->device = like->device;
     model->apply_exif = like->apply_exif;
     OM_TRY(om_function_create(trace_network, model, 1, 1, &model->device, &model->function));
     OM_TRY(om_classifier_of_int8(&like->classifier, net, classifier));
-    if (file) {
-        classifier->weights_file = om_string_copy(file->text);
-        OM_TRY(classifier->weights_file
-                   ? om_int8_write(classifier, file, &classifier->weights_bytes)
-                   : OM_ERROR_MEMORY);
-    }
     return describe(model);
 }
 
-om_status om_model_of_int8(const om_model *like, om_qnet *net, const om_path *file,
-                           om_model **model) {
+om_status om_model_of_int8(const om_model *like, om_qnet *net, om_model **model) {
     *model = om_alloc(1, sizeof **model);
-    om_status status = *model ? fill_int8(*model, like, net, file) : OM_ERROR_MEMORY;
+    om_status status = *model ? fill_int8(*model, like, net) : OM_ERROR_MEMORY;
     if (status != OM_OK) {
         om_model_destroy(*model);
         *model = NULL;
     }
     return status;
+}
+
+om_status om_model_write_int8(om_model *model, const om_path *file) {
+    om_classifier *classifier = &model->classifier;
+    classifier->weights_file = om_string_copy(file->text);
+    OM_TRY(classifier->weights_file ? om_int8_write(classifier, file, &classifier->weights_bytes)
+                                    : OM_ERROR_MEMORY);
+    model->info.weights_file = classifier->weights_file;
+    model->info.weights_bytes = classifier->weights_bytes;
+    return OM_OK;
 }
 
 om_status om_model_require_float(const om_model *model, const char *what) {

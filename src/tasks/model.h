@@ -20,10 +20,11 @@ struct om_model {
     bool apply_exif;
 };
 
-/* A new model with like's labels, preprocessing and device, which takes over net. Unless file is
- * NULL, it is saved there. */
-om_status om_model_of_int8(const om_model *like, om_qnet *net, const om_path *file,
-                           om_model **model);
+/* A new model with like's labels, preprocessing and device, which takes over net. */
+om_status om_model_of_int8(const om_model *like, om_qnet *net, om_model **model);
+
+/* Saves such a model, whose weights_file this becomes. */
+om_status om_model_write_int8(om_model *model, const om_path *file);
 
 /* Fails with "an int8 model cannot be `what`" if it is one. */
 om_status om_model_require_float(const om_model *model, const char *what);

@@ -19,7 +19,7 @@ ACTIVATIONS = {
 
 def pad(x, layer, window, value):
     top, left, bottom, right = layer.get("padding", [0] * 4)
-    if layer.get("padding_mode") == 2:
+    if layer.get("padding_mode") == "same":
         rows, columns = (
             max(0, (length - 1) // stride * stride + size - length)
             for length, stride, size in zip(x.shape[2:], layer["stride"], window, strict=True)
@@ -28,13 +28,29 @@ def pad(x, layer, window, value):
     return functional.pad(x, (left, right, top, bottom), value=value)
 
 
+def rounded_up(x, layer, window, stride, value):
+    """x, padded, and then filled out to the end of the last window that the rounding keeps."""
+    extra = [0, 0, 0, 0]
+    for axis in range(2 * (layer.get("rounding", "floor") != "floor")):
+        extra[3 - 2 * axis] = (window[axis] - x.shape[2 + axis]) % stride[axis]
+        start = x.shape[2 + axis] + extra[3 - 2 * axis] - window[axis]
+        end = x.shape[2 + axis] - layer.get("padding", [0] * 4)[2 + axis]
+        if layer["rounding"] == "ceil_drop" and start >= end:
+            extra[3 - 2 * axis] -= stride[axis]
+    return functional.pad(x, extra, value=value)
+
+
 def pool(x, layer):
     window = layer.get("window", x.shape[2:])
     stride = layer.get("stride", window)
+
+    def padded(x, inside, beyond):
+        return rounded_up(pad(x, layer, window, inside), layer, window, stride, beyond)
+
     if layer["op"] == "max_pool2d":
-        return functional.max_pool2d(pad(x, layer, window, -torch.inf), window, stride)
-    sums = functional.avg_pool2d(pad(x, layer, window, 0), window, stride)
-    counted = pad(torch.ones_like(x), layer, window, layer.get("count_padding", 0))
+        return functional.max_pool2d(padded(x, -torch.inf, -torch.inf), window, stride)
+    sums = functional.avg_pool2d(padded(x, 0, 0), window, stride)
+    counted = padded(torch.ones_like(x), layer.get("count_padding", 0), 0)
     return sums / functional.avg_pool2d(counted, window, stride)
 
 

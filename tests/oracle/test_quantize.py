@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from types import SimpleNamespace
 
 import numpy as np
@@ -64,13 +65,20 @@ def quantize(ommat, model, photos, tmp_path):
     return run
 
 
+def made(ommat, model, photos, path, *flags):
+    result = ommat("quantize", model.folder, "--calibrate", photos, "--out", path, "--json", *flags)
+    return SimpleNamespace(path=path, report=report_of(result), stderr=result.stderr)
+
+
 @pytest.fixture(scope="module")
 def int8(ommat, model, photos, tmp_path_factory):
-    path = tmp_path_factory.mktemp("int8") / "new" / "small.safetensors"
-    (report,) = lines(
-        ommat("quantize", model.folder, "--calibrate", photos, "--out", path, "--json")
-    )
-    return SimpleNamespace(path=path, report=report)
+    return made(ommat, model, photos, tmp_path_factory.mktemp("int8") / "new" / "small.safetensors")
+
+
+@pytest.fixture(scope="module")
+def all_float(ommat, model, photos, tmp_path_factory):
+    path = tmp_path_factory.mktemp("all_float") / "float.safetensors"
+    return made(ommat, model, photos, path, "--keep-float", "*")
 
 
 def changed(model, folder, change):
@@ -108,12 +116,11 @@ def test_the_report_is_true(lib, model, int8):
     assert all(row["total_snr_db"] > 20 for row in int8.report["layers"])
 
 
-def test_the_table_has_the_ratios_of_the_stored_layers(model, quantize, tmp_path):
-    quantize("--keep-float", "*", out=tmp_path / "float.safetensors")
-    exact = Int8File(tmp_path / "float.safetensors")
+def test_the_table_has_the_ratios_of_the_stored_layers(model, all_float, quantize, tmp_path):
+    exact = Int8File(all_float.path)
     outputs = exact.outputs(model.images)
     np.testing.assert_allclose(outputs[-1], model.logits, atol=1e-5)
-    rows = report_of(quantize("--json"))["layers"]
+    rows = report_of(quantize("--json", "--no-equalization"))["layers"]
     file = Int8File(tmp_path / "int8" / "model.safetensors")
 
     def decibels(found, expected):
@@ -136,40 +143,71 @@ def test_mobilenets(ommat, lib, quantize, photos, tmp_path, architecture):
     steps = lines(ommat("profile", tmp_path / "int8", "--json", "--runs", 1))
     assert not any(step["op"].startswith(("conv2d", "dense")) for step in steps)
 
-    quantize("--keep-float", "*", "--no-equalization", "--size", 33, source=tmp_path)
+    quantize("--keep-float", "*", "--size", 33, "--samples", 1, source=tmp_path)
     images = model.images[:3, :, :45, :52]
     expected = Model(lib, tmp_path).run(images)
     np.testing.assert_allclose(Model(lib, tmp_path / "int8").run(images), expected, atol=1e-4)
 
 
-def test_devices_and_runs_give_the_same(lib, model, int8, quantize, tmp_path):
+def test_equalization_that_lowers_caps(lib, quantize, photos, tmp_path):
+    """Equalization sees the first 32 images. They are flat, and a later one is not."""
+    model = seeded("mobilenetv2_035", tmp_path, photos)
+    source = changed(model, tmp_path / "wide", lambda t: t["bn1.bias"][:1].fill_(6))
+    Image.new("RGB", (SIDE, SIDE), (128, 128, 120)).save(tmp_path / "flat.png")
+    files = [tmp_path / "flat.png"] * 40
+    files[31] = photos / "00.png"  # The default seed reads it last.
+    (tmp_path / "list.txt").write_text("\n".join(map(str, files)))
+    (tmp_path / "last.txt").write_text("\n".join(map(str, files[24:])))
+
+    def run(*flags):
+        last = ["--val", tmp_path / "last.txt"]
+        result = quantize("--json", *last, *flags, source=source, data=tmp_path / "list.txt")
+        return result, (tmp_path / "int8" / "model.safetensors").read_bytes()
+
+    run("--keep-float", "*")
+    expected = Model(lib, source).run(model.images[:2])
+    found = Model(lib, tmp_path / "int8").run(model.images[:2])
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+    forced = ["--force-int8", "*"]
+    result, equalized = run(*forced, "--min-snr", 0)
+    report = report_of(result)
+    assert report["layers"][-1]["total_snr_db"] == pytest.approx(report["agreement"]["snr_db"])
+    result, without = run(*forced, "--min-snr", 60)
+    assert "equalization is left out" in result.stderr
+    assert run(*forced, "--no-equalization")[1] == without != equalized
+
+
+def test_devices_runs_and_precisions_give_the_same(lib, model, int8, quantize, tmp_path):
     cpu = Model(lib, int8.path).run(model.images[:3])
     assert np.array_equal(cpu, Model(lib, int8.path, device="reference").run(model.images[:3]))
-    assert quantize().returncode == 0
+    assert report_of(quantize("--json", "--precision", "bf16"))["layers"] == int8.report["layers"]
     assert (tmp_path / "int8" / "model.safetensors").read_bytes() == int8.path.read_bytes()
 
 
-def test_methods(model, quantize, tmp_path):
+def test_methods(model, all_float, quantize):
     def run(*flags):
         rows = report_of(quantize("--json", "--no-equalization", *flags))["layers"]
-        return next((i, row) for i, row in enumerate(rows, 1) if row["layer"] == "layer1.0.conv1")
+        return next(row for row in rows if row["layer"] == "layer1.0.conv1")
 
-    index, _ = run("--keep-float", "*")
-    y = Int8File(tmp_path / "int8" / "model.safetensors").outputs(model.images)[index].numpy()
-    assert 255 * run("--method", "min-max")[1]["scale"] == pytest.approx(y.max(), 1e-4)
-    assert 255 * run("--percentile", 99)[1]["scale"] == pytest.approx(np.percentile(y, 99), 0.01)
+    exact = Int8File(all_float.path)
+    index = [layer["name"] for layer in exact.layers].index("layer1.0.conv1")
+    y = exact.outputs(model.images)[index].numpy()
+    assert 255 * run("--method", "min-max")["scale"] == pytest.approx(y.max(), 1e-4)
+    assert 255 * run("--percentile", 99)["scale"] == pytest.approx(np.percentile(y, 99), 0.01)
 
     def error(scale):
         return np.mean((np.minimum(np.round(y / scale), 255) * scale - y) ** 2)
 
     least = min(map(error, np.linspace(0.3, 1, 71) * y.max() / 255))
-    assert error(run("--method", "least-error")[1]["scale"]) < 1.05 * least
+    assert error(run("--method", "least-error")["scale"]) < 1.05 * least
 
 
 def test_other_commands_take_it(ommat, int8, model, photos, tmp_path):
     steps = lines(ommat("profile", int8.path, "--json", "--runs", 1))
     assert steps[0]["op"] == "quantize"
     assert all(step["op"].startswith(("q", "reshape")) for step in steps), steps
+    assert "GFLOP/s, in f32" in ommat("profile", int8.path, "--runs", 1).stdout
     for flags in ([], ["--eager"], ["--precision", "int8", "--batch", 3, "--size", 40]):
         assert ", int8, " in ommat("bench", int8.path, "--runs", 1, *flags).stdout
 
@@ -204,16 +242,69 @@ def test_a_layer_that_would_wreck_it_stays_in_float(model, quantize, tmp_path):
     assert "layer3.0.conv2 stays in float" in result.stderr
     assert report_of(result)["agreement"]["snr_db"] > 30
     assert in_float(report_of(quantize("--json", source=source))) == ["layer3.0.conv2"]
-    for flags in (["--force-int8", "layer3.*"], ["--min-snr", 0]):
-        report = report_of(quantize("--json", *flags, source=source))
-        assert in_float(report) == []
-        assert report["agreement"]["snr_db"] < 15
+    assert "agree poorly" not in result.stderr
+    for flags, words in (
+        (["--force-int8", "layer3"], ["goal of 15 dB is out of reach with these layers forced"]),
+        (["--min-snr", 0], ["agree poorly", "a higher goal (--min-snr)"]),
+    ):
+        result = quantize("--json", *flags, source=source)
+        assert in_float(report_of(result)) == []
+        assert report_of(result)["agreement"]["snr_db"] < 15
+        assert all(word in result.stderr for word in words), result.stderr
+        assert ("--min-snr" in result.stderr) == ("--min-snr" in flags)
+
+
+def test_the_default_goal_is_15(model, quantize, tmp_path):
+    """Clipping makes noise that comes from all the layers, and not from one."""
+    flags = ["--json", "--percentile", 85]
+    usual = report_of(quantize(*flags))
+    assert usual["layers"] == report_of(quantize(*flags, "--min-snr", 15))["layers"]
+    assert in_float(usual)
+    assert usual["layers"][-1]["total_snr_db"] >= 15
 
 
 def test_layers_that_are_asked_for(quantize):
-    report = report_of(quantize("--json", "--keep-float", "conv1", "--keep-float", "f?"))
-    assert in_float(report) == ["conv1", "flatten", "fc"]
-    assert_refused(quantize("--keep-float", "layer5.*"), 1, "layer5.*", "matches no layer")
+    flags = [word for name in ("conv1", "f?", "layer2") for word in ("--keep-float", name)]
+    report = report_of(quantize("--json", *flags, "--force-int8", "layer2.0.downsample"))
+    assert in_float(report) == ["conv1", "layer2.0.conv1", "layer2.0.conv2", "flatten", "fc"]
+
+
+@pytest.mark.parametrize(
+    ("name", "offered"),
+    [
+        ("layer5.*", "try conv1, layer1, layer2, layer3, layer4, avgpool, fc, or"),
+        ("layer", "try conv1, layer1,"),
+        ("layer1.0.bn1", "try layer1.0.conv1, layer1.0.downsample, layer1.0.conv2, or"),
+    ],
+)
+def test_a_name_of_no_layer(quantize, name, offered):
+    assert_refused(quantize("--keep-float", name), 1, f"{name} matches no layer", offered)
+
+
+def test_all_in_float_is_not_called_int8(ommat, all_float):
+    assert "not int8 at all" in all_float.stderr
+    assert lines(ommat("info", all_float.path, "--json"))[0]["precision"] == "f32"
+
+
+def test_random_weights(ommat, photos, tmp_path):
+    arguments = ["resnet10_mini", "--calibrate", photos, "--out", tmp_path, "--samples", 2]
+    result = ommat("quantize", *arguments, "--min-snr", 0, stderr=subprocess.STDOUT)
+    assert "has random weights" in result.stdout.splitlines()[-1]
+
+
+def test_dark_images(quantize, int8, photos, tmp_path):
+    dark = tmp_path / "dark"
+    dark.mkdir()
+    for path in photos.iterdir():
+        Image.fromarray(np.asarray(Image.open(path)) // 32).save(dark / path.name)
+    result = quantize("--json", "--val", photos, data=dark)
+    agreement = report_of(result)["agreement"]
+    assert agreement["held_out"]
+    assert "nearly blank" in result.stderr
+    assert f"poorly, at {agreement['snr_db']:.1f} dB: calibrate on more images" in result.stderr
+    assert int8.stderr.splitlines() == [
+        "ommat: calibrated on only 20 images, so others may be clipped: give 100 or more"
+    ]
 
 
 def test_zeros(model, quantize, tmp_path):
@@ -259,23 +350,85 @@ def test_lists_records_and_other_images(ommat, quantize, photos, tmp_path):
     (tmp_path / "labelled.txt").write_text("".join(f"{name} 0\n" for name in names))
     packed = tmp_path / "all.tfrecord"
     ommat("data", "pack", tmp_path / "labelled.txt", "--format", "tfrecord", "--out", packed)
-    assert "on 7 validation images" in quantize("--val", tmp_path / "bare.txt", data=packed).stdout
+    result = quantize("--val", tmp_path / "bare.txt", data=packed)
+    assert "on 7 validation images (7 also calibrated on)" in result.stdout
+    assert_refused(quantize("--calibrate", packed), 1, "a data set has only one")
     assert "on 5 calibration images" in quantize("--samples", 5, data=tmp_path / "bare.txt").stdout
 
 
-def test_only_an_int8_model_is_replaced(model, quantize, tmp_path):
+@pytest.mark.parametrize(("first", "held_out"), [(0, False), (3, False), (4, True)])
+def test_held_out_means_that_no_image_was_calibrated_on(
+    quantize, photos, tmp_path, first, held_out
+):
+    names = sorted(photos.iterdir())
+    (tmp_path / "list.txt").write_text("\n".join(map(str, names[:4])))
+    (tmp_path / "copies").mkdir()
+    for name in names[first : first + 4]:
+        shutil.copy(name, tmp_path / "copies")
+    result = quantize("--json", "--val", tmp_path / "copies", data=tmp_path / "list.txt")
+    assert report_of(result)["agreement"]["held_out"] == held_out
+
+
+def test_only_an_int8_model_is_replaced(model, int8, quantize, tmp_path):
     before = {path: path.read_bytes() for path in model.folder.iterdir()}
     for out in (model.folder, model.folder / "model.safetensors"):
         assert_refused(quantize(out=out), 1, "not an int8 model")
     assert_refused(quantize(out=model.folder / "config.json" / "below"), 1, "cannot write")
     assert {path: path.read_bytes() for path in model.folder.iterdir()} == before
     assert_refused(quantize(out=tmp_path / "m.onnx"), 1, ".safetensors")
-    assert [quantize().returncode for _ in range(2)] == [0, 0]
-    assert [path.name for path in (tmp_path / "int8").iterdir()] == ["model.safetensors"]
+
+    (tmp_path / "int8").mkdir()
+    path = shutil.copy(int8.path, tmp_path / "int8" / "model.safetensors")
+    assert quantize("--samples", 2).returncode == 0
+    assert list(path.parent.iterdir()) == [path]
+    assert path.read_bytes() != int8.path.read_bytes()
+
+    path.write_bytes(int8.path.read_bytes()[:-9])
+    assert_refused(quantize(), 1, path, "cannot be read as a model", "delete it")
+
+
+@pytest.mark.parametrize("other", ["config.json", "other.safetensors"])
+def test_the_folder_of_another_model(ommat, model, int8, photos, tmp_path, other):
+    shutil.copy(int8.path, tmp_path / other)
+    result = ommat("quantize", model.folder, "--calibrate", photos, "--out", ".", cwd=tmp_path)
+    assert_refused(result, 1, "the folder '.' belongs to another model", other, "a new folder")
+
+
+def test_a_failed_comparison_leaves_the_old_file(int8, quantize, photos, tmp_path):
+    (tmp_path / "val").mkdir()
+    (tmp_path / "val" / "cut.png").write_bytes((photos / "01.png").read_bytes()[:99])
+    path = shutil.copy(int8.path, tmp_path / "old.safetensors")
+    result = quantize("--val", tmp_path / "val", "--samples", 2, out=path)
+    assert (result.returncode, "cut.png" in result.stderr) == (1, True)
+    assert path.read_bytes() == int8.path.read_bytes()
 
 
 @pytest.mark.parametrize(
-    "flags", [["--percentile", 50], ["--method", "min-max", "--percentile", 99], ["--samples", 0]]
+    ("out", "words"),
+    [
+        ("x" * 300 + ".safetensors", "312 bytes, past the limit of 255"),
+        ("new/" + "x" * 300, "300 bytes, past the limit of 255"),
+        ("x/" * 2100, "past the limit of 4095"),
+        ("dangling/model", "cannot write"),
+        ("/proc/new/model", "cannot write /proc/new"),
+    ],
+    ids=range(5),
 )
-def test_wrong_usage(quantize, flags):
-    assert_refused(quantize(*flags), 2)
+def test_a_bad_path_fails_before_any_image_is_read(quantize, tmp_path, out, words):
+    (tmp_path / "bad.png").write_text("no image")
+    (tmp_path / "dangling").symlink_to("nowhere")
+    (tmp_path / "list.txt").write_text("bad.png")
+    assert_refused(quantize(data=tmp_path / "list.txt", out=tmp_path / out), 1, words)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--percentile", 50], "above 50, up to 100"),
+        (["--percentile", 101], "above 50, up to 100"),
+        (["--method", "min-max", "--percentile", 99], "min-max takes no --percentile"),
+        (["--samples", 0], "from 1"),
+    ],
+)
+def test_wrong_usage(quantize, flags, words):
+    assert_refused(quantize(*flags), 2, words)

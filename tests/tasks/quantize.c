@@ -20,12 +20,14 @@ static void a_saved_model_is_the_one_that_was_made(void **state) {
     om_model *model = load("model.safetensors", 1);
     om_model *made = NULL;
     int layers = 0;
-    assert_ok(om_model_quantize(model, data, NULL,
-                                OM_QUANTIZATION(.on_layer = count_layer, .user = &layers), &made));
     om_agreement agreement = {.size = sizeof agreement};
+    assert_ok(om_model_quantize(
+        model, data, NULL,
+        OM_QUANTIZATION(.on_layer = count_layer, .user = &layers, .agreement = &agreement), &made));
+    assert_true(agreement.count == 12 && agreement.calibrated == 12);
     assert_ok(om_model_compare(model, made, data, OM_COMPARISON(.samples = 9), &agreement));
     om_model_destroy(model);
-    assert_true(layers > 20 && agreement.count == 9);
+    assert_true(layers > 20 && agreement.count == 9 && agreement.calibrated == 0);
     assert_true(agreement.snr > 15 && isfinite(agreement.snr));
     assert_int_equal(om_model_describe(made)->precision, OM_PRECISION_INT8);
     assert_null(om_model_module(made));
@@ -56,7 +58,8 @@ static void refusals_leave_nothing(void **state) {
     const om_quantize_options *const wrong[] = {
         OM_QUANTIZATION(.samples = -1),
         OM_QUANTIZATION(.calibration = (om_calibration)4), /* NOLINT(*EnumCastOutOfRange) */
-        OM_QUANTIZATION(.percentile = 99),
+        OM_QUANTIZATION(.calibration = OM_CALIBRATE_MIN_MAX, .percentile = 99),
+        OM_QUANTIZATION(.agreement = &(om_agreement){0}),
         OM_QUANTIZATION(.calibration = OM_CALIBRATE_PERCENTILE, .percentile = NAN),
         OM_QUANTIZATION(.min_snr = &(double){NAN}),
         OM_QUANTIZATION(.int8_layers = (const char *[]){"none", NULL}),
@@ -67,18 +70,20 @@ static void refusals_leave_nothing(void **state) {
     }
     assert_int_equal(om_model_quantize(model, data, "out", OM_QUANTIZATION(.reserved = 1), &made),
                      OM_ERROR_UNSUPPORTED);
-    char *const activities[] = {"equalizing", "calibrating", "trying layers", NULL};
+    char *const activities[] = {"equalizing", "calibrating", "trying layers", "comparing", NULL};
+    om_agreement agreement = {.size = sizeof agreement};
     for (int i = 0; activities[i]; i++) {
         assert_fails(om_model_quantize(model, data, "out",
                                        OM_QUANTIZATION(.on_progress = cancel, .user = activities[i],
-                                                       .min_snr = &(double){99}),
+                                                       .min_snr = &(double){i == 2 ? 99 : 0},
+                                                       .agreement = &agreement),
                                        &made),
                      OM_ERROR_CANCELLED, activities[i]);
     }
     assert_null(made);
     assert_int_not_equal(access("out", F_OK), 0);
     assert_fails(om_model_compare(model, model, data, NULL, &(om_agreement){0}), OM_ERROR_ARGUMENT,
-                 "size");
+                 "size is 0: start with {.size = sizeof(om_agreement)}");
     om_model_destroy(model);
     om_dataset_release(data);
 }
@@ -89,11 +94,12 @@ static int64_t quantize_and_load(om_dataset *data, int64_t failing) {
     om_model *models[] = {load("model.safetensors", 1), NULL, NULL};
     int64_t before = allocations.requests;
     allocations.failing = failing ? before + failing : 0;
-    om_status status =
-        om_model_quantize(models[0], data, "out",
-                          OM_QUANTIZATION(.on_layer = count_layer, .user = &(int){0}, .samples = 2,
-                                          .calibration = OM_CALIBRATE_MIN_MAX),
-                          &models[1]);
+    om_status status = om_model_quantize(
+        models[0], data, "out",
+        OM_QUANTIZATION(.on_layer = count_layer, .user = &(int){0}, .samples = 2,
+                        .calibration = OM_CALIBRATE_MIN_MAX,
+                        .agreement = &(om_agreement){.size = sizeof(om_agreement)}),
+        &models[1]);
     status = status == OM_OK ? om_model_load("out", NULL, &models[2]) : status;
     allocations.failing = 0;
     int64_t requests = allocations.requests - before;

@@ -30,7 +30,7 @@ om_status om_int8_read_network(const om_safetensors *file, const json_t *config,
                                om_classifier *classifier);
 
 /* The file that saving to path, a .safetensors file or a folder, would write. Fails if that would
- * replace or hide anything but an int8 model, or if it cannot be written. */
+ * replace anything but an int8 model, or hide any model, or if it cannot be written. */
 om_status om_int8_destination(const char *path, om_path *file);
 
 /* Unless bytes is NULL, it is set to the file's size. */

@@ -7,17 +7,17 @@
 #include <ommat/ops.h>
 
 const om_qkind_info om_qkinds[OM_QKINDS] = {
-    [OM_QINPUT] = {"input", 0, 0, 0},
-    [OM_QCONV2D] = {"conv2d", 1, 2, 4},
-    [OM_QDENSE] = {"dense", 1, 2, 2},
-    [OM_QADD] = {"add", 2, 2, 0},
-    [OM_QMUL] = {"mul", 2, 2, 0},
-    [OM_QCONCAT] = {"concat", 1, OM_MAX_OP_INPUTS, 0},
-    [OM_QMAX_POOL] = {"max_pool2d", 1, 1, 0},
-    [OM_QAVG_POOL] = {"avg_pool2d", 1, 1, 0},
-    [OM_QFLATTEN] = {"flatten", 1, 1, 0},
-    [OM_QUNFLATTEN] = {"unflatten", 1, 1, 0},
-    [OM_QACTIVATE] = {"activate", 1, 1, 0},
+    [OM_QINPUT] = {"input", 0, 0, 0, 0},
+    [OM_QCONV2D] = {"conv2d", 1, 2, 4, OM_QSLIDES | OM_QGROUPS},
+    [OM_QDENSE] = {"dense", 1, 2, 2, 0},
+    [OM_QADD] = {"add", 2, 2, 0, 0},
+    [OM_QMUL] = {"mul", 2, 2, 0, 0},
+    [OM_QCONCAT] = {"concat", 1, OM_MAX_OP_INPUTS, 0, OM_QHAS_AXIS},
+    [OM_QMAX_POOL] = {"max_pool2d", 1, 1, 0, OM_QSLIDES | OM_QPOOLS},
+    [OM_QAVG_POOL] = {"avg_pool2d", 1, 1, 0, OM_QSLIDES | OM_QPOOLS | OM_QCOUNTS_PADDING},
+    [OM_QFLATTEN] = {"flatten", 1, 1, 0, 0},
+    [OM_QUNFLATTEN] = {"unflatten", 1, 1, 0, 0},
+    [OM_QACTIVATE] = {"activate", 1, 1, 0, 0},
 };
 
 const om_op *const om_qactivations[] = {
@@ -43,6 +43,14 @@ int64_t om_qnet_weight_count(const om_qnet *net) {
         }
     }
     return count;
+}
+
+bool om_qnet_has_int8(const om_qnet *net) {
+    bool any = false;
+    for (int32_t i = 0; i < net->count; i++) {
+        any = any || net->layers[i].int8;
+    }
+    return any;
 }
 
 bool om_qnet_rounds(const om_qnet *net, int32_t index) {
@@ -115,6 +123,24 @@ static om_value *apply(om_context *ctx, const om_qlayer *layer, om_value *const 
     }
 }
 
+/* Broadcasting would set the batch's axis of the lower rank against another axis. */
+static om_status check_images_stay_apart(const om_qlayer *layer, om_value *const *in) {
+    for (int32_t i = 1; i < layer->input_count; i++) {
+        if (in[i]->shape.rank != in[0]->shape.rank) {
+            return OM_FAIL(OM_ERROR_ARGUMENT, "its inputs %s and %s differ in rank",
+                           om_shape_format(&in[0]->shape).text,
+                           om_shape_format(&in[i]->shape).text);
+        }
+    }
+    if (layer->kind == OM_QINPUT && in[0]->shape.rank != 4) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the images %s must have 4 dimensions",
+                       om_shape_format(&in[0]->shape).text);
+    }
+    return layer->kind == OM_QCONCAT && layer->settings.axis == OM_N
+               ? OM_FAIL(OM_ERROR_ARGUMENT, "its axis is the batch's")
+               : OM_OK;
+}
+
 typedef struct output {
     om_value *exact, *rounded;
 } output;
@@ -127,6 +153,9 @@ static om_value *add_layer(om_context *ctx, const om_qnet *net, int32_t index, o
     for (int32_t i = 0; i < layer->input_count; i++) {
         const output *source = &outputs[layer->inputs[i]];
         in[i] = layer->int8 ? source->rounded : source->exact;
+    }
+    if (!om_context_accept(ctx, check_images_stay_apart(layer, in), om_qkinds[layer->kind].name)) {
+        return NULL;
     }
     om_value *y = apply(ctx, layer, in);
     if (layer->activation) {

@@ -7,6 +7,15 @@
 
 enum { OM_MAX_QLAYERS = 4096, OM_MAX_QSETTING = 1 << 16 };
 
+/* The scales that a file may have. Products of three are still normal floats. */
+#define OM_LEAST_SCALE 1e-12
+#define OM_LEAST_WEIGHT_SCALE 1e-13
+#define OM_LARGEST_SCALE 1e12
+
+static inline bool om_scale_fits(float scale, double least) {
+    return scale >= (float)least && scale <= (float)OM_LARGEST_SCALE;
+}
+
 /* A byte stands for (byte - zero) * scale. A scale of 0 means that there is no grid. */
 typedef struct om_grid {
     float scale;
@@ -28,10 +37,20 @@ typedef enum om_qkind {
     OM_QKINDS,
 } om_qkind;
 
+/* Groups of settings. */
+enum {
+    OM_QSLIDES = 1, /* stride, dilation, padding and padding_mode */
+    OM_QPOOLS = 2,  /* window and rounding */
+    OM_QGROUPS = 4,
+    OM_QCOUNTS_PADDING = 8,
+    OM_QHAS_AXIS = 16,
+};
+
 typedef struct om_qkind_info {
     const char *name;
     int32_t fewest_inputs, most_inputs;
     int filter_rank; /* 0 if it has no weights. */
+    unsigned settings;
 } om_qkind_info;
 
 extern const om_qkind_info om_qkinds[OM_QKINDS];
@@ -75,11 +94,14 @@ void om_qnet_free(om_qnet *net);
 
 int64_t om_qnet_weight_count(const om_qnet *net);
 
+bool om_qnet_has_int8(const om_qnet *net);
+
 /* Whether any int8 layer reads a layer's output. */
 bool om_qnet_rounds(const om_qnet *net, int32_t index);
 
-/* Applies the layers to x, as float ops between om_quantize and om_dequantize. Unless taps is NULL,
- * it receives each layer's output: its bytes if they are read, and otherwise its floats. */
+/* Applies the layers to x, as float ops between om_quantize and om_dequantize. Fails if one would
+ * mix the images of a batch. Unless taps is NULL, it receives each layer's output: its bytes if
+ * they are read, and otherwise its floats. */
 om_value *om_qnet_forward(om_context *ctx, const om_qnet *net, om_value *x, om_value **taps);
 
 #endif

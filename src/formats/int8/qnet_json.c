@@ -6,36 +6,62 @@
 #include "formats/json.h"
 #include "formats/json_writer.h"
 
-#include <math.h>
+#include <ommat/ops.h>
 
-#define SETTING(field, count, most)                                                                \
-    { #field, offsetof(om_qsettings, field), count, most }
+#define SETTING(field) #field, offsetof(om_qsettings, field)
+
+static const char *const padding_modes[] = {
+    [OM_PAD_EXPLICIT] = "explicit", [OM_PAD_VALID] = "valid", [OM_PAD_SAME] = "same"};
+
+static const char *const roundings[] = {
+    [OM_POOL_FLOOR] = "floor", [OM_POOL_CEIL] = "ceil", [OM_POOL_CEIL_DROP] = "ceil_drop"};
 
 /* One that is all zeros is left out. */
 static const struct setting {
     const char *key;
     size_t offset;
+    const char *const *names; /* If it is stored by name. */
+    unsigned group;
     int count;
     int32_t most;
 } settings[] = {
-    SETTING(window, 2, OM_MAX_QSETTING),
-    SETTING(stride, 2, OM_MAX_QSETTING),
-    SETTING(dilation, 2, OM_MAX_QSETTING),
-    SETTING(padding, 4, OM_MAX_QSETTING),
-    SETTING(padding_mode, 1, 2),
-    SETTING(groups, 1, OM_MAX_QSETTING),
-    SETTING(rounding, 1, 2),
-    SETTING(count_padding, 1, 1),
-    SETTING(axis, 1, OM_MAX_RANK - 1),
+    {SETTING(window), NULL, OM_QPOOLS, 2, OM_MAX_QSETTING},
+    {SETTING(stride), NULL, OM_QSLIDES, 2, OM_MAX_QSETTING},
+    {SETTING(dilation), NULL, OM_QSLIDES, 2, OM_MAX_QSETTING},
+    {SETTING(padding), NULL, OM_QSLIDES, 4, OM_MAX_QSETTING},
+    {SETTING(padding_mode), padding_modes, OM_QSLIDES, 1, OM_COUNT(padding_modes) - 1},
+    {SETTING(groups), NULL, OM_QGROUPS, 1, OM_MAX_QSETTING},
+    {SETTING(rounding), roundings, OM_QPOOLS, 1, OM_COUNT(roundings) - 1},
+    {SETTING(count_padding), NULL, OM_QCOUNTS_PADDING, 1, 1},
+    {SETTING(axis), NULL, OM_QHAS_AXIS, 1, OM_MAX_RANK - 1},
 };
+
+static bool belongs_to(const struct setting *setting, const om_qlayer *layer) {
+    return (om_qkinds[layer->kind].settings & setting->group) != 0;
+}
 
 static int32_t *values_of(const struct setting *setting, om_qsettings *all) {
     return (int32_t *)((char *)all + setting->offset);
 }
 
+static om_status read_name(const json_t *object, const struct setting *setting, int32_t *value) {
+    const char *name = setting->names[0];
+    OM_TRY(om_json_string(object, setting->key, &name));
+    for (*value = 0; *value <= setting->most; ++*value) {
+        if (strcmp(name, setting->names[*value]) == 0) {
+            return OM_OK;
+        }
+    }
+    return om_json_refuse(OM_ERROR_UNSUPPORTED, object, setting->key,
+                          "this release does not know it");
+}
+
 static om_status read_setting(const json_t *object, const struct setting *setting,
                               om_qsettings *all) {
     int32_t *values = values_of(setting, all);
+    if (setting->names) {
+        return read_name(object, setting, values);
+    }
     OM_TRY(setting->count == 1 ? om_json_integer(object, setting->key, values)
                                : om_json_integers(object, setting->key, setting->count, values));
     for (int i = 0; i < setting->count; i++) {
@@ -48,18 +74,19 @@ static om_status read_setting(const json_t *object, const struct setting *settin
 }
 
 /* A key of a later release could change what the layer computes. */
-static om_status check_keys(json_t *object) {
+static om_status check_keys(json_t *object, const om_qlayer *layer) {
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach(object, key, value) {
-        bool known = om_is_one_of(
-            key, OM_WORDS("name", "op", "inputs", "activation", "int8", "scale", "zero_point"));
+        bool known = om_is_one_of(key, OM_WORDS("name", "op", "scale", "zero_point")) ||
+                     (layer->kind != OM_QINPUT &&
+                      om_is_one_of(key, OM_WORDS("inputs", "activation", "int8")));
         for (size_t i = 0; i < OM_COUNT(settings); i++) {
-            known = known || strcmp(key, settings[i].key) == 0;
+            known = known || (strcmp(key, settings[i].key) == 0 && belongs_to(&settings[i], layer));
         }
         if (!known) {
-            return om_json_refuse(OM_ERROR_UNSUPPORTED, object, key,
-                                  "this release has no such setting");
+            return OM_FAIL(OM_ERROR_UNSUPPORTED, "%s has no setting \"%.100s\" in this release",
+                           om_qkinds[layer->kind].name, key);
         }
     }
     return OM_OK;
@@ -115,8 +142,12 @@ static om_status read_inputs(const json_t *object, const om_qnet *net, om_qlayer
 static om_status read_grid(const json_t *object, om_grid *grid) {
     OM_TRY(om_json_floats(object, "scale", 1, &grid->scale));
     OM_TRY(om_json_integer(object, "zero_point", &grid->zero));
-    if (om_json_get(object, "scale") && (!isnormal(grid->scale) || grid->scale < 0)) {
-        return om_json_refuse(OM_ERROR_FORMAT, object, "scale", "must be above 0");
+    if (om_json_get(object, "scale") && !om_scale_fits(grid->scale, OM_LEAST_SCALE)) {
+        return OM_FAIL(OM_ERROR_FORMAT, "its scale is %g, but the limits are %g and %g",
+                       grid->scale, OM_LEAST_SCALE, OM_LARGEST_SCALE);
+    }
+    if (grid->scale == 0 && om_json_get(object, "zero_point")) {
+        return om_json_refuse(OM_ERROR_FORMAT, object, "zero_point", "the layer has no scale");
     }
     return grid->zero >= 0 && grid->zero <= UINT8_MAX
                ? OM_OK
@@ -124,10 +155,10 @@ static om_status read_grid(const json_t *object, om_grid *grid) {
 }
 
 static om_status read_layer(json_t *object, const om_qnet *net, om_qlayer *layer) {
-    OM_TRY(check_keys(object));
     OM_TRY(read_ops(object, layer));
     OM_TRY(om_json_bool(object, "int8", &layer->int8));
     OM_TRY(read_inputs(object, net, layer));
+    OM_TRY(check_keys(object, layer));
     for (size_t i = 0; i < OM_COUNT(settings); i++) {
         OM_TRY(read_setting(object, &settings[i], &layer->settings));
     }
@@ -167,6 +198,13 @@ static json_t *integer_list(const int32_t *values, int count) {
     return list;
 }
 
+static json_t *setting_to_json(const struct setting *setting, const int32_t *values) {
+    if (setting->names) {
+        return json_string(setting->names[*values]);
+    }
+    return setting->count == 1 ? json_integer(*values) : integer_list(values, setting->count);
+}
+
 static om_status write_layer(om_qlayer layer, json_t *object) {
     OM_TRY(om_json_made(object));
     if (layer.input_count) {
@@ -175,10 +213,9 @@ static om_status write_layer(om_qlayer layer, json_t *object) {
     }
     for (const struct setting *each = settings; each < settings + OM_COUNT(settings); each++) {
         const int32_t *values = values_of(each, &layer.settings);
-        if (memcmp(values, (int32_t[4]){0}, (size_t)each->count * sizeof *values) != 0) {
-            OM_TRY(om_json_set(object, each->key,
-                               each->count == 1 ? json_integer(*values)
-                                                : integer_list(values, each->count)));
+        if (belongs_to(each, &layer) &&
+            memcmp(values, (int32_t[4]){0}, (size_t)each->count * sizeof *values) != 0) {
+            OM_TRY(om_json_set(object, each->key, setting_to_json(each, values)));
         }
     }
     if (layer.activation) {

@@ -1,17 +1,32 @@
+#include "core/error.h"
 #include "core/text.h"
+#include "formats/int8/budget.h"
 #include "formats/int8/file.h"
 #include "formats/int8/qnet_json.h"
 #include "formats/json.h"
 #include "formats/weights.h"
-#include "graph/context.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 om_int8_name om_int8_tensor_name(int32_t layer, const char *part) {
     om_int8_name name;
     (void)snprintf(name.text, sizeof name.text, "%d.%s", layer, part);
     return name;
+}
+
+/* A key of a later release could change what the model computes. */
+static om_status check_keys(json_t *object, const char *const *known) {
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(object, key, value) {
+        if (!om_is_one_of(key, known)) {
+            return OM_FAIL(OM_ERROR_UNSUPPORTED,
+                           "its config has \"%.100s\", which this release does not know", key);
+        }
+    }
+    return OM_OK;
 }
 
 om_status om_int8_read_config(const om_safetensors *file, json_t **config) {
@@ -26,7 +41,14 @@ om_status om_int8_read_config(const om_safetensors *file, json_t **config) {
     }
     json_error_t error;
     *config = json_loads(json_string_value(text), JSON_REJECT_DUPLICATES, &error);
-    return *config ? OM_OK : OM_FAIL(OM_ERROR_FORMAT, "its config is damaged: %s", error.text);
+    if (!*config) {
+        return OM_FAIL(OM_ERROR_FORMAT, "its config is damaged: %s", error.text);
+    }
+    OM_TRY(check_keys(*config, OM_WORDS("architecture", "layers", "pretrained_cfg", "crop_rounding",
+                                        "label_names", "label_descriptions")));
+    return check_keys(
+        om_json_get(*config, "pretrained_cfg"),
+        OM_WORDS("input_size", "interpolation", "crop_pct", "crop_mode", "mean", "std"));
 }
 
 /* Unless channels is 0, it must be the first dimension. */
@@ -53,10 +75,10 @@ static om_status check_channels(const om_qlayer *layer) {
         if (!isfinite(bias[k])) {
             return OM_FAIL(OM_ERROR_FORMAT, "the bias of channel %d is %g", k, bias[k]);
         }
-        if (scale && (!isnormal(scale[k]) || scale[k] < 0)) {
+        if (scale && !om_scale_fits(scale[k], OM_LEAST_WEIGHT_SCALE)) {
             return OM_FAIL(OM_ERROR_FORMAT,
-                           "the scale of channel %d is %g, but must be finite and above 0", k,
-                           scale[k]);
+                           "the scale of channel %d is %g, but the limits are %g and %g", k,
+                           scale[k], OM_LEAST_WEIGHT_SCALE, OM_LARGEST_SCALE);
         }
     }
     return OM_OK;
@@ -79,26 +101,26 @@ static om_status read_tensors(const om_safetensors *file, int32_t index, om_qlay
     return check_channels(layer);
 }
 
-/* Tracing checks every shape, and computes nothing. */
-static om_status count_classes(const om_qnet *net, const int32_t *size, int32_t *classes) {
-    om_tensor images = {.shape = OM_SHAPE(1, size[0], size[1], size[2])};
-    om_context ctx = {0};
-    om_value *x = om_graph_add_input(&ctx.graph, &images);
-    const om_value *y = x ? om_qnet_forward(&ctx, net, x, NULL) : NULL;
-    om_status status = OM_OK;
-    if (!x || ctx.status == OM_ERROR_MEMORY) {
-        status = OM_ERROR_MEMORY;
-    } else if (!y) {
-        status = OM_FAIL(OM_ERROR_FORMAT, "%s", ctx.message);
-    } else if (y->shape.rank != 2 || y->shape.dims[0] != 1 || y->shape.dims[1] < 1 ||
-               y->shape.dims[1] > OM_MAX_CLASSES) {
-        status = OM_FAIL(OM_ERROR_FORMAT, "one image gives %s, not a row of 1 to %d logits",
-                         om_shape_format(&y->shape).text, OM_MAX_CLASSES);
-    } else {
-        *classes = (int32_t)y->shape.dims[1];
+static bool is_read(const om_qnet *net, const char *name) {
+    long index = strtol(name, NULL, 10);
+    if (index < 0 || index >= net->count || !net->layers[index].weight) {
+        return false;
     }
-    om_context_clear(&ctx);
-    return status;
+    int32_t i = (int32_t)index;
+    return strcmp(name, om_int8_tensor_name(i, "weight").text) == 0 ||
+           strcmp(name, om_int8_tensor_name(i, "bias").text) == 0 ||
+           (net->layers[i].int8 && strcmp(name, om_int8_tensor_name(i, "weight_scale").text) == 0);
+}
+
+static om_status count_classes(const om_qnet *net, const int32_t *size, int32_t *classes) {
+    om_shape logits;
+    OM_TRY(om_qnet_check_budget(net, &OM_SHAPE(1, size[0], size[1], size[2]), &logits));
+    if (logits.rank != 2 || logits.dims[1] < 1 || logits.dims[1] > OM_MAX_CLASSES) {
+        return OM_FAIL(OM_ERROR_FORMAT, "one image gives %s, not a row of 1 to %d logits",
+                       om_shape_format(&logits).text, OM_MAX_CLASSES);
+    }
+    *classes = (int32_t)logits.dims[1];
+    return OM_OK;
 }
 
 static om_status read_input_size(const json_t *config, int32_t *size) {
@@ -131,5 +153,12 @@ om_status om_int8_read_network(const om_safetensors *file, const json_t *config,
     for (int32_t i = 0; i < net->count; i++) {
         OM_TRY(om_blame(read_tensors(file, i, &net->layers[i]), net->layers[i].name));
     }
-    return count_classes(net, size, &classifier->classes);
+    OM_TRY(count_classes(net, size, &classifier->classes));
+    for (size_t i = 0; i < file->count; i++) {
+        if (!is_read(net, file->tensors[i].name)) {
+            return OM_FAIL(OM_ERROR_FORMAT, "tensor %.200s belongs to no layer",
+                           file->tensors[i].name);
+        }
+    }
+    return OM_OK;
 }

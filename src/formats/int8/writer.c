@@ -2,71 +2,10 @@
 #include "core/new_file.h"
 #include "core/text.h"
 #include "formats/config_writer.h"
-#include "formats/hub/hub.h"
 #include "formats/int8/file.h"
 #include "formats/int8/qnet_json.h"
-#include "formats/model_files.h"
 #include "formats/recipe_writer.h"
 #include "formats/safetensors_writer.h"
-
-#include <errno.h>
-#include <unistd.h>
-
-static om_status spare_other_model(const om_path *path) {
-    om_safetensors file;
-    om_status status = om_safetensors_open(path->text, &file);
-    bool int8 = status == OM_OK && om_is_int8_file(&file);
-    om_safetensors_close(&file);
-    if (int8 || status == OM_ERROR_MEMORY) {
-        return status;
-    }
-    return OM_FAIL(OM_ERROR_ARGUMENT,
-                   "%.800s is not an int8 model, so it stays: give another file or folder",
-                   path->text);
-}
-
-/* A config belongs to a float model, whose weights may be in a form that we do not read. */
-static om_status spare_folder(const char *folder) {
-    om_model_files present;
-    if (om_model_files_locate(folder, NULL, &present) == OM_OK) {
-        return spare_other_model(&present.weights);
-    }
-    OM_TRY(om_path_join(&present.config, folder, OM_CONFIG_FILE));
-    return om_path_exists(&present.config) ? spare_other_model(&present.config) : OM_OK;
-}
-
-/* Asks the nearest folder above file that exists. */
-static om_status check_writable(const om_path *file) {
-    om_path above = *file;
-    int result = 0;
-    do {
-        char *slash = strrchr(above.text, '/');
-        int length = slash ? (int)(slash - above.text) : 0;
-        om_path inside;
-        OM_TRY(om_path_format(&inside, "%.*s%s.", length, above.text, slash ? "/" : ""));
-        result = access(inside.text, W_OK | X_OK);
-        above.text[length] = '\0';
-    } while (result != 0 && errno == ENOENT && strcmp(above.text, "") != 0);
-    return result == 0 || errno == ENOENT ? OM_OK : om_cannot_write(file->text);
-}
-
-om_status om_int8_destination(const char *path, om_path *file) {
-    bool is_folder = om_is_folder(path);
-    if (!*path) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "the name to save the model under is empty");
-    }
-    if (!is_folder && om_ends_with(path, ".safetensors")) {
-        OM_TRY(om_path_format(file, "%s", path));
-    } else if (!is_folder && om_has_model_suffix(path)) {
-        return OM_FAIL(OM_ERROR_UNSUPPORTED,
-                       "%.800s: an int8 model is saved as a folder or a .safetensors file", path);
-    } else {
-        OM_TRY(om_path_join(file, path, OM_WEIGHTS_FILE));
-    }
-    OM_TRY(is_folder ? spare_folder(path) : OM_OK);
-    OM_TRY(om_path_exists(file) ? spare_other_model(file) : OM_OK);
-    return check_writable(file);
-}
 
 static om_status config_text(const om_classifier *classifier, json_t *config, char **text) {
     OM_TRY(om_json_made(config));

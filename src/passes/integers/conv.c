@@ -3,6 +3,7 @@
 #include "passes/integers/conv.h"
 
 #include "core/error.h"
+#include "ops/accumulator.h"
 #include "ops/elementwise.h"
 #include "ops/integer.h"
 #include "ops/matmul.h"
@@ -148,25 +149,15 @@ static om_status convert_filter(om_graph *graph, const pattern *found, om_value 
     return OM_OK;
 }
 
-/* Few layers are deep enough for their weights to need reading. */
 static om_status check_sums(const om_value *filter) {
-    enum { MOST_WEIGHT = INT32_MAX / UINT8_MAX };
-    int64_t depth = om_shape_product(&filter->shape, 1, filter->shape.rank);
-    const int8_t *weights = filter->tensor->data;
-    for (int64_t k = 0; depth * -INT8_MIN > MOST_WEIGHT && k < filter->shape.dims[0]; k++) {
-        int64_t total = 0;
-        for (int64_t i = 0; i < depth; i++) {
-            total += abs(weights[k * depth + i]);
-        }
-        if (total > MOST_WEIGHT) {
-            return OM_FAIL(
-                OM_ERROR_LIMIT,
-                "the 32-bit accumulator could overflow: the absolute weights of channel %" PRId64
-                " add up to %" PRId64 ", past the limit of %d",
-                k, total, MOST_WEIGHT);
-        }
-    }
-    return OM_OK;
+    int64_t total = 0;
+    int64_t channel = om_overflowing_channel(&filter->shape, filter->tensor->data, &total);
+    return channel < 0
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_LIMIT,
+                         "the 32-bit accumulator could overflow: the absolute weights of channel "
+                         "%" PRId64 " add up to %" PRId64 ", past the limit of %d",
+                         channel, total, OM_MOST_TOTAL_WEIGHT);
 }
 
 static double constant_at(const om_value *constant, int64_t k, double otherwise) {

@@ -1,5 +1,6 @@
 /* Choosing among the patterns, and all of them but the convolution's. */
 #include "core/error.h"
+#include "ops/accumulator.h"
 #include "ops/elementwise.h"
 #include "ops/integer.h"
 #include "ops/reduce.h"
@@ -78,7 +79,7 @@ static om_status lower_average(om_graph *graph, const om_outlet *outlet, om_node
     om_pool_attrs pool = average_of(average);
     const om_window_axis *axes = pool.window.axes;
     if (!x.bytes || !pool.window.rank || om_shape_count(&x.bytes->shape) == 0 ||
-        axes[0].size * axes[1].size > INT32_MAX / UINT8_MAX) {
+        axes[0].size * axes[1].size > OM_MOST_TOTAL_WEIGHT) {
         return OM_OK;
     }
     om_qavg_pool_attrs attrs = {pool.window, 0, x.zero, outlet->low, outlet->high};

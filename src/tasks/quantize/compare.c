@@ -1,17 +1,16 @@
-/* How well two models agree. */
+#include "tasks/quantize/compare.h"
+
 #include "core/error.h"
 #include "core/options.h"
 #include "tasks/quantize/noise.h"
-#include "tasks/quantize/samples.h"
-
-#include <ommat/quantize.h>
 
 OM_ENDS_WITH(om_compare_options, reserved);
 
 typedef struct comparison {
-    om_model *models[2];
+    const om_model *models[2];
+    const om_image_set *known;
     om_tensor *logits[2];
-    int64_t count, agreed;
+    int64_t count, agreed, calibrated;
     om_powers powers;
 } comparison;
 
@@ -30,18 +29,42 @@ static om_status compare_on(om_tensor *image, void *user) {
             best[i] = logits[k] > logits[best[i]] ? k : best[i];
         }
     }
+    self->calibrated += self->known->count && om_image_set_has(self->known, image);
     self->count++;
     self->agreed += best[0] == best[1];
     om_add_logits(&self->powers, self->logits[0]->data, self->logits[1]->data, classes);
     return OM_OK;
 }
 
+om_status om_check_agreement(const om_agreement *agreement) {
+    return agreement->size >= sizeof *agreement
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_ARGUMENT,
+                         "the agreement's size is %zu: start with {.size = sizeof(om_agreement)}",
+                         agreement->size);
+}
+
+om_status om_compare(const om_sampling *sampling, const om_model *other, const om_image_set *known,
+                     om_agreement *agreement) {
+    comparison self = {.models = {sampling->model, other}, .known = known};
+    om_status status = om_visit_samples(sampling, "comparing", compare_on, &self);
+    om_tensor_release(self.logits[0]);
+    om_tensor_release(self.logits[1]);
+    if (status == OM_OK) {
+        *agreement =
+            (om_agreement){agreement->size, self.count, (double)self.agreed / (double)self.count,
+                           om_decibels(self.powers), self.calibrated};
+    }
+    return status;
+}
+
 om_status om_model_compare(om_model *model, om_model *other, om_dataset *dataset,
                            const om_compare_options *options, om_agreement *agreement) {
-    if (!model || !other || !dataset || !agreement || agreement->size < sizeof *agreement) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "om_model_compare: a model, the data or the agreement is "
-                                          "NULL, or its size is not sizeof(om_agreement)");
+    if (!model || !other || !dataset || !agreement) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "om_model_compare: a model, the data or the agreement is NULL");
     }
+    OM_TRY(om_check_agreement(agreement));
     if (model->info.classes != other->info.classes) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "om_model_compare: the models have %d and %d classes",
                        model->info.classes, other->info.classes);
@@ -49,16 +72,7 @@ om_status om_model_compare(om_model *model, om_model *other, om_dataset *dataset
     om_compare_options read;
     OM_TRY(om_options_read(&read, sizeof read, options));
     OM_TRY(om_options_check_reserved(read.reserved));
-    comparison self = {.models = {model, other}};
-    om_status status = om_visit_samples(
+    return om_compare(
         &(om_sampling){dataset, model, read.samples, read.seed, {read.on_progress, read.user}},
-        "comparing", compare_on, &self);
-    om_tensor_release(self.logits[0]);
-    om_tensor_release(self.logits[1]);
-    if (status == OM_OK) {
-        *agreement =
-            (om_agreement){agreement->size, self.count, (double)self.agreed / (double)self.count,
-                           om_decibels(self.powers)};
-    }
-    return status;
+        other, &(om_image_set){0}, agreement);
 }

@@ -63,6 +63,8 @@ static om_status round_layer(om_draft *draft, const om_quantize_options *options
         choice->weight_snr = om_weights_snr(exact, layer);
         if (om_could_overflow(layer)) {
             choice->reason = "its sums could overflow 32 bits";
+        } else if (!om_weight_scales_fit(layer)) {
+            choice->reason = "its weights are too large for a scale";
         }
     }
     return OM_OK;

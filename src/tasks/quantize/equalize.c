@@ -5,6 +5,7 @@
 #include "core/memory.h"
 #include "core/pool.h"
 #include "ops/elementwise.h"
+#include "tasks/quantize/names.h"
 #include "tasks/quantize/runner.h"
 
 #include <math.h>
@@ -84,13 +85,15 @@ static void join(member *members, int32_t a, int32_t b) {
     }
 }
 
-static void form_groups(const om_qnet *net, member *members) {
+static void form_groups(const om_qnet *net, const om_quantize_options *options, member *members) {
     for (int32_t i = 0; i < net->count; i++) {
         const om_qlayer *layer = &net->layers[i];
         bool scales = layer->kind != OM_QINPUT && layer->kind != OM_QCONCAT &&
                       (!layer->activation || layer->activation == &om_op_relu ||
                        layer->activation == &om_op_relu6);
-        members[i].fixed = !scales || i == net->count - 1;
+        bool kept = om_is_kept_in_float(layer, options);
+        members[i].fixed = !scales || kept || i == net->count - 1;
+        members[layer->inputs[0]].fixed |= kept;
         for (int32_t input = layer->weight ? 1 : 0; input < layer->input_count; input++) {
             int32_t source = layer->inputs[input];
             if (!scales || (layer->kind == OM_QMUL && input > 0)) {
@@ -141,20 +144,30 @@ static void rescale(om_qlayer *layer, const member *input, const member *output)
     }
 }
 
-static void equalize(om_qnet *net, member *members, int images) {
-    form_groups(net, members);
+static bool is_scaled(const member *group) {
+    bool scaled = false;
+    for (int64_t c = 0; c < group->channel_count; c++) {
+        scaled = scaled || share_of(group, c) < 1;
+    }
+    return scaled;
+}
+
+static void equalize(om_qnet *net, member *members, int images, bool *capped) {
     for (int32_t i = 0; i < net->count; i++) {
         add_needs(&members[i], images, group_of(members, i));
     }
     for (int32_t i = 0; i < net->count; i++) {
         om_qlayer *layer = &net->layers[i];
+        *capped |= layer->activation == &om_op_relu6 && is_scaled(group_of(members, i));
         if (layer->weight) {
             rescale(layer, group_of(members, layer->inputs[0]), group_of(members, i));
         }
     }
 }
 
-om_status om_equalize(om_qnet *net, const om_sampling *sampling, const om_device_options *device) {
+om_status om_equalize(om_qnet *net, const om_sampling *sampling, const om_device_options *device,
+                      const om_quantize_options *options, bool *capped) {
+    *capped = false;
     equalizer self = {.members = om_alloc((size_t)net->count, sizeof(member)),
                       .threads = device->threads};
     om_sampling few = *sampling;
@@ -167,7 +180,8 @@ om_status om_equalize(om_qnet *net, const om_sampling *sampling, const om_device
     om_runner_close(&self.runner);
     /* The peaks of a few images say too little about those of others. */
     if (status == OM_OK && self.images >= IMAGES / 2) {
-        equalize(net, self.members, self.images);
+        form_groups(net, options, self.members);
+        equalize(net, self.members, self.images, capped);
     }
     for (int32_t i = 0; self.members && i < net->count; i++) {
         om_free(self.members[i].channels);

@@ -4,10 +4,6 @@
 
 enum { NEGATIVE = OM_BINS / 2, STEPS = UINT8_MAX };
 
-/* Products of three such scales are still normal floats. */
-static const double least_scale = 1e-12;
-static const double largest_scale = 1e12;
-
 static uint32_t bits_of(float value) {
     uint32_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
@@ -87,7 +83,7 @@ double om_histogram_snr(const om_histogram *histogram, om_grid grid) {
 /* From -below to above. */
 static om_grid grid_over(double below, double above) {
     double scale = (below + above) / STEPS;
-    return scale >= least_scale && scale <= largest_scale
+    return scale >= OM_LEAST_SCALE && scale <= OM_LARGEST_SCALE
                ? (om_grid){(float)scale, (int32_t)lrint(below / scale)}
                : (om_grid){0};
 }

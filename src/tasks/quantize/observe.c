@@ -3,21 +3,36 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/pool.h"
+#include "runtime/function.h"
 #include "tasks/quantize/runner.h"
 
 typedef struct observer {
     om_runner runner;
-    om_function *model;
     om_observations *seen;
     int threads;
     bool varied; /* Whether any image was not of one colour. */
 } observer;
 
-static om_status keep_probe(const observer *self, om_tensor *image) {
-    om_observations *seen = self->seen;
-    OM_TRY(om_tensor_new(&image->shape, image->layout, &seen->probes[seen->probe_count]));
-    memcpy(seen->probes[seen->probe_count]->data, image->data, om_tensor_bytes(image));
-    return om_function_run(self->model, &image, &seen->logits[seen->probe_count++]);
+static om_status keep_probe(om_observations *seen, const om_tensor *image) {
+    om_tensor **probe = &seen->probes[seen->images.count % OM_PROBES];
+    if (!*probe) {
+        OM_TRY(om_tensor_new(&image->shape, image->layout, probe));
+        seen->probe_count++;
+    }
+    memcpy((*probe)->data, image->data, om_tensor_bytes(image));
+    return OM_OK;
+}
+
+/* The model's own function may compute in another precision than the trials do. */
+static om_status find_logits(const om_function *model, const om_device_options *device,
+                             om_observations *seen) {
+    om_function *function = NULL;
+    om_status status = om_function_create(model->trace, model->user, 1, 1, device, &function);
+    for (int32_t i = 0; status == OM_OK && i < seen->probe_count; i++) {
+        status = om_function_run(function, &seen->probes[i], &seen->logits[i]);
+    }
+    om_function_destroy(function);
+    return status;
 }
 
 static om_status make_statistics(const om_runner *runner, om_observations *seen) {
@@ -65,8 +80,8 @@ static om_status observe_image(om_tensor *image, void *user) {
         }
     }
     self->varied = self->varied || !is_of_one_colour(image);
-    seen->images++;
-    return seen->probe_count < OM_PROBES ? keep_probe(self, image) : OM_OK;
+    OM_TRY(keep_probe(seen, image));
+    return om_image_set_add(&seen->images, image);
 }
 
 static om_status observe_all(observer *self, const om_sampling *sampling) {
@@ -86,16 +101,17 @@ static om_status observe_all(observer *self, const om_sampling *sampling) {
 
 om_status om_observe(const om_qnet *net, const om_sampling *sampling,
                      const om_device_options *device, om_observations *seen) {
-    observer self = {.model = sampling->model->function, .seen = seen, .threads = device->threads};
+    observer self = {.seen = seen, .threads = device->threads};
     om_status status = om_runner_open(&self.runner, net, true, device);
     if (status == OM_OK) {
         status = observe_all(&self, sampling);
     }
     om_runner_close(&self.runner);
-    return status;
+    return status == OM_OK ? find_logits(sampling->model->function, device, seen) : status;
 }
 
 void om_observations_free(om_observations *seen) {
+    om_image_set_free(&seen->images);
     for (int32_t i = 0; i < seen->layer_count; i++) {
         om_free(seen->layers[i].histogram);
         om_moments_free(&seen->layers[i].moments);

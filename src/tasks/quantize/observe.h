@@ -3,6 +3,7 @@
 #define OM_TASKS_QUANTIZE_OBSERVE_H
 
 #include "tasks/quantize/histogram.h"
+#include "tasks/quantize/image_set.h"
 #include "tasks/quantize/moments.h"
 #include "tasks/quantize/samples.h"
 
@@ -17,8 +18,9 @@ typedef struct om_statistics {
 typedef struct om_observations {
     om_statistics *layers;
     int32_t layer_count;
-    int64_t images;
-    /* The first few images and the model's logits for them, on which trials are judged. */
+    om_image_set images;
+    /* The last few images, on which trials are judged, as equalization is fitted to the first; and
+     * the model's own logits for them, in f32. */
     om_tensor *probes[OM_PROBES], *logits[OM_PROBES];
     int32_t probe_count;
 } om_observations;

@@ -21,10 +21,6 @@ static void compare_layer(void *job, int64_t index, int thread) {
     int64_t count = om_shape_count(&rounded->shape);
     om_grid grid = self->rounded.net->layers[index].grid;
     om_powers sums = self->powers[index];
-    if (index == self->exact.count - 1) {
-        om_add_logits(&self->powers[index], exact, rounded->data, count);
-        return;
-    }
     for (int64_t i = 0; i < count; i++) {
         float value = rounded->dtype == OM_U8
                           ? (float)(((const uint8_t *)rounded->data)[i] - grid.zero) * grid.scale
@@ -37,12 +33,16 @@ static void compare_layer(void *job, int64_t index, int thread) {
 }
 
 static om_status compare(comparison *self, const om_draft *draft, const om_qnet *net) {
+    int32_t last = net->count - 1;
     OM_TRY(om_runner_open(&self->exact, &draft->exact, true, &draft->device));
     OM_TRY(om_runner_open(&self->rounded, net, true, &draft->device));
     for (int32_t i = 0; i < draft->seen.probe_count; i++) {
         OM_TRY(om_runner_run(&self->exact, draft->seen.probes[i]));
         OM_TRY(om_runner_run(&self->rounded, draft->seen.probes[i]));
-        om_parallel(draft->device.threads, net->count, compare_layer, self);
+        om_parallel(draft->device.threads, last, compare_layer, self);
+        const om_tensor *logits = draft->seen.logits[i];
+        om_add_logits(&self->powers[last], logits->data, self->rounded.outputs[last]->data,
+                      om_shape_count(&logits->shape));
     }
     return OM_OK;
 }

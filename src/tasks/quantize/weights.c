@@ -6,10 +6,9 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/pool.h"
+#include "ops/accumulator.h"
 #include "ops/headroom.h"
 #include "tasks/quantize/noise.h"
-
-#include <stdlib.h>
 
 enum { RUN = OM_CHANNEL_RUN, SCALES_TRIED = 17, SCALES_AN_OCTAVE = 8 };
 
@@ -212,13 +211,10 @@ static void round_channel(void *job, int64_t k, int thread) {
     ((float *)self->rounded->bias->data)[k] = corrected_bias(self, k, scale);
 }
 
-/* No kernel for the others is any faster with it. */
-static bool gains_by_headroom(const rounding *self) {
+static bool is_plain_3x3(const rounding *self) {
     const om_qsettings *settings = &self->exact->settings;
-    bool winograd = self->rows == 3 && self->columns == 3 && settings->stride[0] == 1 &&
-                    settings->stride[1] == 1 && !settings->dilation[0] && !settings->dilation[1] &&
-                    self->inputs >= 32 && self->inputs <= 256;
-    return !settings->groups && !winograd;
+    return self->rows == 3 && self->columns == 3 && settings->stride[0] == 1 &&
+           settings->stride[1] == 1 && !settings->dilation[0] && !settings->dilation[1];
 }
 
 om_status om_round_weights(const om_qlayer *exact, const om_moments *input,
@@ -239,7 +235,9 @@ om_status om_round_weights(const om_qlayer *exact, const om_moments *input,
         .to_neighbours =
             (float)pow(fmin(fmax(input->neighbours, 0), 0.95), dilation ? dilation : 1),
     };
-    self.headroom = !options->full_range_weights && gains_by_headroom(&self);
+    self.headroom =
+        !options->full_range_weights &&
+        om_gains_by_headroom(exact->settings.groups != 0, is_plain_3x3(&self), self.inputs);
     self.scratch = om_alloc((size_t)(2 * self.depth * threads), sizeof(float));
     float(*shares)[RUN] = om_alloc((size_t)self.inputs, sizeof *shares);
     om_status status = self.scratch && shares ? OM_OK : OM_ERROR_MEMORY;
@@ -272,15 +270,15 @@ double om_weights_snr(const om_qlayer *exact, const om_qlayer *rounded) {
 }
 
 bool om_could_overflow(const om_qlayer *rounded) {
-    const int8_t *bytes = rounded->weight->data;
-    int64_t depth = depth_of(rounded);
-    bool could = false;
-    for (int64_t k = 0; k < rounded->bias->shape.dims[0]; k++) {
-        int64_t sum = 0;
-        for (int64_t i = k * depth; i < (k + 1) * depth; i++) {
-            sum += abs(bytes[i]);
-        }
-        could = could || sum * UINT8_MAX > INT32_MAX;
+    return om_overflowing_channel(&rounded->weight->shape, rounded->weight->data, &(int64_t){0}) >=
+           0;
+}
+
+bool om_weight_scales_fit(const om_qlayer *rounded) {
+    const float *scales = rounded->weight_scale->data;
+    bool fit = true;
+    for (int64_t k = 0; k < rounded->weight_scale->shape.dims[0]; k++) {
+        fit = fit && om_scale_fits(scales[k], OM_LEAST_WEIGHT_SCALE);
     }
-    return could;
+    return fit;
 }

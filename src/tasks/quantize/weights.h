@@ -16,4 +16,7 @@ double om_weights_snr(const om_qlayer *exact, const om_qlayer *rounded);
 /* Whether some input would take a sum of this int8 layer past 32 bits. */
 bool om_could_overflow(const om_qlayer *rounded);
 
+/* Whether a file may have them. */
+bool om_weight_scales_fit(const om_qlayer *rounded);
+
 #endif
