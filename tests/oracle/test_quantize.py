@@ -178,11 +178,18 @@ def test_equalization_that_lowers_caps(lib, quantize, photos, tmp_path):
     assert run(*forced, "--no-equalization")[1] == without != equalized
 
 
-def test_devices_runs_and_precisions_give_the_same(lib, model, int8, quantize, tmp_path):
+def test_devices_and_runs_give_the_same(lib, model, int8, quantize, tmp_path):
     cpu = Model(lib, int8.path).run(model.images[:3])
     assert np.array_equal(cpu, Model(lib, int8.path, device="reference").run(model.images[:3]))
-    assert report_of(quantize("--json", "--precision", "bf16"))["layers"] == int8.report["layers"]
+    assert quantize().returncode == 0
     assert (tmp_path / "int8" / "model.safetensors").read_bytes() == int8.path.read_bytes()
+
+
+def test_layers_are_judged_in_f32_whatever_the_precision(quantize):
+    """Only the reference device has bf16 on every machine."""
+    flags = ["--json", "--device", "reference", "--samples", 2, "--size", 32]
+    rounded = report_of(quantize(*flags, "--precision", "bf16"))
+    assert rounded["layers"] == report_of(quantize(*flags))["layers"]
 
 
 def test_methods(model, all_float, quantize):
