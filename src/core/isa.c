@@ -48,9 +48,14 @@ unsigned om_isa_extensions(void) {
         __get_cpuid_count(7, 1, &leaf[0], &leaf[1], &leaf[2], &leaf[3]);
         avx_vnni = leaf[0] & bit_AVXVNNI ? OM_AVX_VNNI : 0;
     }
-    bool wide = cpuinfo_initialize() && cpuinfo_has_x86_avx512bw();
+    bool wide = cpuinfo_initialize() && cpuinfo_has_x86_avx512bw() && cpuinfo_has_x86_avx512vl();
     unsigned bf16 = wide && cpuinfo_has_x86_avx512bf16() ? OM_AVX512_BF16 : 0;
-    bf16 |= bf16 && cpuinfo_get_core(0)->vendor == cpuinfo_vendor_amd ? OM_FAST_BF16 : 0;
+    if (bf16 && cpuinfo_get_core(0)->vendor == cpuinfo_vendor_amd) {
+        enum { ZEN_4 = 0x19 };
+        uint32_t signature = cpuinfo_get_core(0)->cpuid;
+        uint32_t family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
+        bf16 |= OM_FAST_BF16 | (family == ZEN_4 ? OM_HALF_RATE : 0);
+    }
     return (unsigned)avx_vnni | bf16 | (wide && cpuinfo_has_x86_avx512vnni() ? OM_AVX512_VNNI : 0);
 #elif defined(__aarch64__)
     return getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? OM_NEON_DOT : 0;

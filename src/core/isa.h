@@ -28,6 +28,7 @@ enum {
     OM_NEON_DOT = 4,
     OM_AVX512_BF16 = 8,
     OM_FAST_BF16 = 16, /* Its dot product is as quick as a multiply-add. */
+    OM_HALF_RATE = 32, /* It runs a 512-bit instruction as two halves, in turn. */
 };
 
 unsigned om_isa_extensions(void);

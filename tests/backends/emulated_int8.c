@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* Older releases of SIMDe lack the conversions. */
+/* Older releases of SIMDe lack the conversions, and the masked loads and stores. */
 static inline simde__m512i round_floats(simde__m512 value) {
     simde__m512i_private result;
     for (int i = 0; i < 16; i++) {
@@ -38,6 +38,22 @@ static inline simde__m128i saturate_to_bytes(simde__m512i value) {
     return simde__m128i_from_private(result);
 }
 
+static inline simde__m128i load_masked_bytes(uint16_t mask, const uint8_t *from) {
+    simde__m128i_private result;
+    for (int i = 0; i < 16; i++) {
+        result.u8[i] = mask >> i & 1 ? from[i] : 0;
+    }
+    return simde__m128i_from_private(result);
+}
+
+static inline void store_masked_bytes(uint8_t *to, uint32_t mask, simde__m256i value) {
+    for (int i = 0; i < 32; i++) {
+        if (mask >> i & 1) {
+            to[i] = simde__m256i_to_private(value).u8[i];
+        }
+    }
+}
+
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 #undef _mm512_cvtps_epi32
 #undef _mm512_cvtepu8_epi32
@@ -47,6 +63,10 @@ static inline simde__m128i saturate_to_bytes(simde__m512i value) {
 #define _mm512_cvtepu8_epi32 bytes_to_32_bits
 #define _mm512_cvtepu8_epi16 bytes_to_16_bits
 #define _mm512_cvtusepi32_epi8 saturate_to_bytes
+#undef _mm_maskz_loadu_epi8
+#undef _mm256_mask_storeu_epi8
+#define _mm_maskz_loadu_epi8 load_masked_bytes
+#define _mm256_mask_storeu_epi8 store_masked_bytes
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 #define emulated_vpdpbusd simde_mm512_dpbusd_epi32

@@ -116,7 +116,7 @@ static void draw_axis(dice *d, const om_qconv_algorithm *algorithm, int axis, in
     int64_t size = c->filter.dims[2];
     bool winograd = algorithm == &om_qconv_winograd;
     o->stride[axis] = winograd ? 1 : roll(d, 0, 2);
-    if (!winograd && roll(d, 0, 3) == 0) {
+    if (!winograd && algorithm != &om_qconv_quads && roll(d, 0, 3) == 0) {
         size = roll(d, 1, 7);
         o->stride[axis] = roll(d, 1, 3);
         o->dilation[axis] = roll(d, 1, 3);
@@ -125,7 +125,7 @@ static void draw_axis(dice *d, const om_qconv_algorithm *algorithm, int axis, in
     o->padding[axis] = pads ? roll(d, 0, 3) : 0;
     o->padding[axis + 2] = pads ? roll(d, 0, 3) : 0;
     int64_t reach = (size - 1) * om_max(1, o->dilation[axis]) + 1;
-    bool long_side = algorithm == &om_qconv_depthwise && axis == (int)(d->seed % 3);
+    bool long_side = (winograd || c->filter.dims[1] == 1) && axis == (int)(d->seed % 3);
     c->filter.dims[2 + axis] = size;
     c->input.dims[2 + axis] =
         om_max(1, reach - o->padding[axis] - o->padding[axis + 2]) + roll(d, 0, long_side ? 40 : 7);
@@ -142,6 +142,11 @@ static integer_case draw_integer_case(dice *d, const om_qconv_algorithm *algorit
     int64_t side = 1 + 2 * roll(d, 0, 1);
     if (algorithm == &om_qconv_depthwise) {
         c.options.groups = roll(d, 1, 100);
+        in = out = 1;
+        side += 2;
+    } else if (algorithm == &om_qconv_quads) {
+        c.options.groups = roll(d, 24, 170);
+        c.residual = false;
         in = out = 1;
         side += 2;
     } else if (algorithm == &om_qconv_winograd) {
@@ -215,8 +220,9 @@ static void random_shapes(void **state) {
             compare(&c, om_qconv_algorithm_at(a), &d, runs);
         }
         for (int i = 0; int8_under_test(i); i++) {
-            bool exists = om_qconv_algorithm_at(a) != &om_qconv_pairs ||
-                          int8_under_test(i)->conv.needs_headroom;
+            const om_qconv_kernels *kernels = &int8_under_test(i)->conv;
+            bool exists = (om_qconv_algorithm_at(a) != &om_qconv_pairs || kernels->pair_product) &&
+                          (om_qconv_algorithm_at(a) != &om_qconv_quads || kernels->quads_lines);
             assert_in_range(runs[i], exists ? SEEDS / 4 : 0, SEEDS);
         }
     }

@@ -15,6 +15,9 @@ typedef struct variant {
 /* Best first. */
 static const variant variants[] = {
 #if defined(__x86_64__)
+    {OM_ISA_AVX512,
+     OM_AVX512_VNNI | OM_HALF_RATE,
+     {.kernels = &om_kernels_avx512, .int8 = &om_int8_avx512_vnni, .half_rate = true}},
     {OM_ISA_AVX512, OM_AVX512_VNNI, {.kernels = &om_kernels_avx512, .int8 = &om_int8_avx512_vnni}},
     {OM_ISA_AVX512, 0, {.kernels = &om_kernels_avx512, .int8 = &om_int8_avx2}},
     {OM_ISA_AVX2, OM_AVX_VNNI, {.kernels = &om_kernels_avx2, .int8 = &om_int8_avx_vnni}},
@@ -64,13 +67,14 @@ om_status om_cpu_select(const om_cpu_settings **settings) {
 const om_cpu_settings *om_cpu_with_bf16(const om_cpu_settings *settings) {
 #if defined(__x86_64__)
     /* Every processor that has it has VNNI too. */
-    static const om_cpu_settings slow = {
-        .kernels = &om_kernels_avx512, .int8 = &om_int8_avx512_vnni, .bf16 = &om_bf16_avx512_slow};
-    static const om_cpu_settings fast = {
-        .kernels = &om_kernels_avx512, .int8 = &om_int8_avx512_vnni, .bf16 = &om_bf16_avx512_fast};
+#define WITH_BF16(table, half)                                                                     \
+    { &om_kernels_avx512, NULL, &om_int8_avx512_vnni, &(table), half }
+    static const om_cpu_settings slow = WITH_BF16(om_bf16_avx512_slow, false);
+    static const om_cpu_settings fast[] = {WITH_BF16(om_bf16_avx512_fast, false),
+                                           WITH_BF16(om_bf16_avx512_fast, true)};
     unsigned extensions = om_isa_extensions();
-    if (settings->int8 == fast.int8 && extensions & OM_AVX512_BF16) {
-        return extensions & OM_FAST_BF16 ? &fast : &slow;
+    if (settings->int8 == slow.int8 && extensions & OM_AVX512_BF16) {
+        return extensions & OM_FAST_BF16 ? &fast[settings->half_rate] : &slow;
     }
 #endif
     (void)settings;

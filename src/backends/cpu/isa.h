@@ -8,10 +8,12 @@
 
 typedef struct om_cpu_settings {
     const om_cpu_kernels *kernels;
-    /* For tests and benchmarks: the convolution algorithm to use wherever it applies, or NULL. */
+    /* For tests and benchmarks: the convolution algorithm to use wherever it applies, or NULL. With
+     * bf16, it names one in bf16. */
     const char *algorithm;
     const struct om_int8_kernels *int8;
     const struct om_bf16_kernels *bf16; /* NULL unless that precision is asked for. */
+    bool half_rate; /* Its vector instructions take twice the cycles that estimates count. */
 } om_cpu_settings;
 
 /* The instruction sets that this processor can run, best first; NULL past the last. */

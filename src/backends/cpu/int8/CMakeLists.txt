@@ -4,7 +4,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set_source_files_properties(avx2/kernels.c avx_vnni/kernels.c PROPERTIES
                                 COMPILE_OPTIONS "-mavx2;-mfma")
     set_source_files_properties(avx512/kernels.c PROPERTIES
-                                COMPILE_OPTIONS "-mavx512f;-mavx512bw;-mavx512vnni")
+                                COMPILE_OPTIONS "-mavx512f;-mavx512bw;-mavx512vl;-mavx512vnni")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
     list(APPEND kernels neon/kernels.c)
     set_source_files_properties(neon/kernels.c PROPERTIES COMPILE_OPTIONS -march=armv8.2-a+dotprod)

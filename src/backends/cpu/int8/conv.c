@@ -8,8 +8,9 @@
 
 #include <stdio.h>
 
-static const om_qconv_algorithm *const algorithms[] = {
-    &om_qconv_bytes, &om_qconv_pairs, &om_qconv_words, &om_qconv_winograd, &om_qconv_depthwise};
+static const om_qconv_algorithm *const algorithms[] = {&om_qconv_bytes, &om_qconv_pairs,
+                                                       &om_qconv_words, &om_qconv_winograd,
+                                                       &om_qconv_quads, &om_qconv_depthwise};
 
 const om_qconv_algorithm *om_qconv_algorithm_at(int index) {
     return (size_t)index < OM_COUNT(algorithms) ? algorithms[index] : NULL;
@@ -58,16 +59,19 @@ static om_qconv_plan sizes_of(const om_node *node, const om_int8_kernels *kernel
         .channels = out.channels,
         .input = in,
         .input_zero = (uint8_t)attrs->input_zero,
+        .has_residual = node->in[OM_QCONV_RESIDUAL] != NULL,
         .kernels = kernels,
         .threads = threads,
         .filter_groups = attrs->conv.groups,
         .groups = groups,
+        .places = out.channels,
         .depth =
             om_round_up(om_max(1, in.y.size * in.x.size * in.channels / groups), OM_QGEMM_DEPTH),
     };
 }
 
-static om_qconv_plan choose(const om_qconv_plan *sizes, const char *forced) {
+static om_qconv_plan choose(const om_qconv_plan *sizes, const om_cpu_settings *settings) {
+    const char *forced = settings->algorithm;
     om_qconv_plan best = {0};
     for (size_t i = 0; i < OM_COUNT(algorithms); i++) {
         om_qconv_plan plan = *sizes;
@@ -78,7 +82,8 @@ static om_qconv_plan choose(const om_qconv_plan *sizes, const char *forced) {
         if (forced && strcmp(forced, plan.algorithm->name) == 0) {
             return plan;
         }
-        plan.cycles = om_streaming_cycles(plan.cycles, plan.weight_bytes, plan.threads);
+        plan.cycles = om_streaming_cycles(plan.cycles * (1 + settings->half_rate),
+                                          plan.weight_bytes, plan.threads);
         best = !best.algorithm || plan.cycles < best.cycles ? plan : best;
     }
     return best;
@@ -96,41 +101,66 @@ static om_status acquire_weights(const om_qconv_plan *plan, om_step *step) {
     return OM_OK;
 }
 
-static om_status prepare(const om_cpu_settings *settings, om_step *step) {
-    const om_node *node = step->node;
-    om_qconv_plan sizes = sizes_of(node, settings->int8, step->threads);
-    size_t row = (size_t)(sizes.channels + sizes.kernels->conv.panel);
-    state *own = step->state = om_alloc(1, sizeof *own + 3 * row * sizeof(float));
+static state *make_state(const om_qconv_plan *plan, const om_node *node,
+                         const int32_t *weight_sums) {
+    size_t row = (size_t)om_round_up(plan->places + plan->kernels->conv.panel, OM_LINE_FLOATS);
+    state *own = om_alloc(1, sizeof *own + OM_CACHE_LINE + 3 * row * sizeof(float));
     if (!own) {
-        return OM_ERROR_MEMORY;
+        return NULL;
     }
-    int32_t *start = (int32_t *)(own + 1);
+    char *after = (char *)(own + 1);
+    int32_t *start = (int32_t *)(after + -(uintptr_t)after % OM_CACHE_LINE);
     float *scale = (float *)(start + row);
     float *offset = scale + row;
-    OM_TRY(om_qconv_survey(&sizes, node, start));
-    const om_qconv_plan *plan = &own->plan;
-    own->plan = choose(&sizes, settings->algorithm);
-    for (int64_t c = 0; c < plan->channels; c++) {
-        start[c] *= plan->byte_bias - plan->input_zero;
-        scale[c] = om_constant_floats(node->in[OM_QCONV_SCALE])[c];
-        offset[c] = om_constant_floats(node->in[OM_QCONV_OFFSET])[c];
+    for (int64_t i = 0; i < plan->places; i++) {
+        int64_t c = plan->algorithm->channel_at ? plan->algorithm->channel_at(plan, i) : i;
+        start[i] = weight_sums[c] * (plan->byte_bias - plan->input_zero);
+        scale[i] = om_constant_floats(node->in[OM_QCONV_SCALE])[c];
+        offset[i] = om_constant_floats(node->in[OM_QCONV_OFFSET])[c];
     }
-    own->target = (om_qconv_target){.stride = plan->channels,
-                                    .start = start,
-                                    .scale = scale,
-                                    .offset = offset,
-                                    .finish = ((const om_qconv_attrs *)node->attrs)->finish,
-                                    .tame = plan->tame};
+    *own = (state){*plan,
+                   {.stride = plan->channels,
+                    .start = start,
+                    .scale = scale,
+                    .offset = offset,
+                    .finish = ((const om_qconv_attrs *)node->attrs)->finish,
+                    .tame = plan->tame}};
+    return own;
+}
+
+static void name_kernel(const om_qconv_plan *plan, om_step *step) {
+    const om_int8_kernels *kernels = plan->kernels;
+    int rows = kernels->conv.tile_rows;
+    int columns = kernels->conv.panel;
+    if (plan->algorithm == &om_qconv_depthwise) {
+        rows = OM_QDEPTHWISE_RUN;
+        columns = kernels->lanes;
+    } else if (plan->algorithm == &om_qconv_quads) {
+        rows = 1;
+        columns = 4 * kernels->lanes;
+    }
+    (void)snprintf(step->kernel, sizeof step->kernel, "u8_%s_%dx%d_%s", plan->algorithm->name, rows,
+                   columns, kernels->isa);
+}
+
+static om_status prepare(const om_cpu_settings *settings, om_step *step) {
+    const om_node *node = step->node;
+    om_qconv_plan plan = sizes_of(node, settings->int8, step->threads);
+    int32_t *weight_sums = om_alloc((size_t)plan.channels, sizeof *weight_sums);
+    if (weight_sums && om_qconv_survey(&plan, node, weight_sums) == OM_OK) {
+        plan = choose(&plan, settings);
+        step->state = make_state(&plan, node, weight_sums);
+    }
+    om_free(weight_sums);
+    if (!step->state) {
+        return OM_ERROR_MEMORY;
+    }
     step->run = run;
     step->in_place = node->out->dtype == OM_U8 ? OM_IN(OM_QCONV_RESIDUAL) : 0;
-    step->threads = (int)om_min(plan->threads, plan->tasks);
-    step->thread_scratch_bytes = plan->thread_bytes;
-    (void)snprintf(
-        step->kernel, sizeof step->kernel, "u8_%s_%dx%d_%s", plan->algorithm->name,
-        plan->algorithm == &om_qconv_depthwise ? OM_QDEPTHWISE_RUN : plan->kernels->conv.tile_rows,
-        plan->algorithm == &om_qconv_depthwise ? plan->kernels->lanes : plan->kernels->conv.panel,
-        plan->kernels->isa);
-    return acquire_weights(plan, step);
+    step->threads = (int)om_min(plan.threads, plan.tasks);
+    step->thread_scratch_bytes = plan.thread_bytes;
+    name_kernel(&plan, step);
+    return acquire_weights(&plan, step);
 }
 
 const om_step_entry om_qconv_steps[] = {{&om_op_qconv, prepare}, {0}};

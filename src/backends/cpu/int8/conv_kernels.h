@@ -3,6 +3,7 @@
 #ifndef OM_BACKENDS_CPU_INT8_CONV_KERNELS_H
 #define OM_BACKENDS_CPU_INT8_CONV_KERNELS_H
 
+#include "core/arithmetic.h"
 #include "ops/integer.h"
 
 /* Where sums go, and the steps of ops/integer.h on their way. */
@@ -48,7 +49,7 @@ typedef struct om_qgemm {
     int64_t a_stride, rows, depth, columns;
     const int8_t *b;
     int64_t panel_bytes, spare_offset; /* From a panel to the next, and to its om_spare_rows. */
-    const int8_t *next_b;              /* Prefetched during the last panel. */
+    const int8_t *next_b; /* Fetched during the last panel. NULL if all of b is in cache. */
     om_qconv_target target;
 } om_qgemm;
 
@@ -56,6 +57,14 @@ typedef struct om_qgemm {
  * sums, modulo 2^32. That tells apart the sums that are smaller than OM_QWINOGRAD_RANGE. */
 enum { OM_QWINOGRAD_INPUTS = 6, OM_QWINOGRAD_OUTPUTS = 4, OM_QWINOGRAD_SLOTS = 36 };
 enum { OM_QWINOGRAD_RANGE = 1 << 25 };
+
+/* Only a tile of 4 lines needs the last row of slots, and only one of 4 columns their last column.
+ * The tall tiles come first, and the wide ones are together. Sums that are not needed stay unset.
+ */
+typedef struct om_slot_rows {
+    int64_t bytes; /* From one slot's a to the next. */
+    int64_t first_wide, end_tall, end_wide;
+} om_slot_rows;
 
 /* A depthwise convolution sums in floats, which hold every sum of this many taps exactly. It works
  * on lines [pixels, OM_QDEPTHWISE_VECTORS * lanes], and reads them in whole runs of outputs. */
@@ -69,6 +78,28 @@ typedef struct om_qdepthwise {
     int64_t ahead; /* From the target to the bytes to prefetch. */
     om_qconv_target target;
 } om_qdepthwise;
+
+/* Two output lines of a 3x3 or 5x5 depthwise convolution, or the same line twice. A unit is as many
+ * channels as a vector has bytes; those left over are twin units of half as many. The target is
+ * tame and has no residual, and its three rows are in the order of the units' places. */
+enum { OM_QUADS_SIDE = 5 };
+
+typedef struct om_quads {
+    const uint8_t *rows[2][OM_QUADS_SIDE]; /* The input lines under each. */
+    uint8_t *results[2];
+    const int8_t *weights; /* [units, taps across, quads of rows, places, 4] */
+    int64_t side, stride;
+    int64_t left, width, outputs, channels; /* left is the first window's, negative in padding. */
+    int64_t first_unit, end_unit;
+    uint8_t padding;
+    const om_qconv_target *target;
+} om_quads;
+
+/* A last twin unit overlaps the one before. */
+static inline int64_t om_quads_first_channel(int64_t channels, int64_t places, int64_t unit) {
+    int64_t twins = om_max(0, unit - channels / places);
+    return om_min(unit * places - twins * places / 2, channels - places / 2);
+}
 
 typedef struct om_qconv_kernels {
     int tile_rows, panel;
@@ -86,8 +117,8 @@ typedef struct om_qconv_kernels {
     void (*winograd_input)(int16_t *slots, int64_t slot_stride, const uint8_t *const *pixels,
                            int64_t count);
 
-    /* One panel of each slot, whose a are slot_bytes apart, into sums [rows, slots, panel]. */
-    void (*winograd_products)(const om_qgemm *args, int64_t slot_bytes, int32_t *sums);
+    /* One panel of each slot, into sums [rows, slots, panel]. */
+    void (*winograd_products)(const om_qgemm *args, const om_slot_rows *slots, int32_t *sums);
     /* One row of those to the tile's pixels, whose lines are line_pixels apart. */
     void (*winograd_output)(const int32_t *sums, const om_qconv_target *target, int64_t line_pixels,
                             int64_t height, int64_t width, int64_t columns);
@@ -97,6 +128,7 @@ typedef struct om_qconv_kernels {
     void (*depthwise_input)(float *line, const uint8_t *from, int64_t stride, int64_t pixels,
                             int64_t channels, int64_t ahead);
     void (*depthwise_line)(const om_qdepthwise *args);
+    void (*quads_lines)(const om_quads *args); /* NULL without a dot product of bytes. */
 } om_qconv_kernels;
 
 #endif

@@ -16,15 +16,19 @@ typedef struct om_qconv_algorithm {
      * depth weights, by tap and then by input channel. */
     void (*pack)(const om_qconv_plan *plan, int64_t channel, const int8_t *row, void *packed);
     void (*run_task)(void *call, int64_t task, int thread);
+    /* Whose start, scale and offset the target has at one of the plan's places. NULL for in order.
+     */
+    int64_t (*channel_at)(const om_qconv_plan *plan, int64_t place);
 } om_qconv_algorithm;
 
 extern const om_qconv_algorithm om_qconv_bytes, om_qconv_pairs, om_qconv_words, om_qconv_winograd,
-    om_qconv_depthwise;
+    om_qconv_quads, om_qconv_depthwise;
 
 struct om_qconv_plan {
     int64_t images, height, width, channels; /* Of the output. */
     om_conv_source input;
     uint8_t input_zero;
+    bool has_residual;
     const om_int8_kernels *kernels;
     int threads;
 
@@ -39,6 +43,7 @@ struct om_qconv_plan {
 
     const om_qconv_algorithm *algorithm;
     int byte_bias; /* What its kernel takes from each activation. */
+    int64_t places;
     om_blocks blocks;
     int64_t tasks;
     size_t weight_bytes, thread_bytes;
@@ -53,6 +58,10 @@ typedef struct om_qconv_call {
     om_qconv_target target;
     const om_operands *operands;
 } om_qconv_call;
+
+static inline bool om_qconv_is_depthwise(const om_qconv_plan *plan) {
+    return plan->input.channels == plan->filter_groups && plan->channels == plan->filter_groups;
+}
 
 /* Whether the products of two neighbouring weights can overflow 16 bits. */
 static inline bool om_pair_is_crowded(const int8_t *pair) {

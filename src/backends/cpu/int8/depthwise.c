@@ -133,9 +133,8 @@ static void run_task(void *job, int64_t task, int thread) {
 static bool plan_depthwise(om_qconv_plan *plan) {
     const om_conv_source *in = &plan->input;
     int64_t taps = in->y.size * in->x.size;
-    if (in->channels != plan->filter_groups || plan->channels != plan->filter_groups ||
-        taps > OM_QDEPTHWISE_TAPS || om_max(reach(&in->y), reach(&in->x)) > MOST_REACH ||
-        in->x.stride > STRETCH_PIXELS) {
+    if (!om_qconv_is_depthwise(plan) || taps > OM_QDEPTHWISE_TAPS ||
+        om_max(reach(&in->y), reach(&in->x)) > MOST_REACH || in->x.stride > STRETCH_PIXELS) {
         return false;
     }
     om_blocks *blocks = &plan->blocks;
@@ -149,8 +148,8 @@ static bool plan_depthwise(om_qconv_plan *plan) {
     plan->weight_bytes =
         (size_t)(om_round_up(plan->channels, plan->kernels->lanes) * taps) * sizeof(float);
     plan->thread_bytes = om_thread_bytes((reach(&in->y) + 1) * line_floats(plan));
-    plan->cycles = 0; /* Nothing else comes near it. */
+    plan->cycles = (double)plan->weight_bytes; /* Only quads, at 0, comes near it. */
     return true;
 }
 
-const om_qconv_algorithm om_qconv_depthwise = {"depthwise", plan_depthwise, pack, run_task};
+const om_qconv_algorithm om_qconv_depthwise = {"depthwise", plan_depthwise, pack, run_task, NULL};

@@ -128,7 +128,9 @@ static void run_task(void *job, int64_t task, int thread) {
         .b = weights + block.first_strip * strip_bytes,
         .panel_bytes = strip_bytes,
         .spare_offset = spare_offset(plan),
-        .next_b = weights + block.next_strip * strip_bytes,
+        .next_b = block.row_block && plan->weight_bytes <= CACHED_WEIGHTS
+                      ? NULL
+                      : weights + block.next_strip * strip_bytes,
         .target =
             om_qconv_target_at(&call->target, block.first_row, group * columns + first_column),
     };
@@ -189,6 +191,6 @@ static bool plan_product(om_qconv_plan *plan) {
     return true;
 }
 
-const om_qconv_algorithm om_qconv_bytes = {"bytes", plan_product, pack, run_task};
-const om_qconv_algorithm om_qconv_pairs = {"pairs", plan_product, pack_pairs, run_task};
-const om_qconv_algorithm om_qconv_words = {"words", plan_product, pack, run_task};
+const om_qconv_algorithm om_qconv_bytes = {"bytes", plan_product, pack, run_task, NULL};
+const om_qconv_algorithm om_qconv_pairs = {"pairs", plan_product, pack_pairs, run_task, NULL};
+const om_qconv_algorithm om_qconv_words = {"words", plan_product, pack, run_task, NULL};

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/unroll.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 

@@ -16,4 +16,11 @@ INLINE void dot_bytes(ivec *sums, int vectors, const uint8_t *a, const int8_t *b
     }
 }
 
+#define QUADS
+
+INLINE ivec dot_quads(ivec sum, ivec activations, ivec weights) {
+    DOT(vpdpbusd, sum, activations, weights);
+    return sum;
+}
+
 #endif

@@ -4,6 +4,7 @@
 
 enum { SIDE = OM_QWINOGRAD_INPUTS, RESULTS = OM_QWINOGRAD_OUTPUTS, SLOTS = OM_QWINOGRAD_SLOTS };
 enum { LEAST_TILES = 16, STREAMING_TILES = 32, CACHED_WEIGHTS = 1 << 21 };
+enum { MOST_TILES = 48 }; /* In a block, after rounding to whole register tiles. */
 
 static int64_t row_bytes(const om_qconv_plan *plan) {
     return 2 * plan->input.channels;
@@ -53,30 +54,54 @@ static void pack(const om_qconv_plan *plan, int64_t channel, const int8_t *row, 
 }
 
 typedef struct tile {
-    int64_t image, y, x;
+    int64_t image, y, x, height, width;
 } tile;
+
+/* Outputs are shared evenly among an axis's tiles, 7 as 4 + 3: short tiles skip multiplies. */
+static int64_t tile_start(int64_t length, int64_t index) {
+    int64_t count = om_ceil_div(length, RESULTS);
+    return length / count * index + om_min(index, length % count);
+}
 
 static tile tile_at(const om_qconv_plan *plan, int64_t index) {
     int64_t across = om_ceil_div(plan->width, RESULTS);
     int64_t down = om_ceil_div(plan->height, RESULTS);
-    return (tile){index / across / down, index / across % down * RESULTS, index % across * RESULTS};
+    int64_t y = tile_start(plan->height, index / across % down);
+    int64_t x = tile_start(plan->width, index % across);
+    return (tile){index / across / down, y, x,
+                  tile_start(plan->height, index / across % down + 1) - y,
+                  tile_start(plan->width, index % across + 1) - x};
 }
 
-static void next_tile(const om_qconv_plan *plan, tile *at) {
-    at->x += RESULTS;
-    if (at->x >= plan->width) {
-        bool last = at->y + RESULTS >= plan->height;
-        *at = (tile){at->image + last, last ? 0 : at->y + RESULTS, 0};
+/* Tall, both, wide, neither: the order that om_slot_rows wants. */
+static int group_of(const tile *at) {
+    return at->height == RESULTS ? at->width == RESULTS : 2 + (at->width < RESULTS);
+}
+
+static om_slot_rows order_tiles(const om_qconv_plan *plan, const om_block *block, tile *ordered) {
+    tile tiles[MOST_TILES];
+    for (int64_t i = 0; i < block->rows; i++) {
+        tiles[i] = tile_at(plan, block->first_row + i);
     }
+    int64_t ends[4];
+    for (int64_t group = 0, count = 0; group < 4; ends[group++] = count) {
+        for (int64_t i = 0; i < block->rows; i++) {
+            if (group_of(&tiles[i]) == group) {
+                ordered[count++] = tiles[i];
+            }
+        }
+    }
+    return (om_slot_rows){slot_bytes(plan), ends[0], ends[1], ends[2]};
 }
 
-static void transform_block(const om_qconv_call *call, const om_block *block, uint8_t *slots) {
+static void transform_block(const om_qconv_call *call, const tile *tiles, int64_t count,
+                            uint8_t *slots) {
     const om_qconv_plan *plan = call->plan;
     const om_conv_source *in = &plan->input;
     uint8_t *padding = slots + SLOTS * slot_bytes(plan) + sum_bytes(plan);
     memset(padding, plan->input_zero, (size_t)in->channels);
-    tile at = tile_at(plan, block->first_row);
-    for (int64_t row = 0; row < block->rows; row++, next_tile(plan, &at)) {
+    for (int64_t row = 0; row < count; row++) {
+        tile at = tiles[row];
         const uint8_t *pixels[SLOTS];
         for (int64_t i = 0; i < SIDE; i++) {
             int64_t y = at.y + i - in->y.pad_before;
@@ -93,17 +118,17 @@ static void transform_block(const om_qconv_call *call, const om_block *block, ui
     }
 }
 
-static void finish_strip(const om_qconv_call *call, const om_block *block, int64_t strip,
+static void finish_strip(const om_qconv_call *call, const tile *tiles, int64_t count, int64_t strip,
                          const int32_t *sums) {
     const om_qconv_plan *plan = call->plan;
     int64_t panel = plan->kernels->conv.panel;
-    tile at = tile_at(plan, block->first_row);
-    for (int64_t row = 0; row < block->rows; row++, next_tile(plan, &at)) {
+    for (int64_t row = 0; row < count; row++) {
+        tile at = tiles[row];
         om_qconv_target target = om_qconv_target_at(
             &call->target, (at.image * plan->height + at.y) * plan->width + at.x, strip * panel);
-        plan->kernels->conv.winograd_output(
-            sums + row * SLOTS * panel, &target, plan->width, om_min(RESULTS, plan->height - at.y),
-            om_min(RESULTS, plan->width - at.x), om_min(panel, plan->channels - strip * panel));
+        plan->kernels->conv.winograd_output(sums + row * SLOTS * panel, &target, plan->width,
+                                            at.height, at.width,
+                                            om_min(panel, plan->channels - strip * panel));
     }
 }
 
@@ -114,22 +139,32 @@ static void run_task(void *job, int64_t task, int thread) {
     om_conv_scratch *scratch = om_thread_scratch(call->operands, thread);
     uint8_t *slots = (uint8_t *)scratch->floats;
     int32_t *sums = (int32_t *)(slots + SLOTS * slot_bytes(plan));
+    tile tiles[MOST_TILES];
+    om_slot_rows rows = order_tiles(plan, &block, tiles);
     if (scratch->held_rows != block.row_block) {
         scratch->held_rows = block.row_block;
-        transform_block(call, &block, slots);
+        transform_block(call, tiles, block.rows, slots);
     }
     om_qgemm args = {
         .a = slots, .a_stride = row_bytes(plan), .rows = block.rows, .depth = row_bytes(plan)};
     for (int64_t strip = block.first_strip; strip < block.first_strip + block.strips; strip++) {
         args.b = call->weights + strip * strip_bytes(plan);
-        args.next_b = call->weights + (strip + 1) % plan->blocks.strips * strip_bytes(plan);
-        plan->kernels->conv.winograd_products(&args, slot_bytes(plan), sums);
-        finish_strip(call, &block, strip, sums);
+        bool cached = block.row_block && plan->weight_bytes <= CACHED_WEIGHTS / 4;
+        args.next_b =
+            cached ? NULL : call->weights + (strip + 1) % plan->blocks.strips * strip_bytes(plan);
+        plan->kernels->conv.winograd_products(&args, &rows, sums);
+        finish_strip(call, tiles, block.rows, strip, sums);
     }
 }
 
 static bool is_plain_3(const om_window_axis *axis) {
     return axis->size == 3 && axis->stride == 1 && axis->dilation == 1;
+}
+
+/* The slots along one axis that a tile needs, on average. */
+static double mean_slots(int64_t length) {
+    int64_t count = om_ceil_div(length, RESULTS);
+    return SIDE - 1 + (double)om_max(0, length - (RESULTS - 1) * count) / (double)count;
 }
 
 static bool plan_winograd(om_qconv_plan *plan) {
@@ -159,11 +194,13 @@ static bool plan_winograd(om_qconv_plan *plan) {
     const double per_output_vector = 100;
     double tiles = (double)blocks->block_rows;
     double vectors = tiles * (double)(blocks->block_strips * kernels->panel) / (double)lanes;
-    plan->cycles = om_blocks_cycles(
-        blocks, 1, plan->threads,
-        tiles * per_input_vector * (double)in->channels / 2 / (double)lanes,
-        vectors * (SLOTS * (double)row_bytes(plan) / 4 * kernels->word_cycles + per_output_vector));
+    plan->cycles =
+        om_blocks_cycles(blocks, 1, plan->threads,
+                         tiles * per_input_vector * (double)in->channels / 2 / (double)lanes,
+                         vectors * (mean_slots(plan->height) * mean_slots(plan->width) *
+                                        (double)row_bytes(plan) / 4 * kernels->word_cycles +
+                                    per_output_vector));
     return true;
 }
 
-const om_qconv_algorithm om_qconv_winograd = {"winograd4", plan_winograd, pack, run_task};
+const om_qconv_algorithm om_qconv_winograd = {"winograd4", plan_winograd, pack, run_task, NULL};

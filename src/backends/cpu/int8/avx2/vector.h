@@ -71,10 +71,28 @@ INLINE svec svec_load_bytes(const uint8_t *from) {
     return (svec)_mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)from));
 }
 
+INLINE bvec bvec_zip(bvec a, bvec b, bool high) {
+    return (bvec)(high ? _mm256_unpackhi_epi8((__m256i)a, (__m256i)b)
+                       : _mm256_unpacklo_epi8((__m256i)a, (__m256i)b));
+}
+
+INLINE svec svec_zip(svec a, svec b, bool high) {
+    return (svec)(high ? _mm256_unpackhi_epi16((__m256i)a, (__m256i)b)
+                       : _mm256_unpacklo_epi16((__m256i)a, (__m256i)b));
+}
+
+INLINE bvec ivec_pack_zipped(ivec a, ivec b, ivec c, ivec d) {
+    return (bvec)_mm256_packus_epi16(_mm256_packs_epi32((__m256i)a, (__m256i)b),
+                                     _mm256_packs_epi32((__m256i)c, (__m256i)d));
+}
+
+INLINE bvec bvec_load_halves(const uint8_t *low, const uint8_t *high) {
+    return (bvec)_mm256_loadu2_m128i((const void *)high, (const void *)low);
+}
+
 INLINE bvec ivec_pack(ivec a, ivec b, ivec c, ivec d) {
-    __m256i by_halves = _mm256_packus_epi16(_mm256_packs_epi32((__m256i)a, (__m256i)b),
-                                            _mm256_packs_epi32((__m256i)c, (__m256i)d));
-    return (bvec)_mm256_permutevar8x32_epi32(by_halves, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    return (bvec)_mm256_permutevar8x32_epi32((__m256i)ivec_pack_zipped(a, b, c, d),
+                                             _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 }
 
 INLINE void ivec_store_bytes(uint8_t *to, ivec value) {

@@ -58,11 +58,29 @@ INLINE svec svec_load_bytes(const uint8_t *from) {
     return (svec)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const void *)from));
 }
 
+INLINE bvec bvec_zip(bvec a, bvec b, bool high) {
+    return (bvec)(high ? _mm512_unpackhi_epi8((__m512i)a, (__m512i)b)
+                       : _mm512_unpacklo_epi8((__m512i)a, (__m512i)b));
+}
+
+INLINE svec svec_zip(svec a, svec b, bool high) {
+    return (svec)(high ? _mm512_unpackhi_epi16((__m512i)a, (__m512i)b)
+                       : _mm512_unpacklo_epi16((__m512i)a, (__m512i)b));
+}
+
+INLINE bvec ivec_pack_zipped(ivec a, ivec b, ivec c, ivec d) {
+    return (bvec)_mm512_packus_epi16(_mm512_packs_epi32((__m512i)a, (__m512i)b),
+                                     _mm512_packs_epi32((__m512i)c, (__m512i)d));
+}
+
+INLINE bvec bvec_load_halves(const uint8_t *low, const uint8_t *high) {
+    return (bvec)_mm512_inserti64x4(_mm512_castsi256_si512(_mm256_loadu_si256((const void *)low)),
+                                    _mm256_loadu_si256((const void *)high), 1);
+}
+
 INLINE bvec ivec_pack(ivec a, ivec b, ivec c, ivec d) {
     const ivec order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
-    __m512i by_quarters = _mm512_packus_epi16(_mm512_packs_epi32((__m512i)a, (__m512i)b),
-                                              _mm512_packs_epi32((__m512i)c, (__m512i)d));
-    return (bvec)_mm512_permutexvar_epi32((__m512i)order, by_quarters);
+    return (bvec)_mm512_permutexvar_epi32((__m512i)order, (__m512i)ivec_pack_zipped(a, b, c, d));
 }
 
 INLINE void ivec_store_bytes(uint8_t *to, ivec value) {
@@ -72,6 +90,24 @@ INLINE void ivec_store_bytes(uint8_t *to, ivec value) {
 
 INLINE void bvec_store_quarters(uint8_t *to, bvec value, int64_t first, int count) {
     memcpy(to, (const uint8_t *)&value + first * LANES, (size_t)count * LANES);
+}
+
+#define MASKS
+
+INLINE uint64_t first_bytes(int64_t count) {
+    return ((UINT64_C(1) << count) - 1) | 1; /* The compiler can see that it is not 0. */
+}
+
+INLINE ivec ivec_load_masked_bytes(const uint8_t *from, uint64_t mask) {
+    return (ivec)_mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8((uint16_t)mask, from));
+}
+
+/* The mask has at most two quarters. */
+INLINE void bvec_store_masked_quarters(uint8_t *to, bvec value, int64_t first, uint64_t mask) {
+    __m256i half = first < 2 ? _mm512_castsi512_si256((__m512i)value)
+                             : _mm512_extracti64x4_epi64((__m512i)value, 1);
+    _mm256_mask_storeu_epi8(to, (uint32_t)mask,
+                            first % 2 ? _mm256_permute4x64_epi64(half, 0xee) : half);
 }
 
 INLINE fvec fvec_add_product(fvec sum, fvec a, fvec b) {

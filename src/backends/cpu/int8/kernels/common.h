@@ -8,6 +8,7 @@
  *   ivec_load_bytes, svec_load_bytes: as many unsigned bytes as the vector has elements
  *   ivec_store_bytes: LANES bytes, saturated; ivec_pack: those of four vectors, in order
  *   bvec_store_quarters: 1, 2 or 4 quarters of a vector, from a multiple of that
+ *   if MASKS is defined, first_bytes, ivec_load_masked_bytes and bvec_store_masked_quarters
  *   fvec_add_product: sum + a * b, fused or not, for whole numbers that need no rounding
  *   dot_bytes: to each of a row's sums, the products of DOT_BYTES activations, less BYTE_BIAS, with
  * that column's weights in a panel, wrapping; dot_words: likewise for two 16-bit words

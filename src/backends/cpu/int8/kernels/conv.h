@@ -3,6 +3,7 @@
 #define OM_BACKENDS_CPU_INT8_KERNELS_CONV_H
 
 #include "backends/cpu/int8/kernels/depthwise.h"
+#include "backends/cpu/int8/kernels/quads.h"
 #include "backends/cpu/int8/kernels/winograd.h"
 
 #define CONV_KERNELS                                                                               \
@@ -13,7 +14,7 @@
         .byte_product = byte_product, .word_product = word_product, .widen = widen,                \
         .winograd_input = winograd_input, .winograd_products = winograd_products,                  \
         .winograd_output = winograd_output, .depthwise_input = depthwise_input,                    \
-        .depthwise_line = depthwise_line                                                           \
+        .depthwise_line = depthwise_line, .quads_lines = QUADS_LINES                               \
     }
 
 #endif

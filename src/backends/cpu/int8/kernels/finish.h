@@ -11,13 +11,21 @@ INLINE fvec scaled(const om_qconv_target *target, fvec sum, int64_t column) {
     return sum * fvec_load(target->scale + column) + fvec_load(target->offset + column);
 }
 
-INLINE fvec with_residual(const om_qconv_target *target, fvec t, const uint8_t *residual) {
-    return t + ivec_to_floats(ivec_load_bytes(residual)) * target->finish.residual_scale;
+INLINE fvec with_residual(const om_qconv_target *target, fvec t, ivec residual) {
+    return t + ivec_to_floats(residual) * target->finish.residual_scale;
 }
 
 INLINE fvec swished(const om_qconv_target *target, fvec t) {
     fvec gate = fvec_min(fvec_max(t + 3, fvec_splat(0)), fvec_splat(6));
     return t * gate * target->finish.swish_scale + target->finish.swish_offset;
+}
+
+INLINE bvec clamped(const om_qconv_target *target, bvec bytes) {
+    if (__builtin_expect(target->finish.low > 0 || target->finish.high < UINT8_MAX, 0)) {
+        bytes = bvec_min(bvec_max(bytes, bvec_splat((uint8_t)target->finish.low)),
+                         bvec_splat((uint8_t)target->finish.high));
+    }
+    return bytes;
 }
 
 /* For any target, and any number of columns up to a vector's. */
@@ -29,7 +37,7 @@ static void finish_vector(const om_qconv_target *target, int64_t row, int64_t co
     fvec t = scaled(target, *sum, column);
     if (target->residual) {
         memcpy(bytes, target->residual + at, count);
-        t = with_residual(target, t, bytes);
+        t = with_residual(target, t, ivec_load_bytes(bytes));
     }
     t = target->finish.swish_scale != 0 ? swished(target, t) : t;
     if (target->floats && count == LANES) {
@@ -55,27 +63,55 @@ static __attribute__((noinline)) void finish_slowly(const om_qconv_target *targe
     }
 }
 
+/* A mask has a bit for each column of a tile that is wanted, or is 0 for all. */
+#ifndef MASKS
+#define ivec_load_masked_bytes(from, mask) ivec_load_bytes(from)
+#define bvec_store_masked_quarters(to, value, first, mask) ((void)0)
+#endif
+
 INLINE void store_tame(const om_qconv_target *target, int64_t at, const fvec *t, int rows,
-                       int vectors) {
+                       int vectors, uint64_t mask) {
     int count = rows * vectors;
-    int64_t stride = target->stride;
-    uint8_t *to = target->bytes + at;
-    bool clamps = target->finish.low > 0 || target->finish.high < UINT8_MAX;
+    om_qconv_target own = *target; /* A copy, which the stores cannot alias. */
+    uint8_t *to = own.bytes + at;
     UNROLL for (int i = 0; i < count; i += 4) {
         bvec bytes = ivec_pack(ivec_round(t[i]), ivec_round(t[om_min(i + 1, count - 1)]),
                                ivec_round(t[om_min(i + 2, count - 1)]),
                                ivec_round(t[om_min(i + 3, count - 1)]));
-        if (__builtin_expect(clamps, 0)) {
-            bytes = bvec_min(bvec_max(bytes, bvec_splat((uint8_t)target->finish.low)),
-                             bvec_splat((uint8_t)target->finish.high));
-        }
-        UNROLL for (int64_t part = 0; part < 4; part += vectors) {
-            if (i + part < count) {
+        bytes = clamped(&own, bytes);
+        UNROLL for (int64_t part = 0; part < om_min(4, count - i); part += vectors) {
+            if (mask) {
+                bvec_store_masked_quarters(to, bytes, part, mask);
+            } else {
                 bvec_store_quarters(to, bytes, part, vectors);
-                to += stride;
             }
+            to += own.stride;
         }
     }
+}
+
+INLINE void finish_tame(const om_qconv_target *target, int64_t row, int64_t column,
+                        const fvec *sums, int rows, int vectors, uint64_t mask) {
+    int64_t at = row * target->stride + column;
+    fvec t[MOST_FINISHED];
+    UNROLL for (int64_t i = 0; i < (int64_t)rows * vectors; i++) {
+        t[i] = scaled(target, sums[i], column + i % vectors * LANES);
+    }
+    if (target->residual) {
+        UNROLL for (int64_t i = 0; i < (int64_t)rows * vectors; i++) {
+            int64_t first = i % vectors * LANES;
+            const uint8_t *from = target->residual + at + i / vectors * target->stride + first;
+            t[i] = with_residual(target, t[i],
+                                 mask ? ivec_load_masked_bytes(from, mask >> first)
+                                      : ivec_load_bytes(from));
+        }
+    }
+    if (target->finish.swish_scale != 0) {
+        UNROLL for (int i = 0; i < rows * vectors; i++) {
+            t[i] = swished(target, t[i]);
+        }
+    }
+    store_tame(target, at, t, rows, vectors, mask);
 }
 
 /* Finishes sums [rows, vectors], both constants, of which wanted_rows and columns are stored.
@@ -91,24 +127,7 @@ INLINE void finish(const om_qconv_target *target, int64_t row, int64_t column, c
         finish_slowly(target, row, column, spilled, om_min(rows, wanted_rows), vectors, columns);
         return;
     }
-    int64_t at = row * target->stride + column;
-    fvec t[MOST_FINISHED];
-    UNROLL for (int64_t i = 0; i < (int64_t)rows * vectors; i++) {
-        t[i] = scaled(target, sums[i], column + i % vectors * LANES);
-    }
-    if (target->residual) {
-        const uint8_t *residual = target->residual + at;
-        UNROLL for (int64_t i = 0; i < (int64_t)rows * vectors; i++) {
-            t[i] = with_residual(target, t[i],
-                                 residual + i / vectors * target->stride + i % vectors * LANES);
-        }
-    }
-    if (target->finish.swish_scale != 0) {
-        UNROLL for (int i = 0; i < rows * vectors; i++) {
-            t[i] = swished(target, t[i]);
-        }
-    }
-    store_tame(target, at, t, rows, vectors);
+    finish_tame(target, row, column, sums, rows, vectors, 0);
 }
 
 #endif

@@ -3,6 +3,7 @@
 #define OM_BACKENDS_CPU_INT8_KERNELS_GEMM_H
 
 #include "backends/cpu/int8/kernels/finish.h"
+#include "core/memory.h"
 
 typedef enum product_kind { OF_BYTES, BY_PAIRS, OF_WORDS } product_kind;
 
@@ -11,17 +12,19 @@ typedef enum product_kind { OF_BYTES, BY_PAIRS, OF_WORDS } product_kind;
 #define dot_pairs dot_bytes
 #endif
 
-/* The next panel is fetched while this one's tiles run. The address may be past the memory. */
+/* The next panel is fetched while this one's tiles run, each taking its share in its first steps. A
+ * prefetch in every step would cost a twentieth of the speed. The address may be past the memory.
+ */
 typedef struct walk {
-    uintptr_t address, step;
+    uintptr_t address;
+    int64_t depth; /* Of a tile, with prefetches. */
 } walk;
 
 enum { STEP_BYTES = DOT_BYTES * PANEL, FETCHES = (STEP_BYTES + 127) / 128 };
 
-INLINE uintptr_t walk_step(int64_t rows, int64_t panel_bytes, int64_t depth) {
-    int64_t step =
-        om_ceil_div(panel_bytes, depth / DOT_BYTES * FETCHES * om_ceil_div(rows, TILE_ROWS));
-    return (uintptr_t)om_min(step, 64);
+INLINE int64_t walk_depth(int64_t rows, int64_t panel_bytes, int64_t depth) {
+    int64_t per_step = om_ceil_div(rows, TILE_ROWS) * FETCHES * OM_CACHE_LINE;
+    return om_min(depth, om_ceil_div(panel_bytes, per_step) * DOT_BYTES);
 }
 
 INLINE void dot(product_kind kind, ivec *sums, int vectors, const uint8_t *a, const int8_t *b) {
@@ -46,6 +49,19 @@ INLINE void add_spare_rows(ivec *sums, int rows, int vectors, const om_qgemm *ar
     }
 }
 
+INLINE void multiply_step(ivec *sums, int rows, int vectors, product_kind kind,
+                          const uint8_t *const *ends, int64_t *offset, const int8_t **b) {
+    UNROLL for (int64_t k = 0; k < DOT_BYTES; k += kind == OF_BYTES ? DOT_BYTES : 4) {
+        UNROLL for (int64_t r = 0; r < rows; r++) {
+            dot(kind, sums + r * vectors, vectors, ends[r] + *offset + k, *b + k * PANEL);
+        }
+    }
+    *b += STEP_BYTES;
+    OPAQUE(*b);
+    OPAQUE(*offset);
+    *offset += DOT_BYTES;
+}
+
 /* Adds to sums [rows, vectors]. Each row's pointer stays at its end, and one offset walks them. */
 INLINE void multiply_tile(ivec *sums, int rows, int vectors, product_kind kind, const uint8_t *a,
                           int64_t a_stride, const int8_t *b, int64_t depth, walk *ahead) {
@@ -55,23 +71,18 @@ INLINE void multiply_tile(ivec *sums, int rows, int vectors, product_kind kind, 
         OPAQUE(ends[r]);
     }
     int64_t offset = -depth;
-    do {
-        UNROLL for (int i = 0; i < FETCHES; i++) {
+    for (int64_t fetched = ahead->depth - depth; offset != fetched;) {
+        UNROLL for (uintptr_t i = 0; i < FETCHES; i++) {
             // NOLINTNEXTLINE(performance-no-int-to-ptr)
-            __builtin_prefetch((const void *)ahead->address, 0, 2);
-            ahead->address += ahead->step;
+            __builtin_prefetch((const void *)(ahead->address + i * OM_CACHE_LINE), 0, 2);
         }
-        UNROLL for (int64_t k = 0; k < DOT_BYTES; k += kind == OF_BYTES ? DOT_BYTES : 4) {
-            UNROLL for (int64_t r = 0; r < rows; r++) {
-                dot(kind, sums + r * vectors, vectors, ends[r] + offset + k, b + k * PANEL);
-            }
-        }
-        b += STEP_BYTES;
-        OPAQUE(b);
+        ahead->address += (uintptr_t)FETCHES * OM_CACHE_LINE;
         OPAQUE(ahead->address);
-        OPAQUE(offset);
-        offset += DOT_BYTES;
-    } while (offset);
+        multiply_step(sums, rows, vectors, kind, ends, &offset, &b);
+    }
+    while (offset) {
+        multiply_step(sums, rows, vectors, kind, ends, &offset, &b);
+    }
 }
 
 INLINE void product_tile(int rows, int vectors, product_kind kind, const om_qgemm *args,
@@ -89,7 +100,14 @@ INLINE void product_tile(int rows, int vectors, product_kind kind, const om_qgem
     UNROLL for (int i = 0; i < rows * vectors; i++) {
         floats[i] = ivec_to_floats(sums[i]);
     }
-    finish(&args->target, row, column, floats, rows, vectors, rows, args->columns - column);
+    int64_t columns = args->columns - column;
+#ifdef MASKS
+    if (vectors < TILE_VECTORS && columns < (int64_t)vectors * LANES && args->target.tame) {
+        finish_tame(&args->target, row, column, floats, rows, vectors, first_bytes(columns));
+        return;
+    }
+#endif
+    finish(&args->target, row, column, floats, rows, vectors, rows, columns);
 }
 
 INLINE void product_columns(int vectors, product_kind kind, const om_qgemm *args, const int8_t *b,
@@ -106,13 +124,14 @@ INLINE void product_columns(int vectors, product_kind kind, const om_qgemm *args
 
 /* A last panel that is not full takes narrower tiles. */
 INLINE void product(product_kind kind, const om_qgemm *args) {
-    walk ahead = {.step = walk_step(args->rows, args->panel_bytes, args->depth)};
+    walk ahead = {.depth =
+                      args->next_b ? walk_depth(args->rows, args->panel_bytes, args->depth) : 0};
     for (int64_t column = 0; column < args->columns;) {
         const int8_t *panel = args->b + column / PANEL * args->panel_bytes;
         const int8_t *b = panel + column % PANEL * 4;
         int64_t left = args->columns - column;
         ahead.address = (uintptr_t)(left > PANEL ? panel + args->panel_bytes : args->next_b);
-        if (left > PANEL - LANES) {
+        if (left > PANEL - (TILE_VECTORS > 2 ? 1 : LANES)) {
             product_columns(TILE_VECTORS, kind, args, b, column, ahead);
             column += PANEL;
         } else if (TILE_VECTORS > 2 && left > LANES) {

@@ -63,20 +63,28 @@ INLINE void slot_tile(int rows, const om_qgemm *args, const uint8_t *a, const in
     }
 }
 
-static void winograd_products(const om_qgemm *args, int64_t slot_bytes, int32_t *sums) {
+static void winograd_products(const om_qgemm *args, const om_slot_rows *slots, int32_t *sums) {
+    const int short_rows = 4;
     const int64_t row_sums = (int64_t)OM_QWINOGRAD_SLOTS * PANEL;
     int64_t panel_bytes = args->depth * PANEL;
-    walk ahead = {.step = walk_step(args->rows, panel_bytes, args->depth)};
     for (int64_t slot = 0; slot < OM_QWINOGRAD_SLOTS; slot++) {
-        const uint8_t *a = args->a + slot * slot_bytes;
+        const uint8_t *a = args->a + slot * slots->bytes;
         const int8_t *b = args->b + slot * panel_bytes;
         int32_t *to = sums + slot * PANEL;
-        ahead.address = (uintptr_t)(slot + 1 < OM_QWINOGRAD_SLOTS ? b + panel_bytes : args->next_b);
-        int64_t row = 0;
-        for (; row + TILE_ROWS <= args->rows; row += TILE_ROWS) {
+        int64_t row = slot % SIDE == SIDE - 1 ? slots->first_wide : 0;
+        int64_t end = slot / SIDE == SIDE - 1   ? slots->end_tall
+                      : slot % SIDE == SIDE - 1 ? slots->end_wide
+                                                : args->rows;
+        walk ahead = {(uintptr_t)(slot + 1 < OM_QWINOGRAD_SLOTS ? b + panel_bytes : args->next_b),
+                      !args->next_b ? 0
+                                    : walk_depth(om_max(1, end - row), panel_bytes, args->depth)};
+        for (; row + TILE_ROWS <= end && end - row != 2 * (int64_t)short_rows; row += TILE_ROWS) {
             slot_tile(TILE_ROWS, args, a + row * args->a_stride, b, to + row * row_sums, &ahead);
         }
-        for (; row < args->rows; row++) {
+        for (; row + short_rows <= end; row += short_rows) {
+            slot_tile(short_rows, args, a + row * args->a_stride, b, to + row * row_sums, &ahead);
+        }
+        for (; row < end; row++) {
             slot_tile(1, args, a + row * args->a_stride, b, to + row * row_sums, &ahead);
         }
     }

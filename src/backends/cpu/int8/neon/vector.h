@@ -88,4 +88,23 @@ INLINE void dot_bytes(ivec *sums, int vectors, const uint8_t *a, const int8_t *b
     }
 }
 
+#define QUADS
+#define ivec_pack_zipped ivec_pack
+
+INLINE bvec bvec_zip(bvec a, bvec b, bool high) {
+    return high ? vzip2q_u8(a, b) : vzip1q_u8(a, b);
+}
+
+INLINE svec svec_zip(svec a, svec b, bool high) {
+    return high ? vzip2q_s16(a, b) : vzip1q_s16(a, b);
+}
+
+INLINE bvec bvec_load_halves(const uint8_t *low, const uint8_t *high) {
+    return vcombine_u8(vld1_u8(low), vld1_u8(high));
+}
+
+INLINE ivec dot_quads(ivec sum, ivec activations, ivec weights) {
+    return vdotq_s32(sum, (int8x16_t)((bvec)activations ^ (uint8_t)BYTE_BIAS), (int8x16_t)weights);
+}
+
 #endif
