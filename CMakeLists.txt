@@ -6,6 +6,7 @@ option(OMMAT_MODELS "Model files, images and the ommat program; off leaves the b
 option(OMMAT_HUB "Download models from the Hugging Face hub (libcurl)" ON)
 option(OMMAT_RECORDS "TFRecord, RecordIO, LMDB and IDX files (liblmdb, protobuf-c, ISA-L)" ON)
 option(OMMAT_TESTS "Build the tests and the kernel benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(OMMAT_EMULATE "Test the x86 kernels that this processor cannot run, over stand-ins" ON)
 option(OMMAT_WERROR "Treat warnings as errors" OFF)
 set(OMMAT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 

@@ -3,7 +3,8 @@
  * A convolution, a dense layer and their gradients multiply two arrays. Each element of both is
  * rounded to bf16 first, so every product is exact in f32; sums, and all that follows them (a
  * folded scale, the bias, a residual, the activation), are as in f32. So are all other ops, and
- * every value in memory. A back end may leave out the rounding of a node that is faster so. */
+ * every value in memory. A back end may leave out the rounding of a node, or round the sums of
+ * elements that Winograd's algorithm multiplies in their place. */
 #ifndef OM_OPS_BF16_H
 #define OM_OPS_BF16_H
 

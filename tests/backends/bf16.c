@@ -70,7 +70,7 @@ static void special_values_are_rounded_and_stay_apart(void **state) {
         floats(numbers)[i] = cases[i][0];
     }
     om_cpu_settings settings = bf16_under_test();
-    settings.algorithm = "bf16";
+    settings.algorithm = "direct";
     om_function *functions[2] = {
         cpu_function(&(comparison){trace_dense, .input_count = 2}, &settings, 1)};
     assert_ok(om_function_create(trace_dense, NULL, 2, 1,
@@ -119,11 +119,11 @@ static void trace_between_loops(om_context *ctx, om_value *const *in, om_value *
 static void a_step_runs_the_loops_beside_it(void **state) {
     (void)state;
     om_cpu_settings settings = bf16_under_test();
-    settings.algorithm = "bf16";
+    settings.algorithm = "direct";
     for (uint64_t seed = 0; seed < 6; seed++) {
         dice d = {.seed = seed};
         int64_t channels = roll(&d, 16, 40);
-        comparison test = {trace_between_loops, NULL, {0}, 2, 2e-5, "bf16"};
+        comparison test = {trace_between_loops, NULL, {0}, 2, 2e-5, "bf16_direct"};
         test.inputs[0] = random_tensor(&d, OM_SHAPE(2, channels, 29, 31), OM_NHWC, -1, 1);
         test.inputs[1] =
             random_tensor(&d, OM_SHAPE(roll(&d, 16, 70), channels, 1, 1), OM_NCHW, -1, 1);
@@ -149,8 +149,8 @@ static void a_layer_takes_bf16_only_where_that_is_faster(void **state) {
         bool takes;
     } layers[] = {
         {56, 64, 256, 64, 1, 1, true},     {14, 1024, 256, 1024, 1, 1, true},
-        {56, 64, 64, 64, 3, 1, false},     /* Winograd saves more, */
-        {7, 512, 512, 512, 3, 1, true},    /* unless its weights must stream from memory. */
+        {56, 64, 64, 64, 3, 1, true},      {7, 512, 512, 512, 3, 1, true},
+        {224, 3, 64, 3, 7, 1, false},      /* An image. */
         {56, 64, 64, 1, 3, 1, false},      /* Depthwise. */
         {56, 64, 256, 64, 1, 4, false},    /* A slow dot product pays */
         {1, 2048, 1000, 2048, 1, 4, true}, /* only where memory is the limit. */

@@ -34,6 +34,8 @@ const om_int8_kernels *int8_under_test(int index) {
     if (om_int8_available(0) != &om_int8_avx512_vnni && index-- == 0) {
         return &emulated_avx512_vnni;
     }
+#endif
+#ifdef TEST_EMULATED_AVX_VNNI
     extern const om_int8_kernels emulated_avx_vnni;
     if (om_best_isa() >= OM_ISA_AVX2 && !(om_isa_extensions() & OM_AVX_VNNI) && index-- == 0) {
         return &emulated_avx_vnni;
@@ -55,15 +57,24 @@ om_cpu_settings bf16_under_test(void) {
 #endif
 }
 
+static const char bf16_prefix[] = "bf16_";
+
 static bool is_in_bf16(const comparison *test) {
-    return test->algorithm && strcmp(test->algorithm, "bf16") == 0;
+    return test->algorithm && strncmp(test->algorithm, bf16_prefix, strlen(bf16_prefix)) == 0;
+}
+
+bf16_name in_bf16(const om_conv_algorithm *algorithm) {
+    bf16_name name;
+    (void)snprintf(name.text, sizeof name.text, "%s%s", bf16_prefix, algorithm->name);
+    return name;
 }
 
 /* Returns false past the last. */
 static bool settings_under_test(const comparison *test, int index, om_cpu_settings *settings) {
     *settings = is_in_bf16(test) ? bf16_under_test()
                                  : (om_cpu_settings){.kernels = kernels_under_test(index)};
-    settings->algorithm = test->algorithm;
+    settings->algorithm =
+        is_in_bf16(test) ? test->algorithm + strlen(bf16_prefix) : test->algorithm;
     return is_in_bf16(test) ? index == 0 : settings->kernels != NULL;
 }
 
@@ -93,14 +104,14 @@ static om_tensor *run_reference(const comparison *test, dice *d) {
     return expected;
 }
 
-static bool uses_algorithm(const om_plan *plan, const char *algorithm) {
+static bool uses_algorithm(const om_plan *plan, const comparison *test) {
     char prefix[OM_NAME_BYTES];
-    size_t length = (size_t)snprintf(prefix, sizeof prefix, "f32_%s_", algorithm);
+    size_t length = (size_t)snprintf(prefix, sizeof prefix, "%s%s_", is_in_bf16(test) ? "" : "f32_",
+                                     test->algorithm);
     bool found = false;
     for (int i = 0; i < plan->graph.node_count; i++) {
         const char *kernel = plan->steps[i].kernel;
-        found = found || (strncmp(kernel, prefix, length) == 0 && kernel[length] <= '9') ||
-                strncmp(kernel, "bf16_", 5) == 0;
+        found = found || (strncmp(kernel, prefix, length) == 0 && kernel[length] <= '9');
     }
     return found;
 }
@@ -111,7 +122,7 @@ bool run_poisoned(const comparison *test, om_function *function, om_tensor *outp
     memset(lease.memory, 0xff, lease.plan->workspace_bytes);
     memset(output->data, 0xff, om_tensor_bytes(output));
     assert_ok(om_lease_run(&lease, test->inputs, &output, NULL));
-    bool forced = test->algorithm && uses_algorithm(lease.plan, test->algorithm);
+    bool forced = test->algorithm && uses_algorithm(lease.plan, test);
     om_plan_cache_return(&function->plans, &lease);
     return forced;
 }

@@ -3,6 +3,7 @@
 #define OM_TESTS_BACKENDS_COMPARE_H
 
 #include "backends/cpu/bf16/kernels.h"
+#include "backends/cpu/conv_plan.h"
 #include "backends/cpu/int8/kernels.h"
 #include "backends/cpu/isa.h"
 #include "support/tensors.h"
@@ -21,9 +22,21 @@ typedef struct comparison {
     void *user;
     om_tensor *inputs[4];
     int input_count;
-    double tolerance;      /* For relative_error. */
-    const char *algorithm; /* Forced where it applies, or NULL. "bf16" sets the precision too. */
+    double tolerance; /* For relative_error. */
+    const char
+        *algorithm; /* Forced where it applies, or NULL. "bf16_" before it sets the precision. */
 } comparison;
+
+typedef struct bf16_name {
+    char text[OM_NAME_BYTES];
+} bf16_name;
+
+bf16_name in_bf16(const om_conv_algorithm *algorithm);
+
+/* Winograd's forms round sums of the operands, where the reference rounds each. A product of
+ * rounded numbers is off by 0.24%, which the transforms enlarge up to 11 times, in a corner of a
+ * tile. */
+#define BF16_SUMS_TOLERANCE 3e-2
 
 om_function *cpu_function(const comparison *test, const om_cpu_settings *settings, int threads);
 

@@ -26,7 +26,7 @@ static void trace_conv(om_context *ctx, om_value *const *in, om_value **out, voi
         y = om_add(ctx, om_relu(ctx, random_constant(ctx, &d, shape, -1, 1)), y);
     }
     /* Errors count against the largest output, which a ramp would leave far below long sums. */
-    bool short_sums = om_shape_product(&c->filter, 1, 4) < 1000;
+    bool short_sums = om_shape_product(&c->filter, 1, 4) < 1000 && !c->rounds_sums;
     y = !c->relu ? y : short_sums ? random_activation(ctx, &d, y) : om_relu(ctx, y);
     out[0] = c->residual ? om_max_pool2d(ctx, y, OM_POOL2D(.window = {1, 1})) : y;
 }
@@ -40,7 +40,9 @@ static int check(conv_case *c, dice *d, const char *algorithm) {
     c->shortcut = roll(d, 0, 2) == 0;
     c->relu = roll(d, 0, 1);
     c->filter_is_input = roll(d, 0, 4) == 0;
-    comparison test = {trace_conv, c, {0}, 2, tolerance, algorithm};
+    c->rounds_sums = rounds_sums(algorithm);
+    comparison test = {trace_conv, c, {0}, 2, c->rounds_sums ? BF16_SUMS_TOLERANCE : tolerance,
+                       algorithm};
     test.inputs[0] = random_tensor(d, c->input, (om_layout)roll(d, 0, 1), -1, 1);
     test.inputs[1] = random_tensor(d, c->filter, (om_layout)roll(d, 0, 1), -1, 1);
     int forced = compare_with_reference(&test, d);
@@ -209,12 +211,12 @@ static void bf16_on_random_shapes(void **state) {
     for (int i = 0; i < CASES; i++) {
         dice d = {.seed = 500000 + (uint64_t)i};
         conv_case c = draw_case(&d, om_conv_algorithm_at(0));
-        ran += check(&c, &d, "bf16");
+        ran += check(&c, &d, "bf16_direct");
     }
     assert_in_range(ran, CASES * 9 / 10, CASES); /* The rest are depthwise. */
     for (size_t i = 0; degenerate_case(i); i++) {
         conv_case c = *degenerate_case(i);
-        check(&c, &(dice){.seed = 510000 + i}, "bf16");
+        check(&c, &(dice){.seed = 510000 + i}, "bf16_direct");
     }
 }
 
@@ -226,7 +228,32 @@ static void bf16_across_blocks(void **state) {
         const int64_t *s = sizes[i % OM_COUNT(sizes)];
         conv_case c = {.input = OM_SHAPE(s[0], s[3], s[1], s[2]),
                        .filter = OM_SHAPE(s[4], s[3], 1, 1)};
-        assert_true(check(&c, &(dice){.seed = 520000 + i}, "bf16"));
+        assert_true(check(&c, &(dice){.seed = 520000 + i}, "bf16_direct"));
+    }
+}
+
+static void bf16_winograd(void **state) {
+    (void)state;
+    enum { CASES = 12 };
+    for (int a = 0; om_conv_algorithm_at(a); a++) {
+        const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
+        if (!algorithm->form || needs_spread(algorithm)) {
+            continue;
+        }
+        int ran = 0;
+        for (int i = 0; i < CASES; i++) {
+            dice d = {.seed = (uint64_t)(530000 + 100 * a + i)};
+            conv_case c = draw_case(&d, algorithm);
+            ran += check(&c, &d, in_bf16(algorithm).text);
+        }
+        assert_in_range(ran, CASES / 2, CASES);
+
+        /* Past a block of tiles and of columns, at an odd depth of several vectors. */
+        int32_t stride = usual_stride(algorithm);
+        conv_case c = {.input = OM_SHAPE(3, 35, (int64_t)13 * stride, (int64_t)14 * stride),
+                       .filter = OM_SHAPE(140, 35, 3, 3),
+                       .options = {.stride = {stride, stride}, .padding_mode = OM_PAD_SAME}};
+        assert_true(check(&c, &(dice){.seed = (uint64_t)(540000 + a)}, in_bf16(algorithm).text));
     }
 }
 
@@ -240,6 +267,7 @@ int main(void) {
         cmocka_unit_test(a_nan_stays_in_its_own_image),
         cmocka_unit_test(bf16_on_random_shapes),
         cmocka_unit_test(bf16_across_blocks),
+        cmocka_unit_test(bf16_winograd),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

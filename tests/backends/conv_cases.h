@@ -11,12 +11,18 @@ static const double tolerance = 2e-5;
 typedef struct conv_case {
     om_shape input, filter;
     om_conv2d_options options;
-    bool bias, norm, residual, shortcut, relu, filter_is_input;
+    bool bias, norm, residual, shortcut, relu, filter_is_input, rounds_sums;
     dice data;
 } conv_case;
 
 /* Whether an algorithm serves only the input gradient of a strided convolution. */
 bool needs_spread(const om_conv_algorithm *algorithm);
+
+/* Whether a comparison's algorithm is one of Winograd's forms in bf16. */
+static inline bool rounds_sums(const char *algorithm) {
+    return strstr(algorithm, "bf16") && !strstr(algorithm, "direct") &&
+           !strstr(algorithm, "scatter");
+}
 
 int32_t usual_stride(const om_conv_algorithm *algorithm);
 int64_t usual_window(const om_conv_algorithm *algorithm);

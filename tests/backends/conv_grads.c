@@ -61,14 +61,15 @@ static bool check(om_trace_fn *trace, conv_case c, dice *d, const char *algorith
     c.residual = roll(d, 0, 1);
     c.relu = roll(d, 0, 1);
     c.filter_is_input = roll(d, 0, 2);
-    comparison test = {trace, &c, {0}, 2, tolerance, algorithm};
+    comparison test = {
+        trace, &c, {0}, 2, rounds_sums(algorithm) ? BF16_SUMS_TOLERANCE : tolerance, algorithm};
     test.inputs[0] = random_tensor(d, result_shape(&c), (om_layout)roll(d, 0, 1), -1, 1);
     test.inputs[1] = random_tensor(d, trace == trace_input_grad ? c.filter : c.input,
                                    (om_layout)roll(d, 0, 1), -1, 1);
     int forced = compare_with_reference(&test, d);
     om_tensor_release(test.inputs[0]);
     om_tensor_release(test.inputs[1]);
-    return forced == (strcmp(algorithm, "bf16") == 0 ? 1 : instruction_set_count());
+    return forced == (strstr(algorithm, "bf16") ? 1 : instruction_set_count());
 }
 
 static bool serves(const om_conv_algorithm *algorithm, om_trace_fn *trace) {
@@ -292,6 +293,12 @@ static void the_dense_layers_gradients(void **state) {
     check_dense(NULL);
 }
 
+static bool check_rounded(om_trace_fn *trace, conv_case c, dice *d) {
+    bool spreads =
+        trace == trace_input_grad && om_max(c.options.stride[0], c.options.stride[1]) > 1;
+    return check(trace, c, d, spreads ? "bf16_scatter" : "bf16_direct");
+}
+
 static void check_in_bf16(om_trace_fn *trace) {
     enum { CASES = 50 };
     int ran = 0;
@@ -301,11 +308,11 @@ static void check_in_bf16(om_trace_fn *trace) {
         if (i % 2) {
             c.options.stride[0] = c.options.stride[1] = 1;
         }
-        ran += check(trace, c, &d, "bf16");
+        ran += check_rounded(trace, c, &d);
     }
     assert_in_range(ran, CASES * 9 / 10, CASES); /* The rest are depthwise. */
     for (size_t i = 0; degenerate_case(i); i++) {
-        check(trace, *degenerate_case(i), &(dice){.seed = 510000 + i}, "bf16");
+        check_rounded(trace, *degenerate_case(i), &(dice){.seed = 510000 + i});
     }
 
     /* Past one chunk, part and block of every kind: the input, the filters, the window, the stride.
@@ -320,7 +327,7 @@ static void check_in_bf16(om_trace_fn *trace) {
             .input = OM_SHAPE(s[0], s[1], s[2], s[3]),
             .filter = OM_SHAPE(s[4], s[1], s[5], s[5]),
             .options = {.stride = {(int32_t)s[6], (int32_t)s[6]}, .padding_mode = OM_PAD_SAME}};
-        assert_true(check(trace, c, &(dice){.seed = 520000 + i}, "bf16"));
+        assert_true(check_rounded(trace, c, &(dice){.seed = 520000 + i}));
     }
 }
 
@@ -328,7 +335,37 @@ static void both_gradients_in_bf16(void **state) {
     (void)state;
     check_in_bf16(trace_input_grad);
     check_in_bf16(trace_filter_grad);
-    check_dense("bf16");
+    check_dense("bf16_direct");
+}
+
+/* The last cases pass a chunk of tiles, with an odd number of them. */
+static void check_winograd_in_bf16(om_trace_fn *trace, const om_conv_algorithm *algorithm) {
+    int32_t stride = usual_stride(algorithm);
+    for (int seed = 0; seed < 12; seed++) {
+        dice d = {.seed = 530000 + (uint64_t)seed};
+        bool large = seed >= 10;
+        int64_t in = roll(&d, 1, large ? 20 : 70);
+        conv_case c = {.input = OM_SHAPE(large ? 5 : roll(&d, 1, 2), in,
+                                         (int64_t)stride * (large ? 19 : roll(&d, 2, 9)),
+                                         (int64_t)stride * (large ? 27 : roll(&d, 2, 9))),
+                       .filter = OM_SHAPE(roll(&d, 1, large ? 20 : 70), in, 3, 3),
+                       .options = {.stride = {stride, stride}, .padding = {1, 1, 1, 1}}};
+        assert_true(check(trace, c, &d, in_bf16(algorithm).text));
+    }
+}
+
+static void both_gradients_by_winograd_in_bf16(void **state) {
+    (void)state;
+    const om_bf16_kernels *kernels = bf16_under_test().bf16;
+    for (int a = 0; om_conv_algorithm_at(a); a++) {
+        const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
+        if (algorithm->form && serves(algorithm, trace_input_grad)) {
+            check_winograd_in_bf16(trace_input_grad, algorithm);
+        }
+        if (algorithm->form && kernels->paired_input[algorithm->form->kind]) {
+            check_winograd_in_bf16(trace_filter_grad, algorithm);
+        }
+    }
 }
 
 static void expect_refusal(const om_shape *dy_shape, const int64_t *input_dims, const char *words) {
@@ -363,6 +400,7 @@ int main(void) {
         cmocka_unit_test(degenerate_shapes),
         cmocka_unit_test(the_dense_layers_gradients),
         cmocka_unit_test(both_gradients_in_bf16),
+        cmocka_unit_test(both_gradients_by_winograd_in_bf16),
         cmocka_unit_test(mismatched_shapes_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -51,7 +51,7 @@ static void run(const om_step *step, const om_operands *operands) {
  * value: two rows of them follow. */
 typedef struct weights_key {
     uint64_t filter, side_filter;
-    uint64_t algorithm, panel, groups, transposed;
+    uint64_t algorithm, bf16, panel, groups, transposed;
     float scales[];
 } weights_key;
 
@@ -65,6 +65,7 @@ static weights_key *make_key(const om_conv_plan *plan, const om_node *node, size
     *key = (weights_key){node->in[OM_CONV_FILTER]->tensor->id,
                          side ? side->tensor->id : 0,
                          (uintptr_t)plan->algorithm,
+                         plan->bf16 != NULL,
                          (uint64_t)plan->kernels->panel,
                          (uint64_t)plan->groups,
                          plan->transposed};

@@ -42,6 +42,12 @@ static bool is_too_narrow_for_strassen(const om_conv_plan *plan) {
            om_min(product->depth, product->columns) < 128;
 }
 
+/* An image has faint detail on a large mean. In ResNet-50, rounding it costs more accuracy than all
+ * of Winograd's sums do, and saves no time. */
+static bool rounds_an_image(const om_conv_plan *plan) {
+    return plan->bf16 && !plan->transposed && plan->input.channels <= 4;
+}
+
 /* A network's weights do not stay in cache from one run to the next, so each layer also waits for
  * memory. Prefetching hides most of the shorter of the two times. */
 double om_streaming_cycles(double cycles, size_t weight_bytes, int threads) {
@@ -56,7 +62,8 @@ double om_streaming_cycles(double cycles, size_t weight_bytes, int threads) {
 static double total_cycles(const om_conv_plan *plan) {
     /* Packing takes about a cycle a byte. */
     double packing = plan->packs_each_run ? (double)om_conv_weight_bytes(plan) / plan->threads : 0;
-    return packing + om_streaming_cycles(plan->cycles, om_conv_weight_bytes(plan), plan->threads);
+    return packing + om_streaming_cycles(plan->cycles * (1 + plan->half_rate),
+                                         om_conv_weight_bytes(plan), plan->threads);
 }
 
 om_conv_plan om_conv_sizes(const om_conv_attrs *attrs, const om_shape *input,
@@ -71,12 +78,13 @@ om_conv_plan om_conv_sizes(const om_conv_attrs *attrs, const om_shape *input,
                           .spread_y = 1,
                           .spread_x = 1,
                           .kernels = settings->kernels,
-                          .threads = threads};
+                          .threads = threads,
+                          .half_rate = settings->half_rate};
 }
 
 bool om_conv_is_forced(const om_conv_plan *plan, const om_cpu_settings *settings) {
-    const char *name = plan->bf16 ? "bf16" : plan->algorithm->name;
-    return settings->algorithm && strcmp(settings->algorithm, name) == 0;
+    return settings->algorithm && plan->bf16 == settings->bf16 &&
+           strcmp(settings->algorithm, plan->algorithm->name) == 0;
 }
 
 void om_conv_describe(const om_conv_plan *plan, om_step *step) {
@@ -112,25 +120,21 @@ om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings
         sizes.side = om_conv_source_of(&node->in[OM_CONV_SIDE_INPUT]->shape, &attrs->side_window);
     }
     om_conv_plan best = {0};
-    for (size_t i = 0; i < OM_COUNT(algorithms); i++) {
+    for (size_t i = 0; i < 2 * OM_COUNT(algorithms); i++) {
         om_conv_plan plan = sizes;
-        plan.algorithm = &algorithms[i];
-        if (!plan.algorithm->plan(&plan)) {
+        plan.algorithm = &algorithms[i / 2];
+        if (!(i % 2 ? om_plan_bf16(&plan, node, settings) : plan.algorithm->plan(&plan))) {
             continue;
         }
         if (om_conv_is_forced(&plan, settings)) {
             return plan;
         }
-        if (!is_too_narrow_for_strassen(&plan) &&
+        if (!is_too_narrow_for_strassen(&plan) && !rounds_an_image(&plan) &&
             (!best.algorithm || total_cycles(&plan) < total_cycles(&best))) {
             best = plan;
         }
     }
-    om_conv_plan rounded = sizes;
-    bool rounds =
-        om_plan_bf16(&rounded, node, settings) &&
-        (om_conv_is_forced(&rounded, settings) || total_cycles(&rounded) < total_cycles(&best));
-    return rounds ? rounded : best;
+    return best;
 }
 
 om_product_weights om_conv_block_weights(const om_conv_call *call, int64_t matrix,

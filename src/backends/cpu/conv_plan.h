@@ -52,6 +52,7 @@ struct om_conv_plan {
     const om_cpu_kernels *kernels;
     const om_bf16_kernels *bf16; /* NULL unless it multiplies in bf16. */
     int threads;
+    bool half_rate;
     bool packs_each_run; /* The weights are not constants. */
     const om_conv_algorithm *algorithm;
 

@@ -136,9 +136,10 @@ static om_filter_plan choose(const om_node *node, const om_cpu_settings *setting
         if (complete(&plan)) {
             consider(&plan, settings, &best);
         }
-    }
-    if (om_filter_plan_bf16(&sizes, node, settings)) {
-        consider(&sizes, settings, &best);
+        plan = sizes;
+        if (om_filter_plan_bf16(&plan, node, settings)) {
+            consider(&plan, settings, &best);
+        }
     }
     return best;
 }

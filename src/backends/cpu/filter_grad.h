@@ -13,6 +13,7 @@ typedef struct om_filter_plan {
     /* Set by the algorithm. The gradient is [groups, filters, channels, taps]. */
     int64_t groups, filters, channels;
     int64_t units;               /* Of the batch: pixels, tiles or lines. */
+    bool tiles_pair;             /* Two units share each row of a product. */
     int64_t most_chunk;          /* Units. */
     int64_t positions, slots;    /* Products for each chunk, and the sums that they add to. */
     int64_t columns_per_channel; /* In each product. */

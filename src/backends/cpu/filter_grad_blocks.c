@@ -20,7 +20,8 @@ om_filter_layout om_filter_layout_of(const om_filter_plan *plan) {
     int64_t filters = om_round_up(plan->block_filters / plan->folds, OM_BAND);
     int64_t columns = padded_columns(plan, plan->block_channels);
     /* A band's last row takes what short tiles skip. */
-    om_filter_layout at = {.band_stride = om_scratch_stride((plan->chunk + 1) * OM_BAND),
+    om_filter_layout at = {.band_stride = om_scratch_stride(
+                               (om_ceil_div(plan->chunk, 1 + plan->tiles_pair) + 1) * OM_BAND),
                            .slot_stride = columns,
                            .sum_stride = om_scratch_stride(plan->slots * columns)};
     at.input_bands = om_band_offset(filters, at.band_stride);

@@ -26,11 +26,14 @@ static void point_at_gradients(const om_filter_task *task, const om_tile *tile,
 static void take_rows(const om_filter_task *task, const om_tile *tile, int32_t *depths,
                       int32_t *offsets) {
     const om_winograd_form *form = task->plan->conv.algorithm->form;
+    int paired = task->plan->tiles_pair;
+    int64_t spare = om_round_up(task->plan->chunk, 1 + paired);
     for (int y = 0, i = 0; y < form->span; y++) {
         int64_t width = form->first_output[y] < tile->height ? tile->width : 0;
         for (int x = 0; x < form->span; x++, i++) {
-            int64_t row = form->first_output[x] < width ? depths[i]++ : task->plan->chunk;
-            offsets[i] = (int32_t)(i * task->at.position_stride + row * OM_BAND);
+            int64_t place = form->first_output[x] < width ? depths[i]++ : spare;
+            offsets[i] = (int32_t)(i * task->at.position_stride + (place >> paired) * OM_BAND +
+                                   (place & paired));
         }
     }
 }
@@ -38,6 +41,7 @@ static void take_rows(const om_filter_task *task, const om_tile *tile, int32_t *
 static void add_tiles(om_filter_task *task, int64_t first, int64_t count) {
     const om_conv_plan *conv = &task->plan->conv;
     const om_winograd_form *form = conv->algorithm->form;
+    const om_bf16_kernels *bf16 = conv->bf16;
     memset(task->spare, 0, (size_t)om_max(task->filters, task->channels) * sizeof(float));
     int32_t depths[OM_MAX_POSITIONS] = {0};
     for (int64_t i = first; i < first + count; i++) {
@@ -46,12 +50,12 @@ static void add_tiles(om_filter_task *task, int64_t first, int64_t count) {
         const float *pixels[OM_MAX_POSITIONS];
         take_rows(task, &tile, depths, offsets);
         point_at_gradients(task, &tile, pixels);
-        conv->kernels->winograd_gradient[form->kind](pixels, task->filters, task->operands, offsets,
-                                                     task->at.band_stride);
+        (bf16 ? bf16->paired_gradient : conv->kernels->winograd_gradient)[form->kind](
+            pixels, task->filters, task->operands, offsets, task->at.band_stride);
         om_tile_inputs(conv, &tile, task->input, task->spare, pixels);
-        conv->kernels->winograd_input[form->kind](pixels, task->channels,
-                                                  task->operands + task->at.input_bands, offsets,
-                                                  task->at.band_stride);
+        (bf16 ? bf16->paired_input : conv->kernels->winograd_input)[form->kind](
+            pixels, task->channels, task->operands + task->at.input_bands, offsets,
+            task->at.band_stride);
     }
     for (int64_t i = first + count; i < om_min(task->end, first + 2 * count); i++) {
         om_tile tile = om_tile_at(conv, i);
@@ -60,6 +64,7 @@ static void add_tiles(om_filter_task *task, int64_t first, int64_t count) {
     uint8_t slots[OM_MAX_POSITIONS];
     for (int i = 0; i < task->plan->positions; i++) {
         slots[i] = (uint8_t)(form->slot[i / form->span] * form->slots + form->slot[i % form->span]);
+        depths[i] = bf16 ? (int32_t)om_bf16_pairs(depths[i]) : depths[i];
     }
     om_filter_multiply(task, depths, slots);
 }
@@ -99,6 +104,12 @@ bool om_filter_plan_winograd(om_filter_plan *plan) {
     plan->pixels_per_unit = (int64_t)form->outputs * form->outputs;
     plan->depth_per_unit = mean_positions(conv, conv->height) * mean_positions(conv, conv->width);
     plan->cycles_per_vector = 5;
+    if (conv->bf16) {
+        plan->tiles_pair = true;
+        plan->most_chunk *= 2;
+        plan->depth_per_unit *= conv->bf16->step_cost / 2;
+        plan->cycles_per_vector *= 2 / conv->bf16->step_cost;
+    }
     plan->add_chunk = add_tiles;
     plan->store = store;
     return om_form_fits(conv);

@@ -137,6 +137,9 @@ typedef struct om_strassen_bands {
 typedef void om_winograd_input_fn(const float *const *pixels, int64_t channels, float *out,
                                   const int32_t *offsets, int64_t band_stride);
 
+typedef void om_winograd_filter_row_fn(const om_winograd_form *form, int row, const float *taps,
+                                       int64_t count, float *slots, int64_t slot_stride);
+
 /* Transforms one tile back, from rows at sums + offsets[i] to height by width pixels. The rows are
  * padded to whole vectors. */
 typedef struct om_winograd_output {
@@ -186,8 +189,7 @@ typedef struct om_cpu_kernels {
     void (*winograd_filter)(const om_winograd_form *form, const float *taps, int64_t count,
                             float *slots, int64_t slot_stride);
     /* The same for one row of slots, in single precision. */
-    void (*winograd_filter_row)(const om_winograd_form *form, int row, const float *taps,
-                                int64_t count, float *slots, int64_t slot_stride);
+    om_winograd_filter_row_fn *winograd_filter_row;
     /* The transposes of winograd_output, where the spread is 1, and of winograd_filter, whose
      * slots are padded to whole vectors. */
     om_winograd_input_fn *winograd_gradient[OM_WINOGRAD_FORMS];

@@ -226,7 +226,7 @@ static void fill_panel(const packing *work, int64_t group, int64_t column, float
                          from->data + group * from->group_stride + column * from->column_stride,
                          count, width, panel);
         }
-        if (from->scale && !plan->bf16) {
+        if (from->scale && !plan->product.scaled) {
             scale_columns(from, from->scale + group * plan->product.columns + column, count, width,
                           panel);
         }

@@ -32,6 +32,7 @@ typedef struct band {
     int64_t top;   /* The wide line under the first window's top, which may be padding. */
     range fresh;   /* The wide lines that the band before has not left. */
     int64_t slide; /* In lines. */
+    bool is_first; /* Later ones find the weights in cache. */
 } band;
 
 static const float *panel_weights(const band *at, int64_t panel) {
@@ -101,7 +102,7 @@ static void expand(const band *at, int64_t panel, int64_t channels, const float 
         .columns = channels,
         .target = expanded_target(at, panel),
         .next = next,
-        .next_floats = om_separable_panel_floats(plan),
+        .next_floats = at->is_first ? om_separable_panel_floats(plan) : 0,
     };
     if (!plan->planes) {
         product.a = at->image + at->fresh.first * width * plan->depth;
@@ -197,8 +198,9 @@ static void project(const band *at, range group) {
         product.next =
             last ? (at->gate ? strip_weights(at, 0, group.end) : panel_weights(at, group.end))
                  : strip_weights(at, column + product.columns, group.first);
-        product.next_floats =
-            last && !at->gate ? om_separable_panel_floats(plan) : product.depth * panel;
+        product.next_floats = !at->is_first       ? 0
+                              : last && !at->gate ? om_separable_panel_floats(plan)
+                                                  : product.depth * panel;
         plan->kernels->narrow_product(&product);
     }
 }
@@ -297,6 +299,7 @@ static void run_task(void *user, int64_t task, int thread) {
         if (plan->wide_floats && at.lines.end > lines.first) {
             slide_down(&at);
         }
+        at.is_first = at.lines.end == lines.first;
         at.lines = (range){at.lines.end, om_min(at.lines.end + plan->band_lines, lines.end)};
         at.top = at.lines.first * down->stride - down->pad_before;
         int64_t bottom = (at.lines.end - 1) * down->stride - down->pad_before + down->size;

@@ -55,6 +55,14 @@ static void take_rows(const om_winograd_form *form, const om_tile *t, slot_rows 
     }
 }
 
+static int64_t tap_floats(const om_conv_plan *plan) {
+    return plan->product.depth * plan->kernels->panel;
+}
+
+static om_winograd_filter_row_fn *filter_row(const om_conv_plan *plan) {
+    return plan->bf16 ? plan->bf16->winograd_filter_row : plan->kernels->winograd_filter_row;
+}
+
 /* A thread's scratch, as offsets in floats. It starts with a pixel of zeros. */
 typedef struct layout {
     int64_t input_stride, sum_stride, slot_stride;
@@ -67,15 +75,16 @@ static layout layout_of(const om_conv_plan *plan) {
     int64_t rows = 1 + blocks->block_rows * form->span * form->span;
     int64_t sharing = form->span - form->slots + 1; /* Positions of the last slot. */
     int64_t most_in_slot = blocks->block_rows * sharing * sharing;
-    layout at = {.input_stride = om_scratch_stride(plan->input.channels),
+    layout at = {.input_stride = plan->bf16 ? om_product_pair_stride(&plan->product)
+                                            : om_scratch_stride(plan->input.channels),
                  .sum_stride =
                      om_scratch_stride(blocks->block_strips * plan->product.strip_columns)};
-    at.inputs = at.input_stride;
+    at.inputs = om_scratch_stride(plan->input.channels);
     at.sums = at.inputs + rows * at.input_stride;
     at.taps = at.sums + rows * at.sum_stride;
-    int64_t packed = plan->tasks_pack ? blocks->block_strips * plan->product.strip_floats : 0;
-    at.slot_stride = om_scratch_stride(packed);
-    at.slots = at.taps + TAPS * packed;
+    int64_t packed = plan->tasks_pack ? blocks->block_strips : 0;
+    at.slot_stride = om_scratch_stride(packed * plan->product.strip_floats);
+    at.slots = at.taps + packed * TAPS * tap_floats(plan);
     at.product = at.slots + form->slots * at.slot_stride;
     at.end =
         at.product + om_product_scratch_floats(&plan->product, most_in_slot, blocks->block_strips);
@@ -105,7 +114,7 @@ static void transform_inputs(const task *work) {
         om_tile_inputs(plan, &t, work->call->input, zeros, pixels);
         int32_t offsets[OM_MAX_POSITIONS];
         take_rows(form, &t, &left, work->at.input_stride, offsets);
-        plan->kernels->winograd_input[form->kind](
+        (plan->bf16 ? plan->bf16->winograd_input : plan->kernels->winograd_input)[form->kind](
             pixels, in->channels, work->scratch + work->at.inputs, offsets, OM_BAND);
     }
 }
@@ -149,13 +158,12 @@ static om_product_weights fresh_weights(const task *work, int slot) {
     float *slots = work->scratch + work->at.slots;
     int64_t stride = work->at.slot_stride;
     for (int64_t i = 0; slot % work->form->slots == 0 && i < work->block.strips; i++) {
-        float *taps = work->scratch + work->at.taps + i * TAPS * product->strip_floats;
+        float *taps = work->scratch + work->at.taps + i * TAPS * tap_floats(plan);
         if (slot == 0) {
             om_pack_panel(work->call, (work->block.first_strip + i) * product->strip_columns, taps);
         }
-        plan->kernels->winograd_filter_row(work->form, slot / work->form->slots, taps,
-                                           product->strip_floats, slots + i * product->strip_floats,
-                                           stride);
+        filter_row(plan)(work->form, slot / work->form->slots, taps, tap_floats(plan),
+                         slots + i * product->strip_floats, stride);
     }
     const float *first = slots + slot % work->form->slots * stride;
     return (om_product_weights){
@@ -168,8 +176,9 @@ static void multiply_slots(const task *work) {
     const layout *at = &work->at;
     for (int slot = 0; slot < plan->matrices; slot++) {
         int64_t first = work->rows.first[slot];
-        om_activations rows = {work->scratch + at->inputs + first * at->input_stride,
-                               work->rows.first[slot + 1] - first, at->input_stride, NULL};
+        float *inputs = work->scratch + at->inputs + first * at->input_stride;
+        om_activations rows = {inputs, work->rows.first[slot + 1] - first, at->input_stride,
+                               inputs};
         om_product_weights weights =
             (plan->tasks_pack ? fresh_weights : stored_weights)(work, slot);
         /* Whole panels, which the weights' zero padding fills: the output transform reads whole
@@ -233,18 +242,17 @@ static void run_task(void *job, int64_t index, int thread) {
     transform_outputs(&work);
 }
 
-/* Weights that are packed for one run are not worth double precision. */
+/* Weights that are packed for one run, or in bf16, are not worth double precision. */
 static void pack_strip(const om_conv_plan *plan, const float *taps, float *strip) {
     const om_winograd_form *form = plan->algorithm->form;
-    int64_t count = plan->product.strip_floats;
+    int64_t count = tap_floats(plan);
     int64_t stride = om_conv_matrix_floats(plan);
-    if (!plan->packs_each_run) {
+    if (!plan->packs_each_run && !plan->bf16) {
         plan->kernels->winograd_filter(form, taps, count, strip, stride);
         return;
     }
     for (int row = 0; row < form->slots; row++) {
-        plan->kernels->winograd_filter_row(form, row, taps, count,
-                                           strip + row * stride * form->slots, stride);
+        filter_row(plan)(form, row, taps, count, strip + row * stride * form->slots, stride);
     }
 }
 
@@ -297,6 +305,9 @@ bool om_plan_winograd(om_conv_plan *plan) {
     if (!om_form_fits(plan) ||
         !om_product_init(&plan->product, plan->kernels, false, in->channels, plan->channels)) {
         return false;
+    }
+    if (plan->bf16) {
+        om_product_use_bf16(&plan->product, plan->bf16);
     }
     plan->matrices = (int64_t)form->slots * form->slots;
     plan->pack_strip = pack_strip;

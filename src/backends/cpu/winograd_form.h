@@ -1,5 +1,5 @@
 /* Winograd's minimal filtering algorithms for a 3-tap filter, in one dimension; a tile applies one
- * along each axis. Their input and output transforms are in kernels/winograd.h. */
+ * along each axis. Their input and output transforms are in kernels/winograd_forms.h. */
 #ifndef OM_BACKENDS_CPU_WINOGRAD_FORM_H
 #define OM_BACKENDS_CPU_WINOGRAD_FORM_H
 

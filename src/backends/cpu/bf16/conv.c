@@ -1,5 +1,6 @@
-/* A convolution or an input gradient in bf16. Its tasks are those of the f32 algorithm of the same
- * name, but a block of rows is rounded into cache first, once for all its strips. */
+/* A convolution or an input gradient in bf16. The direct algorithm's tasks are those of f32's, but
+ * a block of rows is rounded into cache first, once for all its strips. The others' drivers serve
+ * both precisions. */
 #include "backends/cpu/bf16/plans.h"
 #include "backends/cpu/gather.h"
 
@@ -158,13 +159,25 @@ static bool plan_direct(om_conv_plan *plan) {
     return true;
 }
 
-bool om_plan_bf16(om_conv_plan *plan, const om_node *node, const om_cpu_settings *settings) {
+static const om_conv_algorithm *counterpart(const om_conv_algorithm *f32) {
     static const om_conv_algorithm direct = {.name = "direct", .plan = plan_direct};
-    static const om_conv_algorithm scatter = {.name = "scatter", .plan = om_plan_scatter};
+    if (f32->strassen) {
+        return NULL;
+    }
+    return f32->plan == om_plan_direct                 ? &direct
+           : f32->plan == om_plan_scatter || f32->form ? f32
+                                                       : NULL;
+}
+
+bool om_plan_bf16(om_conv_plan *plan, const om_node *node, const om_cpu_settings *settings) {
     plan->bf16 = settings->bf16;
-    plan->algorithm = om_conv_spreads(plan) ? &scatter : &direct;
-    if (!plan->bf16 || !om_multiplies_in_bf16(node) || !plan->algorithm->plan(plan)) {
+    plan->algorithm = counterpart(plan->algorithm);
+    if (!plan->bf16 || !plan->algorithm || !om_multiplies_in_bf16(node) ||
+        !plan->algorithm->plan(plan)) {
         return false;
+    }
+    if (plan->algorithm->form) {
+        return true;
     }
     om_product *own = &plan->product;
     own->scaled = node->in[OM_CONV_SCALE] || node->in[OM_CONV_SIDE_SCALE];

@@ -1,4 +1,5 @@
-/* The filter gradient in bf16: the direct algorithm, with a pair of pixels as its unit. */
+/* The filter gradient in bf16: the direct algorithm, with a pair of pixels as its unit, or
+ * Winograd's. */
 #include "backends/cpu/bf16/plans.h"
 #include "backends/cpu/gather.h"
 
@@ -50,11 +51,16 @@ static void add_pairs(om_filter_task *task, int64_t first_pair, int64_t pairs) {
 
 bool om_filter_plan_bf16(om_filter_plan *plan, const om_node *node,
                          const om_cpu_settings *settings) {
-    static const om_conv_algorithm direct = {.name = "direct"};
     om_conv_plan *conv = &plan->conv;
+    const om_conv_algorithm *algorithm = conv->algorithm;
     conv->bf16 = settings->bf16;
-    conv->algorithm = &direct;
-    if (!conv->bf16 || !om_multiplies_in_bf16(node) || !om_filter_plan_direct(plan)) {
+    if (!conv->bf16 || !om_multiplies_in_bf16(node)) {
+        return false;
+    }
+    if (algorithm->form) {
+        return conv->bf16->paired_input[algorithm->form->kind] && om_filter_plan_winograd(plan);
+    }
+    if (algorithm->plan != om_plan_direct || algorithm->strassen || !om_filter_plan_direct(plan)) {
         return false;
     }
     plan->units = om_bf16_pairs(plan->units);

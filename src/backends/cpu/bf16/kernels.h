@@ -33,6 +33,14 @@ typedef struct om_bf16_kernels {
     void (*round_rows)(void *to, int64_t to_stride, const float *from, int64_t from_stride,
                        int64_t rows, int64_t length);
     void (*pair_rows)(const om_row_pairing *args);
+
+    /* As those of om_cpu_kernels, and then rounded. NULL for a form that bf16 does not take. The
+     * inputs' rows are plain, and the filter's slots have count / 2 floats, in whole panels. */
+    om_winograd_input_fn *winograd_input[OM_WINOGRAD_FORMS];
+    om_winograd_filter_row_fn *winograd_filter_row;
+    /* For a product whose depth is tiles. An odd offset is the second of the pair just before it.
+     * An even one is the first, and clears the second. */
+    om_winograd_input_fn *paired_input[OM_WINOGRAD_FORMS], *paired_gradient[OM_WINOGRAD_FORMS];
 } om_bf16_kernels;
 
 /* The same code, with AMD's costs and with Intel's. */

@@ -1,5 +1,6 @@
 /* Convolutions and their gradients in bf16, as rivals to the f32 algorithms. Each function
- * completes a plan whose sizes are set, or returns false if the settings or the node rule bf16 out.
+ * completes a plan whose sizes and f32 algorithm are set, or returns false if the settings or the
+ * node rule bf16 out.
  */
 #ifndef OM_BACKENDS_CPU_BF16_PLANS_H
 #define OM_BACKENDS_CPU_BF16_PLANS_H

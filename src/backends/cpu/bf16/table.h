@@ -4,7 +4,8 @@
  *   vec_add_dots: sum + the dot product of one pair, held in a float, with each pair of a vector
  *   vec_round_in_order: the numbers of one vector and then those of another, as bf16
  *   vec_round_in_pairs: the same, taking them from each in turn
- *   vec_store_halves: up to 2 * LANES bf16 numbers */
+ *   vec_store_halves: up to 2 * LANES bf16 numbers
+ *   vec_store_low_half: LANES of them; vec_store_odd_halves: the second of each pair */
 #ifndef OM_BACKENDS_CPU_BF16_TABLE_H
 #define OM_BACKENDS_CPU_BF16_TABLE_H
 
@@ -12,6 +13,7 @@
 
 #define vec_accumulate vec_add_dots
 #define LOOKAHEAD_FETCHES OM_BF16_FETCHES
+#include "backends/cpu/bf16/winograd_kernels.h"
 #include "backends/cpu/kernels/outer.h"
 
 static void round_rows(void *to, int64_t to_stride, const float *from, int64_t from_stride,
@@ -59,7 +61,7 @@ static void pair_rows(const om_row_pairing *given) {
 #define BF16_KERNEL_TABLE(cost)                                                                    \
     {                                                                                              \
         .step_cost = (cost), .gemm = gemm, .outer_products = outer_products,                       \
-        .round_rows = round_rows, .pair_rows = pair_rows                                           \
+        .round_rows = round_rows, .pair_rows = pair_rows, WINOGRAD_KERNELS                         \
     }
 
 #endif

@@ -28,6 +28,16 @@ INLINE void fetch(om_walk *walk) {
     OPAQUE(walk->address);
 }
 
+/* Even a prefetch that hits costs about as much as a multiply-add, so callers make few. */
+INLINE void fetch_lines(uintptr_t *address, uintptr_t count) {
+    UNROLL for (uintptr_t i = 0; i < count; i++) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        __builtin_prefetch((const void *)(*address + i * OM_CACHE_LINE), 0, 2);
+    }
+    *address += count * OM_CACHE_LINE;
+    OPAQUE(*address);
+}
+
 /* count is at least 1, and may be more than a vector holds. */
 INLINE vec load_up_to(const float *from, int64_t count) {
     return count >= LANES ? vec_load(from) : vec_load_first(from, (int)count);

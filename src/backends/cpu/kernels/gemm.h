@@ -20,7 +20,9 @@ typedef struct tile {
         UNROLL for (int64_t v = 0; (v) < TILE_VECTORS; (v)++)
 
 typedef struct walks {
-    om_walk weights, other;
+    uintptr_t weights;
+    int64_t weights_until; /* A tile fetches its share of them before its offset reaches this. */
+    om_walk other;
 } walks;
 
 /* The rows' pointers stay at their ends, and one offset, which counts up to zero, walks them all.
@@ -66,10 +68,10 @@ INLINE void multiply_tile(tile *t, int rows, const om_gemm *args, int64_t row, w
         advance(&at, rows, 1);
     }
     while (at.offset) {
+        if (at.offset < ahead->weights_until) {
+            fetch_lines(&ahead->weights, WEIGHT_FETCHES);
+        }
         UNROLL for (int k = 0; k < DEPTH_UNROLL; k++) {
-            if (k * WEIGHT_FETCHES % DEPTH_UNROLL < WEIGHT_FETCHES) {
-                fetch(&ahead->weights);
-            }
             if (k % (DEPTH_UNROLL / LOOKAHEAD_FETCHES) == 1) {
                 fetch(&ahead->other);
             }
@@ -210,11 +212,12 @@ static void gemm(const om_gemm *given) {
     int64_t tiles = om_ceil_div(args.rows, OM_TILE_ROWS);
     int64_t low = args.rows / tiles;
     int64_t in_taller = args.rows % tiles * (low + 1);
-    int64_t step = om_ceil_div(sizeof(float) * DEPTH_UNROLL * PANEL, tiles * WEIGHT_FETCHES);
-    walks ahead = {.weights.step = (uintptr_t)om_min(step, sizeof(float) * OM_LINE_FLOATS),
+    int64_t rounds = args.depth / DEPTH_UNROLL;
+    int64_t fetching = om_ceil_div(args.depth * PANEL, tiles * WEIGHT_FETCHES * OM_LINE_FLOATS);
+    walks ahead = {.weights_until = (fetching - rounds) * DEPTH_UNROLL,
                    .other = args.lookahead->walk};
     for (int64_t left = args.panels - 1; left >= 0; left--) {
-        ahead.weights.address = (uintptr_t)(left ? args.b + args.b_step : args.next_b);
+        ahead.weights = (uintptr_t)(left ? args.b + args.b_step : args.next_b);
         if (in_taller) {
             tiles_of[low + 1](&args, 0, in_taller, &ahead);
         }

@@ -22,7 +22,7 @@ typedef struct narrow_tile {
 typedef struct narrow_place {
     const float *a;
     int64_t offset; /* In the target. */
-    om_walk next;
+    uintptr_t next, next_end;
 } narrow_place;
 
 #define FOR_NARROW(r, v)                                                                           \
@@ -68,10 +68,10 @@ INLINE void narrow_multiply(narrow_tile *t, int rows, int vectors, const om_narr
         return;
     }
     do {
+        if (at->next < at->next_end) {
+            fetch_lines(&at->next, NARROW_FETCHES);
+        }
         UNROLL for (int k = 0; k < NARROW_UNROLL; k++) {
-            if (k % (NARROW_UNROLL / NARROW_FETCHES) == 0) {
-                fetch(&at->next);
-            }
             narrow_step(t, rows, vectors, k);
         }
         narrow_advance(t, rows, vectors, NARROW_UNROLL, NARROW_UNROLL);
@@ -156,9 +156,8 @@ static void whole_vectors(const om_narrow_product *args) {
     int64_t tall = tall_rows(vectors);
     int64_t tiles = om_ceil_div(args->rows, tall);
     int64_t shorter = tiles * tall - args->rows;
-    int64_t fetches = tiles * om_max(1, args->depth / NARROW_UNROLL) * NARROW_FETCHES;
-    int64_t step = om_ceil_div(args->next_floats * (int64_t)sizeof(float), fetches);
-    narrow_place at = {args->a, 0, {(uintptr_t)args->next, (uintptr_t)om_min(step, OM_CACHE_LINE)}};
+    uintptr_t next = (uintptr_t)args->next;
+    narrow_place at = {args->a, 0, next, next + (uintptr_t)args->next_floats * sizeof(float)};
     if (shorter > tiles) {
         tiles_of[0](args, tiles - 1, &at);
         tiles_of[2](args, tall - shorter, &at);

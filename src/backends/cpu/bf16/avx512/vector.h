@@ -34,4 +34,12 @@ static inline void vec_store_halves(uint16_t *to, vec value, int count) {
     }
 }
 
+static inline void vec_store_low_half(float *to, vec value) {
+    _mm256_storeu_ps(to, _mm512_castps512_ps256(value));
+}
+
+static inline void vec_store_odd_halves(float *to, vec value) {
+    _mm512_mask_storeu_epi16((void *)to, UINT32_C(0xaaaaaaaa), (__m512i)value);
+}
+
 #endif
