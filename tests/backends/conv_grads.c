@@ -359,7 +359,8 @@ static void both_gradients_by_winograd_in_bf16(void **state) {
     const om_bf16_kernels *kernels = bf16_under_test().bf16;
     for (int a = 0; om_conv_algorithm_at(a); a++) {
         const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
-        if (algorithm->form && serves(algorithm, trace_input_grad)) {
+        if (algorithm->form && kernels->winograd_input[algorithm->form->kind] &&
+            serves(algorithm, trace_input_grad)) {
             check_winograd_in_bf16(trace_input_grad, algorithm);
         }
         if (algorithm->form && kernels->paired_input[algorithm->form->kind]) {

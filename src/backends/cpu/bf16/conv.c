@@ -177,7 +177,7 @@ bool om_plan_bf16(om_conv_plan *plan, const om_node *node, const om_cpu_settings
         return false;
     }
     if (plan->algorithm->form) {
-        return true;
+        return plan->bf16->winograd_input[plan->algorithm->form->kind] != NULL;
     }
     om_product *own = &plan->product;
     own->scaled = node->in[OM_CONV_SCALE] || node->in[OM_CONV_SIDE_SCALE];

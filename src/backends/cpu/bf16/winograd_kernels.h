@@ -25,11 +25,8 @@ DEFINE_EXPANSION(input_2, OM_WINOGRAD_2, false, 4, 4, false)
 DEFINE_EXPANSION(input_4, OM_WINOGRAD_4, false, 6, 6, false)
 DEFINE_EXPANSION(input_2_strided, OM_WINOGRAD_2_STRIDED, false, 5, 5, false)
 DEFINE_EXPANSION(input_4_strided, OM_WINOGRAD_4_STRIDED, false, 9, 9, false)
-DEFINE_EXPANSION(input_8_spread, OM_WINOGRAD_8_SPREAD, false, 5, 9, false)
 DEFINE_EXPANSION(paired_input_4, OM_WINOGRAD_4, false, 6, 6, true)
-DEFINE_EXPANSION(paired_input_4_strided, OM_WINOGRAD_4_STRIDED, false, 9, 9, true)
 DEFINE_EXPANSION(paired_gradient_4, OM_WINOGRAD_4, true, 4, 6, true)
-DEFINE_EXPANSION(paired_gradient_4_strided, OM_WINOGRAD_4_STRIDED, true, 4, 9, true)
 
 INLINE void filter_columns(const vec *factors, const float *taps, int64_t count, vec *columns) {
     UNROLL for (int64_t x = 0; x < 3; x++) {
@@ -63,12 +60,11 @@ static void winograd_filter_row(const om_winograd_form *form, int row, const flo
     }
 }
 
+/* The gradients' forms at stride 2 would enlarge the rounding error most, and save least. */
 #define WINOGRAD_KERNELS                                                                           \
-    .winograd_input = {input_2, input_4, input_2_strided, input_4_strided, input_8_spread},        \
-    .paired_input =                                                                                \
-        {[OM_WINOGRAD_4] = paired_input_4, [OM_WINOGRAD_4_STRIDED] = paired_input_4_strided},      \
-    .paired_gradient = {[OM_WINOGRAD_4] = paired_gradient_4,                                       \
-                        [OM_WINOGRAD_4_STRIDED] = paired_gradient_4_strided},                      \
+    .winograd_input = {input_2, input_4, input_2_strided, input_4_strided},                        \
+    .paired_input = {[OM_WINOGRAD_4] = paired_input_4},                                            \
+    .paired_gradient = {[OM_WINOGRAD_4] = paired_gradient_4},                                      \
     .winograd_filter_row = winograd_filter_row
 
 #endif
