@@ -150,6 +150,10 @@ static om_status prepare(workload *work, bool eager) {
     if (status != OM_OK) {
         return status;
     }
+    if (mode == INFER && !eager) {
+        work->function = om_model_function(work->model);
+        return OM_OK;
+    }
     return eager ? om_context_create(&settings.device, &work->ctx)
                  : om_function_create(modes[mode].step, setup, work->input_count,
                                       work->output_count, &settings.device, &work->function);
@@ -195,7 +199,7 @@ static void release_all(om_tensor **tensors, int count) {
 }
 
 void workload_close(workload *work) {
-    om_function_destroy(work->function);
+    om_function_destroy(mode == INFER ? NULL : work->function); /* That one is the model's. */
     om_context_destroy(work->ctx);
     om_optimizer_destroy(work->setup.optimizer);
     release_all(work->outputs, work->output_count);

@@ -53,6 +53,13 @@ om_tensor *om_tensor_retain(om_tensor *tensor);
 
 size_t om_tensor_bytes(const om_tensor *tensor);
 
+/* b may be NULL. */
+static inline bool om_tensors_overlap(const om_tensor *a, const om_tensor *b) {
+    uintptr_t first = (uintptr_t)a->data;
+    uintptr_t second = b ? (uintptr_t)b->data : 0;
+    return b && first < second + om_tensor_bytes(b) && second < first + om_tensor_bytes(a);
+}
+
 /* Whether layout is one that a tensor of this shape can have. */
 om_status om_layout_check(const om_shape *shape, om_layout layout);
 

@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "graph/context.h"
 #include "runtime/device.h"
+#include "runtime/shares.h"
 
 enum { MOST_PORTS = 4096 };
 
@@ -51,7 +52,10 @@ static om_status compile(void *user, const om_signature *signature, om_weight_ca
     om_context ctx = {0};
     om_status status = trace_graph(function, signature, &ctx);
     if (status == OM_OK) {
-        status = om_plan_compile(&ctx.graph, &function->device, weights, plan);
+        om_device device = function->device;
+        device.threads = signature->is_share ? 1 : device.threads;
+        status = om_plan_compile(&ctx.graph, &device, weights, plan);
+        plan->is_share = signature->is_share;
         plan->captures = ctx.captures;
         ctx.captures = (om_captures){0};
     }
@@ -103,19 +107,13 @@ om_status om_function_lease(om_function *function, om_tensor *const *inputs,
             return OM_FAIL(OM_ERROR_ARGUMENT, "input %d is NULL", i);
         }
     }
-    return om_plan_cache_lease(&function->plans, &(om_signature){inputs, outputs}, lease);
-}
-
-static bool overlap(const om_tensor *a, const om_tensor *b) {
-    uintptr_t first = (uintptr_t)a->data;
-    uintptr_t second = b ? (uintptr_t)b->data : 0;
-    return b && first < second + om_tensor_bytes(b) && second < first + om_tensor_bytes(a);
+    return om_plan_cache_lease(&function->plans, &(om_signature){inputs, outputs, false}, lease);
 }
 
 static bool overlaps_any(const om_tensor *tensor, om_tensor *const *others, int count) {
     bool overlaps = false;
     for (int i = 0; i < count; i++) {
-        overlaps = overlaps || overlap(tensor, others[i]);
+        overlaps = overlaps || om_tensors_overlap(tensor, others[i]);
     }
     return overlaps;
 }
@@ -134,7 +132,7 @@ static om_status check_output(const om_plan *plan, om_tensor *const *inputs,
         return OM_FAIL(OM_ERROR_ARGUMENT, "output %d overlaps an input or another output", i);
     }
     for (int j = 0; j < plan->captures.count; j++) {
-        if (overlap(tensor, plan->captures.items[j].tensor)) {
+        if (om_tensors_overlap(tensor, plan->captures.items[j].tensor)) {
             return OM_FAIL(OM_ERROR_ARGUMENT,
                            "output %d overlaps a constant or a variable; use om_assign", i);
         }
@@ -197,6 +195,10 @@ om_status om_lease_run(const om_lease *lease, om_tensor *const *inputs, om_tenso
 om_status om_function_run(om_function *function, om_tensor *const *inputs, om_tensor **outputs) {
     if (function && function->output_count > 0 && !outputs) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the function's outputs are NULL");
+    }
+    if (function && function->keeps_images_apart && inputs && inputs[0] &&
+        om_share_size(function, inputs[0]) && om_run_in_shares(function, inputs[0], outputs)) {
+        return OM_OK;
     }
     om_lease lease;
     OM_TRY(om_function_lease(function, inputs, outputs, &lease));

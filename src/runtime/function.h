@@ -10,6 +10,8 @@ struct om_function {
     om_trace_fn *trace;
     void *user;
     int input_count, output_count;
+    bool
+        keeps_images_apart; /* Row i of its one output depends on image i of its one input alone. */
     om_device device;
     om_plan_cache plans;
 };

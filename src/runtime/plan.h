@@ -13,6 +13,7 @@ typedef struct om_plan {
     struct om_address *addresses; /* One for each value. */
     size_t arena_bytes, scratch_bytes, thread_stride;
     size_t workspace_bytes; /* The arena, the shared scratch, then each thread's. */
+    bool is_share;
 } om_plan;
 
 /* Takes over graph, even when it fails. The caller frees the plan in either case. */

@@ -66,7 +66,7 @@ void om_plan_cache_free(om_plan_cache *cache) {
 
 static bool fits(const om_plan *plan, const om_signature *signature) {
     const om_graph *graph = &plan->graph;
-    bool same = true;
+    bool same = plan->is_share == signature->is_share;
     for (int i = 0; same && i < graph->input_count; i++) {
         const om_tensor *input = signature->inputs[i];
         same = om_shape_equal(&graph->inputs[i]->shape, &input->shape) &&

@@ -12,6 +12,7 @@ enum { OM_CACHED_PLANS = 8 };
 typedef struct om_signature {
     om_tensor *const *inputs;
     om_tensor *const *outputs; /* For their layouts. The array or any of them may be NULL. */
+    bool is_share;             /* Of a batch, for one thread: see shares.h. */
 } om_signature;
 
 static inline om_layout om_wanted_layout(const om_signature *signature, int output) {

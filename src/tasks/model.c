@@ -8,6 +8,7 @@
 #include "formats/classifier_writer.h"
 #include "formats/int8/file.h"
 #include "graph/context.h"
+#include "runtime/function.h"
 
 #include <stdio.h>
 
@@ -119,11 +120,17 @@ static om_status keep_device(const om_device_options *given, om_device_options *
     return OM_OK;
 }
 
+static om_status create_function(om_model *model, const om_device_options *device) {
+    OM_TRY(om_function_create(trace_network, model, 1, 1, device, &model->function));
+    model->function->keeps_images_apart = true;
+    return OM_OK;
+}
+
 /* A seed asks for a built-in architecture. */
 static om_status fill(om_model *model, const char *name, const uint64_t *seed,
                       const om_model_options *options) {
     /* The function comes first, so that a wrong device fails before any download. */
-    OM_TRY(om_function_create(trace_network, model, 1, 1, options->device, &model->function));
+    OM_TRY(create_function(model, options->device));
     OM_TRY(keep_device(options->device, &model->device));
     om_classifier classifier;
     OM_TRY(seed ? om_classifier_create(name, *seed, options, &classifier)
@@ -182,7 +189,7 @@ static om_status fill_int8(om_model *model, const om_model *like, om_qnet *net) 
     om_classifier *classifier = &model->classifier;
     model->device = like->device;
     model->apply_exif = like->apply_exif;
-    OM_TRY(om_function_create(trace_network, model, 1, 1, &model->device, &model->function));
+    OM_TRY(create_function(model, &model->device));
     OM_TRY(om_classifier_of_int8(&like->classifier, net, classifier));
     return describe(model);
 }

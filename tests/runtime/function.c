@@ -2,6 +2,7 @@
 #include "runtime/function.h"
 #include "graph/context.h"
 #include "nn/steady_resnet.h"
+#include "runtime/shares.h"
 #include "support/tensors.h"
 
 #include <stdio.h>
@@ -230,6 +231,38 @@ static void devices_and_instruction_sets_are_checked(void **state) {
     unsetenv("OMMAT_ISA");
 }
 
+static void a_large_batch_runs_in_shares(void **state) {
+    (void)state;
+    static const int64_t cases[][3] = {{16, 2, 2}, {36, 2, 4}, {26, 3, 2},
+                                       {17, 2, 0}, {14, 2, 0}, {32, 1, 0}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        dice d = {.seed = i};
+        om_tensor *images =
+            random_tensor(&d, OM_SHAPE(cases[i][0], 3, 9, 8), (om_layout)(i % 2), -1, 1);
+        om_function *function = net_function((int)cases[i][1]);
+        om_tensor *expected = NULL;
+        assert_ok(om_function_run(function, &images, &expected));
+        function->keeps_images_apart = true;
+        assert_int_equal(om_share_size(function, images), cases[i][2]);
+        om_tensor *got[] = {NULL, zero_tensor(expected->shape, OM_NCHW),
+                            zero_tensor(OM_SHAPE(2, 10), OM_NCHW)};
+        for (int j = 0; j < 2; j++) {
+            assert_ok(om_function_run(function, &images, &got[j]));
+            assert_true(relative_error(expected, got[j]) < 1e-5);
+        }
+        assert_int_equal(((om_plan *)function->plans.plans[0])->is_share, cases[i][2] != 0);
+        assert_memory_equal(got[0]->data, got[1]->data, om_tensor_bytes(got[0]));
+        assert_fails(om_function_run(function, &images, &got[2]), OM_ERROR_ARGUMENT,
+                     "the tensor given for it is f32 [2, 10]");
+        for (int j = 0; j < 3; j++) {
+            om_tensor_release(got[j]);
+        }
+        om_tensor_release(expected);
+        om_tensor_release(images);
+        om_function_destroy(function);
+    }
+}
+
 int main(void) {
     const om_resnet_config config = {.input_channels = 3,
                                      .stem_channels = 16,
@@ -242,6 +275,7 @@ int main(void) {
         cmocka_unit_test(plans_are_reused_and_share_their_weights),
         cmocka_unit_test(memory_is_flat_over_a_thousand_sizes),
         cmocka_unit_test(threads_share_a_function_and_get_the_same_bits),
+        cmocka_unit_test(a_large_batch_runs_in_shares),
         cmocka_unit_test(eager_agrees_and_frees_its_scopes),
         cmocka_unit_test(outputs_may_repeat_or_be_inputs),
         cmocka_unit_test(a_failure_leaves_the_function_usable),
