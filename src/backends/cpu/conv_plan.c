@@ -42,10 +42,13 @@ static bool is_too_narrow_for_strassen(const om_conv_plan *plan) {
            om_min(product->depth, product->columns) < 128;
 }
 
-/* An image has faint detail on a large mean. In ResNet-50, rounding it costs more accuracy than all
- * of Winograd's sums do, and saves no time. */
-static bool rounds_an_image(const om_conv_plan *plan) {
-    return plan->bf16 && !plan->transposed && plan->input.channels <= 4;
+/* An image has faint detail on a large mean: in ResNet-50, rounding it costs more accuracy than all
+ * of Winograd's sums do, and saves no time. In training, batch norms enlarge the error of the
+ * larger forms to twice that of PyTorch's autocast. */
+static bool is_too_coarse_in_bf16(const om_conv_plan *plan) {
+    const om_winograd_form *form = plan->algorithm->form;
+    return plan->bf16 && !plan->transposed &&
+           (plan->input.channels <= 4 || (plan->packs_each_run && form && form->outputs > 2));
 }
 
 /* A network's weights do not stay in cache from one run to the next, so each layer also waits for
@@ -129,7 +132,7 @@ om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings
         if (om_conv_is_forced(&plan, settings)) {
             return plan;
         }
-        if (!is_too_narrow_for_strassen(&plan) && !rounds_an_image(&plan) &&
+        if (!is_too_narrow_for_strassen(&plan) && !is_too_coarse_in_bf16(&plan) &&
             (!best.algorithm || total_cycles(&plan) < total_cycles(&best))) {
             best = plan;
         }
