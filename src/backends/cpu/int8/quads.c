@@ -1,5 +1,6 @@
 /* Depthwise convolution by the dot product of bytes, straight from the input. A task is a band of
- * output lines, two at a time, by some units of channels. */
+ * output lines, two at a time, by some whole units of channels. Twin units overlap the last of
+ * those, so they go with it. */
 #include "backends/cpu/int8/conv_plan.h"
 
 enum { BAND_LINES = 28, LEAST_LINES = 6, SHUFFLED_BYTES = 16 };
@@ -14,6 +15,11 @@ static int64_t quad_count(const om_qconv_plan *plan) {
 
 static int64_t unit_bytes(const om_qconv_plan *plan) {
     return plan->input.x.size * quad_count(plan) * 4 * unit_places(plan);
+}
+
+static int64_t unit_count(const om_qconv_plan *plan) {
+    int64_t places = unit_places(plan);
+    return plan->channels / places + om_ceil_div(plan->channels % places, places / 2);
 }
 
 /* Zipping deals each 16 channels to a unit's four vectors, four to each. */
@@ -43,7 +49,7 @@ static void pack_unit(const om_qconv_plan *plan, int64_t unit, int64_t channel, 
 /* The twin units may hold a channel again. */
 static void pack(const om_qconv_plan *plan, int64_t channel, const int8_t *row, void *packed) {
     int64_t own = channel / unit_places(plan);
-    for (int64_t unit = own; unit < om_min(own + 3, plan->blocks.strips); unit++) {
+    for (int64_t unit = own; unit < om_min(own + 3, unit_count(plan)); unit++) {
         pack_unit(plan, unit, channel, row, packed);
     }
 }
@@ -67,7 +73,7 @@ static void run_task(void *job, int64_t task, int thread) {
                      .outputs = plan->width,
                      .channels = plan->channels,
                      .first_unit = block.first_strip,
-                     .end_unit = block.first_strip + block.strips,
+                     .end_unit = block.next_strip ? block.next_strip : unit_count(plan),
                      .padding = plan->input_zero,
                      .target = &call->target};
     int64_t image = block.first_row / plan->height;
@@ -103,14 +109,13 @@ static bool plan_quads(om_qconv_plan *plan) {
     *blocks = (om_blocks){.runs = plan->images,
                           .run_rows = plan->height,
                           .unit = 2,
-                          .strips = plan->channels / places +
-                                    om_ceil_div(plan->channels % places, places / 2)};
+                          .strips = om_max(1, plan->channels / places)};
     blocks->block_strips = blocks->strips;
     om_blocks_cut(blocks, BAND_LINES / om_min(plan->input.y.stride, 2), LEAST_LINES, plan->threads);
     plan->byte_bias = plan->kernels->conv.byte_bias;
-    plan->places = blocks->strips * places;
+    plan->places = unit_count(plan) * places;
     plan->tasks = blocks->row_blocks * blocks->strip_blocks;
-    plan->weight_bytes = (size_t)(blocks->strips * unit_bytes(plan));
+    plan->weight_bytes = (size_t)(unit_count(plan) * unit_bytes(plan));
     plan->thread_bytes = om_qconv_thread_bytes(plan->input.width * plan->channels);
     plan->cycles = 0; /* Nothing else comes near it. */
     return true;

@@ -102,6 +102,7 @@ INLINE void finish_tame(const om_qconv_target *target, int64_t row, int64_t colu
             int64_t first = i % vectors * LANES;
             const uint8_t *from = target->residual + at + i / vectors * target->stride + first;
             t[i] = with_residual(target, t[i],
+                                 // NOLINTNEXTLINE(bugprone-branch-clone): alike without MASKS.
                                  mask ? ivec_load_masked_bytes(from, mask >> first)
                                       : ivec_load_bytes(from));
         }

@@ -30,7 +30,7 @@ INLINE int64_t walk_depth(int64_t rows, int64_t panel_bytes, int64_t depth) {
 INLINE void dot(product_kind kind, ivec *sums, int vectors, const uint8_t *a, const int8_t *b) {
     if (kind == OF_WORDS) {
         dot_words(sums, vectors, a, b);
-    } else if (kind == OF_BYTES) {
+    } else if (kind == OF_BYTES) { // NOLINT(bugprone-branch-clone): alike with VNNI.
         dot_bytes(sums, vectors, a, b);
     } else {
         dot_pairs(sums, vectors, a, b);
