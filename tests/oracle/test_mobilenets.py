@@ -48,13 +48,13 @@ def save(network, folder, **config):
     return folder
 
 
-def assert_same_logits(model, network, channels=3):
+def assert_same_logits(model, network, channels=3, count=2):
     """One side is even and one odd, which TensorFlow's padding treats differently.
 
     Random layers magnify rounding errors, each network by its own factor, so PyTorch's own error
     in float32 sets the scale.
     """
-    images = torch.randn(2, channels, 64, 45)
+    images = torch.randn(count, channels, 64, 45)
     with torch.no_grad():
         rounded = network(images).numpy()
         expected = network.double()(images.double()).numpy()
@@ -164,7 +164,8 @@ def test_timm_loads_what_we_train(lib, ommat, colours, tmp_path, name, part):
     assert result.returncode == 0, result.stderr
     after = timm.create_model(f"local-dir:{out}", pretrained=True).eval()
     assert after.pretrained_cfg["first_conv"] == "conv_stem"
-    assert_same_logits(Model(lib, out), after)
+    # Two classes' logits mirror each other, so it takes more images to estimate PyTorch's error.
+    assert_same_logits(Model(lib, out), after, count=8)
 
     saved = load_file(out / "model.safetensors")
     assert saved["classifier.weight"].shape[0] == 2
