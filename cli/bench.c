@@ -1,5 +1,6 @@
 /* ommat bench */
 #include "command.h"
+#include "counting.h"
 #include "model.h"
 #include "output.h"
 #include "workload.h"
@@ -32,12 +33,19 @@ static double peak_rss_mib(void) {
     return kib / 1024;
 }
 
-static void report(const workload *work, double ms, bool json) {
+static void report(const workload *work, double ms, const tally *steps, bool json) {
     double rate = 1e3 * work->batch / ms;
     double memory = peak_rss_mib();
     if (json) {
-        print_json(json_pack("{sf sf so}", "median_ms", ms, "images_per_second", rate,
-                             "peak_rss_mb", memory > 0 ? json_real(memory) : json_null()));
+        json_t *result =
+            allocated(json_pack("{sf sf so}", "median_ms", ms, "images_per_second", rate,
+                                "peak_rss_mb", memory > 0 ? json_real(memory) : json_null()));
+        if (steps) {
+            json_object_set_new(result, "counted_ms", json_real(steps->counted_ms / work->runs));
+            json_object_set_new(result, "left_out_ms", json_real(steps->left_out_ms / work->runs));
+            json_object_set_new(result, "left_out", tally_names(steps));
+        }
+        print_json(result);
         return;
     }
     workload_print(work);
@@ -46,19 +54,42 @@ static void report(const workload *work, double ms, bool json) {
         printf(", peak memory %.1f MiB", memory);
     }
     putchar('\n');
+    if (steps) {
+        tally_print(stdout, steps, work->runs);
+    }
+}
+
+static bool gpu_has_timestamps(void) {
+    const char *number = strchr(settings.device.device, ':');
+    const om_gpu_info *gpu =
+        uses_gpu() ? om_gpu_describe(number ? (int)strtol(number + 1, NULL, 10) : 0) : NULL;
+    return gpu && gpu->timestamps;
+}
+
+static void count_step(const om_step_profile *step, void *steps) {
+    tally_add(steps, step);
 }
 
 static int run(const invocation *call) {
+    if (eager && counting_is_asked_for()) {
+        return FAIL(STATUS_USAGE, "--count and --exclude need a compiled run, without --eager");
+    }
+    bool by_steps = counting_is_asked_for() || (!eager && gpu_has_timestamps());
     workload work;
+    double ms = 0;
+    tally steps = {0};
     int status = workload_open(call->operands[0], eager, &work);
-    double *ms = allocated(calloc((size_t)work.runs, sizeof *ms));
-    for (int32_t i = 0; status == STATUS_OK && i < work.runs; i++) {
-        status = workload_run(&work, &ms[i]);
+    if (status == STATUS_OK) {
+        status = workload_time(&work, &ms);
+    }
+    for (int32_t i = 0; status == STATUS_OK && by_steps && i < work.runs; i++) {
+        status = workload_status(
+            &work, om_function_profile(work.function, work.inputs, count_step, &steps));
     }
     if (status == STATUS_OK) {
-        report(&work, median(ms, (size_t)work.runs), call->json);
+        report(&work, ms, by_steps ? &steps : NULL, call->json);
     }
-    free(ms);
+    json_decref(steps.left_out);
     workload_close(&work);
     return status;
 }
@@ -70,6 +101,6 @@ const command bench_command = {
     .fewest_operands = 1,
     .most_operands = 1,
     .example = "ommat bench resnet50 --mode train --batch 32",
-    .flags = {workload_flags, flags, size_flags, device_flags},
+    .flags = {workload_flags, flags, counting_flags, size_flags, device_flags},
     .run = run,
 };

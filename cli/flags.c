@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -93,7 +92,8 @@ int read_choice(const flag *self, const char *text) {
             return STATUS_OK;
         }
     }
-    return refuse_choice(self, text, (const char *[]){NULL}, joined(self->choices));
+    return FAIL(STATUS_USAGE, "--%s '%s' is unknown; it takes: %s", self->name, text,
+                joined(self->choices));
 }
 
 int read_seed(const flag *self, const char *text) {
@@ -138,16 +138,4 @@ int read_channels(const flag *self, const char *text) {
     }
     channels->given = true;
     return STATUS_OK;
-}
-
-int refuse_choice(const flag *self, const char *text, const char *const *known,
-                  const char *available) {
-    for (; *known; known++) {
-        if (fnmatch(*known, text, 0) == 0) {
-            return FAIL(STATUS_FAILURE, "--%s %s is not in this build, which has: %s", self->name,
-                        text, available);
-        }
-    }
-    return FAIL(STATUS_USAGE, "--%s '%s' is unknown; this build has: %s", self->name, text,
-                available);
 }

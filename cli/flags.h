@@ -57,9 +57,4 @@ flag_reader read_channels; /* channel_values: "R,G,B" from 0 to 1, or one for al
 /* All the names, between commas. It lasts until the next call. */
 const char *joined(name_fn *name);
 
-/* Refuses text, a value that this build lacks: as a failure if it matches one of the known globs,
- * which end with NULL, and otherwise as wrong usage. */
-int refuse_choice(const flag *self, const char *text, const char *const *known,
-                  const char *available);
-
 #endif

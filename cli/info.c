@@ -39,6 +39,40 @@ static void print_precisions(void) {
     json_decref(devices);
 }
 
+static json_t *list_gpus(void) {
+    json_t *gpus = allocated(json_array());
+    for (int i = 0; om_gpu_describe(i); i++) {
+        const om_gpu_info *gpu = om_gpu_describe(i);
+        json_array_append_new(
+            gpus,
+            json_pack("{ss so so sI sI si sb sb sb sb}", "device", gpu->device, "name",
+                      json_text(gpu->name), "driver", json_text(gpu->driver), "memory_bytes",
+                      (json_int_t)gpu->memory_bytes, "tensor_bytes", (json_int_t)gpu->tensor_bytes,
+                      "subgroup_size", gpu->subgroup_size, "software", gpu->software, "timestamps",
+                      gpu->timestamps, "dot_product", gpu->dot_product, "matrices", gpu->matrices));
+    }
+    return gpus;
+}
+
+static void print_gpus(void) {
+    for (int i = 0; om_gpu_describe(i); i++) {
+        const om_gpu_info *gpu = om_gpu_describe(i);
+        print_field(gpu->device, gpu->name);
+        print_field("", gpu->driver);
+        printf("%-15s%s%" PRId64 " MiB, up to %" PRId64 " in a tensor; subgroups of %d%s%s%s\n", "",
+               gpu->software ? "software; " : "", gpu->memory_bytes >> 20, gpu->tensor_bytes >> 20,
+               gpu->subgroup_size,
+               gpu->dot_product ? "; int8 dot product" : "; no int8 dot product",
+               gpu->matrices ? "; cooperative matrices" : "; no cooperative matrices",
+               gpu->timestamps ? "" : "; no timestamps");
+    }
+    om_context *ctx = NULL;
+    if (!om_gpu_describe(0) && om_context_create(OM_DEVICE(.device = "vulkan"), &ctx) != OM_OK) {
+        print_field("vulkan", om_last_error());
+    }
+    om_context_destroy(ctx);
+}
+
 static int describe_machine(bool json) {
     const char *isa = NULL;
     const char *int8_isa = NULL;
@@ -54,9 +88,10 @@ static int describe_machine(bool json) {
         for (int i = 0; om_device_name(i); i++) {
             json_array_append_new(devices, json_text(om_device_name(i)));
         }
-        print_json(json_pack("{ss ss ss so so si}", "version", om_version(), "isa", isa, "int8_isa",
-                             int8_isa, "devices", devices, "precisions", list_precisions(),
-                             "threads", om_default_threads()));
+        print_json(json_pack("{ss ss ss so so so si}", "version", om_version(), "isa", isa,
+                             "int8_isa", int8_isa, "devices", devices, "precisions",
+                             list_precisions(), "gpus", list_gpus(), "threads",
+                             om_default_threads()));
     } else {
         print_field("version", om_version());
         print_field("isa", isa);
@@ -64,6 +99,7 @@ static int describe_machine(bool json) {
         print_field("devices", device_list());
         print_precisions();
         printf("%-15s%d\n", "threads", om_default_threads());
+        print_gpus();
     }
     return STATUS_OK;
 }

@@ -3,6 +3,7 @@
 #include "output.h"
 #include "progress.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,14 +14,17 @@ const char *device_list(void) {
     return joined(om_device_name);
 }
 
+bool uses_gpu(void) {
+    return fnmatch("vulkan*", settings.device.device, 0) == 0;
+}
+
+/* Whether this machine has it shows when it is opened. */
 static int read_device(const flag *self, const char *text) {
-    for (int i = 0; om_device_name(i); i++) {
-        if (strcmp(text, om_device_name(i)) == 0) {
-            return read_text(self, text);
-        }
+    if (fnmatch("@(cpu|reference|vulkan|vulkan:+([0-9]))", text, FNM_EXTMATCH) != 0) {
+        return FAIL(STATUS_USAGE, "--%s takes cpu, reference, vulkan or vulkan:N, not '%s'",
+                    self->name, text);
     }
-    return refuse_choice(self, text, (const char *[]){"vulkan", "vulkan:[0-9]*", NULL},
-                         device_list());
+    return read_text(self, text);
 }
 
 static const char *precision_name(int index) {
@@ -51,11 +55,12 @@ static int read_std(const flag *self, const char *text) {
 }
 
 const flag device_flags[] = {
-    {"device", "NAME", "cpu (the default), or reference: slow and plain", .read = read_device,
-     .target = &settings.device.device},
+    {"device", "NAME", "cpu (the default); vulkan or vulkan:N, a GPU; or reference: slow and plain",
+     .read = read_device, .target = &settings.device.device},
     {"threads", "N", "Threads to use (default: one for each core allowed)", .read = read_count,
      .target = &settings.device.threads, .most = 256},
-    {"precision", "TYPE", "f32, bf16, or int8 for a quantized model (default: the model's own)",
+    {"precision", "TYPE",
+     "f32, bf16, f16, or int8 for a quantized model (default: the model's own)",
      .read = read_precision},
     {0},
 };

@@ -30,6 +30,7 @@ int require_float(om_model *model);
 
 /* The devices' names, between commas. */
 const char *device_list(void);
+bool uses_gpu(void);
 
 om_note_fn print_note;
 

@@ -1,11 +1,11 @@
 /* ommat profile */
 #include "command.h"
+#include "counting.h"
 #include "model.h"
 #include "output.h"
 #include "trace.h"
 #include "workload.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,30 +24,18 @@ typedef struct profile {
     size_t next; /* The row of the step that is reported next. */
     int32_t run, runs;
     json_t *events; /* Of the last run. */
-    double total_ms, total_flops, peak_gflops;
+    tally steps;
+    double wall_ms, total_ms, total_flops;
+    double peak_gflops; /* 0 on a GPU. */
 } profile;
 
-static text_list excluded;
 static const char *trace_file;
 
 static const flag flags[] = {
-    {"exclude", "GLOB", "Leave out steps whose layer, op or kernel matches; may be repeated",
-     .read = read_repeated, .target = &excluded},
     {"trace", "FILE", "Write the last run's timeline, for Perfetto", .read = read_text,
      .target = &trace_file},
     {0},
 };
-
-static bool is_excluded(const om_step_profile *step) {
-    for (size_t i = 0; i < excluded.count; i++) {
-        const char *glob = excluded.items[i];
-        if (fnmatch(glob, step->layer, 0) == 0 || fnmatch(glob, step->op, 0) == 0 ||
-            fnmatch(glob, step->kernel, 0) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
 
 static void add_row(profile *self, const om_step_profile *step) {
     self->rows = allocated(reallocarray(self->rows, self->count + 1, sizeof(row)));
@@ -61,7 +49,7 @@ static void add_row(profile *self, const om_step_profile *step) {
 
 static void record(const om_step_profile *step, void *user) {
     profile *self = user;
-    if (is_excluded(step)) {
+    if (!tally_add(&self->steps, step)) {
         return;
     }
     if (self->next == self->count) {
@@ -87,7 +75,8 @@ static om_status measure(profile *self, const workload *work) {
         self->total_ms += step->ms;
         self->total_flops += step->flops;
     }
-    return om_cpu_peak(OM_DEVICE(.threads = work->threads), &self->peak_gflops);
+    return uses_gpu() ? OM_OK
+                      : om_cpu_peak(OM_DEVICE(.threads = work->threads), &self->peak_gflops);
 }
 
 static double ratio(double part, double whole) {
@@ -98,14 +87,22 @@ static double gflops(const row *step) {
     return ratio(step->flops / 1e6, step->ms);
 }
 
+static void print_tally(const profile *self, FILE *stream) {
+    fprintf(stream, "A whole run takes %.3f ms. ", self->wall_ms);
+    tally_print(stream, &self->steps, self->runs);
+}
+
 static void report_json(const profile *self) {
     for (size_t i = 0; i < self->count; i++) {
         const row *step = &self->rows[i];
-        print_json(json_pack("{ss ss ss so sf sf sf sf}", "layer", step->text[LAYER], "op",
-                             step->text[OP], "kernel", step->text[KERNEL], "shape",
-                             json_loads(step->text[SHAPE], 0, NULL), "ms", step->ms, "share",
-                             ratio(step->ms, self->total_ms), "gflops", gflops(step), "peak_share",
-                             ratio(gflops(step), self->peak_gflops)));
+        print_json(json_pack(
+            "{ss ss ss so sf sf sf so}", "layer", step->text[LAYER], "op", step->text[OP], "kernel",
+            step->text[KERNEL], "shape", json_loads(step->text[SHAPE], 0, NULL), "ms", step->ms,
+            "share", ratio(step->ms, self->total_ms), "gflops", gflops(step), "peak_share",
+            uses_gpu() ? json_null() : json_real(ratio(gflops(step), self->peak_gflops))));
+    }
+    if (counting_has_preset()) {
+        print_tally(self, stderr);
     }
 }
 
@@ -117,8 +114,11 @@ static void print_columns(char *const *text, const int *widths) {
 
 static void print_row(const profile *self, const row *step, const int *widths) {
     print_columns(step->text, widths);
-    printf("%9.3f %5.1f%% %8.1f %6.0f%%\n", step->ms, 100 * ratio(step->ms, self->total_ms),
-           gflops(step), 100 * ratio(gflops(step), self->peak_gflops));
+    printf("%9.3f %5.1f%% %8.1f", step->ms, 100 * ratio(step->ms, self->total_ms), gflops(step));
+    if (!uses_gpu()) {
+        printf(" %6.0f%%", 100 * ratio(gflops(step), self->peak_gflops));
+    }
+    putchar('\n');
 }
 
 static void report_text(const profile *self, const workload *work) {
@@ -133,16 +133,19 @@ static void report_text(const profile *self, const workload *work) {
     }
     workload_print(work);
     print_columns(titles, widths);
-    printf("%9s %6s %8s %7s\n", "ms", "share", "GFLOP/s", "of peak");
+    printf("%9s %6s %8s%s\n", "ms", "share", "GFLOP/s", uses_gpu() ? "" : " of peak");
     for (size_t i = 0; i < self->count; i++) {
         print_row(self, &self->rows[i], widths);
     }
     row total = {.text = {"total", "", "", ""}, .flops = self->total_flops, .ms = self->total_ms};
     print_row(self, &total, widths);
-    printf(
-        "The measured peak is %.1f GFLOP/s, in f32. Work is counted by each op's definition, so\n"
-        "a kernel that multiplies less, or in int8 or bf16, can pass 100%%.\n",
-        self->peak_gflops);
+    print_tally(self, stdout);
+    if (!uses_gpu()) {
+        printf("The measured peak is %.1f GFLOP/s, in f32. Work is counted by each op's "
+               "definition, so\n"
+               "a kernel that multiplies less, or in int8 or bf16, can pass 100%%.\n",
+               self->peak_gflops);
+    }
 }
 
 static void profile_free(profile *self) {
@@ -154,6 +157,7 @@ static void profile_free(profile *self) {
     }
     free(self->rows);
     json_decref(self->events);
+    json_decref(self->steps.left_out);
 }
 
 static int run(const invocation *call) {
@@ -163,6 +167,9 @@ static int run(const invocation *call) {
     workload work;
     int status = workload_open(call->operands[0], false, &work);
     profile result = {.runs = work.runs, .events = allocated(json_array())};
+    if (status == STATUS_OK) {
+        status = workload_time(&work, &result.wall_ms);
+    }
     if (status == STATUS_OK) {
         status = workload_status(&work, measure(&result, &work));
     }
@@ -181,11 +188,11 @@ static int run(const invocation *call) {
 
 const command profile_command = {
     .name = "profile",
-    .summary = "Times each layer of a model, against this machine's measured peak.",
+    .summary = "Times each layer of a model, or on a GPU each shader.",
     .operands = "MODEL",
     .fewest_operands = 1,
     .most_operands = 1,
     .example = "ommat profile resnet50 --threads 1 --exclude 'layer1.*' --trace trace.json",
-    .flags = {workload_flags, flags, size_flags, device_flags},
+    .flags = {workload_flags, counting_flags, flags, size_flags, device_flags},
     .run = run,
 };

@@ -81,12 +81,23 @@ static om_status run_eagerly(workload *work) {
     return om_context_status(work->ctx);
 }
 
-int workload_run(workload *work, double *ms) {
+static int workload_run(workload *work, double *ms) {
     double start = now_ms();
     om_status status = work->ctx ? run_eagerly(work)
                                  : om_function_run(work->function, work->inputs, work->outputs);
     *ms = now_ms() - start;
     return workload_status(work, status);
+}
+
+int workload_time(workload *work, double *median_ms) {
+    double *ms = allocated(calloc((size_t)work->runs, sizeof *ms));
+    int status = STATUS_OK;
+    for (int32_t i = 0; status == STATUS_OK && i < work->runs; i++) {
+        status = workload_run(work, &ms[i]);
+    }
+    *median_ms = median(ms, (size_t)work->runs);
+    free(ms);
+    return status;
 }
 
 /* Adds an input, uniform from low to below high. */
@@ -214,8 +225,11 @@ void workload_print(const workload *work) {
            mode == HVP ? hvp_form_name((int)work->setup.hvp_form) : "", work->ctx ? ", eager" : "",
            recompute ? ", recomputing" : "");
     const char *precision = om_precision_name(settings.device.precision);
-    printf("input [%d, %d, %d, %d], %s, %s, %d thread%s, median of %d run%s\n", work->batch,
+    bool is_mixed = precision && info->precision == OM_PRECISION_INT8 &&
+                    settings.device.precision != OM_PRECISION_INT8;
+    printf("input [%d, %d, %d, %d], %s%s, %s, %d thread%s, median of %d run%s\n", work->batch,
            info->channels, info->height, info->width,
+           is_mixed ? "int8 with any float layers in " : "",
            precision ? precision : om_precision_name(info->precision), settings.device.device,
            work->threads, work->threads == 1 ? "" : "s", work->runs, work->runs == 1 ? "" : "s");
 }

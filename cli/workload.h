@@ -22,7 +22,7 @@ extern const flag workload_flags[]; /* --mode, --batch, --runs, and so on */
 
 /* Both return an exit status. Close the workload even if opening it failed. */
 int workload_open(const char *model_name, bool eager, workload *work);
-int workload_run(workload *work, double *ms);
+int workload_time(workload *work, double *median_ms);
 
 /* Like exit_status, but a complaint names the model and the input's shape. */
 int workload_status(const workload *work, om_status status);

@@ -3,6 +3,15 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
     add_compile_definitions(TEST_UNDER_EMULATOR)
 endif()
 
+set(OMMAT_TEST_GPU vulkan CACHE STRING "The GPU on which the tests run their cases too, or nothing")
+set(OMMAT_TEST_GPU_EVERY 16 CACHE STRING "It takes about one random case in so many")
+if(OMMAT_VULKAN AND OMMAT_TEST_GPU)
+    set(gpu_environment
+        OMMAT_TEST_GPU=${OMMAT_TEST_GPU} OMMAT_TEST_GPU_EVERY=${OMMAT_TEST_GPU_EVERY}
+        XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+        VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
+endif()
+
 # ommat_test(NAME [source...]) builds FOLDER/NAME.c as the test FOLDER.NAME.
 # Exit status 77 marks it as skipped.
 function(ommat_test name)
@@ -14,13 +23,22 @@ function(ommat_test name)
     target_compile_definitions(${target} PRIVATE
                                OMMAT_SHARED_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
     target_link_libraries(${target} PRIVATE ommat_static PkgConfig::cmocka m)
+    # A software device is slow to compile, and no sanitizer sees into a shader.
+    if(OMMAT_SANITIZE AND NOT target MATCHES "vulkan_(failures|programs)")
+        set(gpu_environment "")
+    endif()
     add_test(NAME ${folder}.${name} COMMAND ${target})
-    set_tests_properties(${folder}.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+    set_tests_properties(${folder}.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+                         ENVIRONMENT "${gpu_environment}"
+                         FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)|SYNC-HAZARD")
 endfunction()
 
 foreach(layer core ops passes backends runtime derivatives nn)
     add_subdirectory(${layer})
 endforeach()
+if(OMMAT_VULKAN)
+    add_subdirectory(vulkan)
+endif()
 if(OMMAT_MODELS)
     add_subdirectory(formats)
     add_subdirectory(data)

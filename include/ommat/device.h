@@ -11,13 +11,15 @@ typedef enum om_precision {
     /** Convolutions, dense layers and their gradients round both factors to bf16, and sum in f32.
      *  A device keeps f32 for a layer that is faster so. */
     OM_PRECISION_BF16 = 2,
-    OM_PRECISION_F16 = 3,  /**< No device has it yet. */
+    /** On a GPU, convolutions and dense layers round both factors to f16, and sum in f32. Their
+     *  gradients stay in f32. */
+    OM_PRECISION_F16 = 3,
     OM_PRECISION_INT8 = 4, /**< As the default, but a model that is not quantized is refused. */
 } om_precision;
 
 typedef struct om_device_options {
     size_t size;            /**< Set by OM_DEVICE. */
-    const char *device;     /**< "cpu" (the default) or "reference". */
+    const char *device;     /**< "cpu" (the default), "reference", "vulkan" or "vulkan:N". */
     int32_t threads;        /**< At most 256. 0 means om_default_threads(). */
     int32_t reserved;       /**< Zero. */
     om_precision precision; /**< One that the device lacks is refused. */
@@ -26,8 +28,25 @@ typedef struct om_device_options {
 
 #define OM_DEVICE(...) (&(om_device_options){.size = sizeof(om_device_options), __VA_ARGS__})
 
-/** The name of device number index, or NULL past the last. */
+/** The name of device number index, or NULL past the last. From number 2 on, it looks for GPUs. */
 OM_API const char *om_device_name(int index);
+
+/** The library owns it, and later releases may add fields. */
+typedef struct om_gpu_info {
+    const char *device; /**< "vulkan:0" */
+    const char *name, *driver;
+    int64_t memory_bytes;
+    int64_t tensor_bytes; /**< The most in one tensor. */
+    int32_t subgroup_size;
+    bool software;    /**< It is the processor in disguise. */
+    bool timestamps;  /**< om_function_profile needs them. */
+    bool dot_product; /**< For int8. */
+    bool matrices;    /**< Cooperative matrices, for f16. */
+} om_gpu_info;
+
+/** The device "vulkan:index", or NULL past the last. Real GPUs come first, and "vulkan" is number
+ *  0. If there is none, opening "vulkan" fails with the reason. */
+OM_API const om_gpu_info *om_gpu_describe(int index);
 
 /** "f32", "bf16", "f16" or "int8"; NULL for the default, and past the last. */
 OM_API const char *om_precision_name(om_precision precision);

@@ -26,7 +26,14 @@ OM_API void om_function_destroy(om_function *function);
 OM_API om_status om_function_run(om_function *function, om_tensor *const *inputs,
                                  om_tensor **outputs);
 
-/** One step of a profiled run. The library owns it, and later releases may add fields. */
+typedef enum om_step_kind {
+    OM_STEP_COMPUTE = 0,
+    OM_STEP_QUANTIZATION = 1, /**< Quantize or dequantize. */
+    OM_STEP_LAYOUT = 2,       /**< The same values in another order. */
+} om_step_kind;
+
+/** One step of a profiled run, or on a GPU one shader. The library owns it, and later releases may
+ * add fields. */
 typedef struct om_step_profile {
     const char *layer;  /**< Its name in the model, or else its op's. */
     const char *op;     /**< With what was fused into it: "conv2d+add+relu". */
@@ -35,12 +42,36 @@ typedef struct om_step_profile {
     double flops;       /**< Twice the multiply-adds of the op's definition. */
     double start_ms;    /**< Since the run began. */
     double ms;
+    om_step_kind kind;
 } om_step_profile;
 
 typedef void om_profile_fn(const om_step_profile *step, void *user);
 
-/** Runs the function once, and then reports each step in order. */
+/** Runs the function once, and then reports each step in order. A GPU times each shader by its own
+ *  clock, with none beside another; copies to it and from it are no steps. A first run is slower
+ *  than later ones. */
 OM_API om_status om_function_profile(om_function *function, om_tensor *const *inputs,
                                      om_profile_fn *report, void *user);
+
+typedef enum om_counted_steps {
+    OM_COUNT_COMPUTE = 0,      /**< Leaves out quantization and layout. */
+    OM_COUNT_QUANTIZATION = 1, /**< Leaves out layout alone. */
+    OM_COUNT_ALL = 2,
+} om_counted_steps;
+
+/** Which steps count toward one case's time. */
+typedef struct om_step_filter {
+    size_t size; /**< Set by OM_STEP_FILTER. */
+    /** Globs, ending with NULL. A step whose layer, op or kernel matches one is left out too. */
+    const char *const *exclude;
+    om_counted_steps count;
+    int32_t reserved; /**< Zero. */
+} om_step_filter;
+
+#define OM_STEP_FILTER(...) (&(om_step_filter){.size = sizeof(om_step_filter), __VA_ARGS__})
+
+/** Sets *counts. A filter of NULL means all defaults. */
+OM_API om_status om_step_counts(const om_step_profile *step, const om_step_filter *filter,
+                                bool *counts);
 
 #endif

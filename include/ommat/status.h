@@ -26,6 +26,7 @@ typedef enum om_status {
     OM_ERROR_UNSUPPORTED = 6, /**< Valid, but beyond this build or this machine. */
     OM_ERROR_NETWORK = 7,     /**< The model hub could not be reached, or refused. */
     OM_ERROR_CANCELLED = 8,   /**< A callback asked to stop. */
+    OM_ERROR_DEVICE = 9,      /**< A GPU or its driver failed. */
 } om_status;
 
 /** One line that explains the calling thread's latest failure. Valid until its next ommat call. */

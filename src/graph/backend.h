@@ -5,10 +5,20 @@
 #include "graph/graph.h"
 #include "graph/weight_cache.h"
 
+#include <ommat/function.h>
+
 typedef struct om_backend om_backend;
+
+/* The most that one fused loop may have. */
+typedef struct om_loop_limits {
+    int inputs, instructions, results;
+} om_loop_limits;
 
 typedef struct om_device {
     const om_backend *backend;
+    int number;       /* Among the back end's. */
+    const char *name; /* It lasts as long as the process. */
+    om_loop_limits loops;
     const void *settings; /* The back end's own. */
     int threads;
     om_precision precision;
@@ -41,8 +51,10 @@ struct om_step {
     int threads;            /* The device's, which a step with fewer tasks lowers. */
     unsigned in_place;      /* Bit i: the output may take the memory of input i. */
     void (*run)(const om_step *step, const om_operands *operands);
-    void *state;         /* From om_alloc; freed with the step. */
-    om_weights *weights; /* Released with the step. */
+    void *state;                        /* From om_alloc; freed with the step. */
+    void (*destroy_state)(void *state); /* In place of om_free, or NULL. */
+    size_t result_bytes;                /* In the arena, if the back end pads its result; or 0. */
+    om_weights *weights;                /* Released with the step. */
     size_t scratch_bytes, thread_scratch_bytes;
     /* The steps just before and after, if this one runs them along with itself. They are then
      * joined. */
@@ -52,13 +64,57 @@ struct om_step {
     char kernel[OM_NAME_BYTES];
 };
 
+/* Where a value is during a run. */
+typedef struct om_address {
+    enum { OM_IN_ARENA, OM_IN_INPUT, OM_IN_OUTPUT, OM_IN_TENSOR } kind;
+    size_t place; /* An offset in the arena, or the number of an input or an output. */
+    const om_tensor *tensor;
+} om_address;
+
+/* For one that is not in the arena. */
+static inline void *om_address_data(const om_address *address, om_tensor *const *inputs,
+                                    om_tensor *const *outputs) {
+    return address->kind == OM_IN_INPUT    ? inputs[address->place]->data
+           : address->kind == OM_IN_OUTPUT ? outputs[address->place]->data
+                                           : address->tensor->data;
+}
+
+/* A step of a timed run, or a part of one. */
+typedef struct om_interval {
+    const om_node *node;
+    const om_node *prologue, *epilogue; /* Or NULL. */
+    const char *kernel;
+    om_step_kind kind;
+    double flops, start_ms, ms;
+} om_interval;
+
+/* A run fills it, and its caller frees the items. */
+typedef struct om_timeline {
+    om_interval *items;
+    int count;
+} om_timeline;
+
+/* A device with memory of its own links all a plan's steps into one program, which outlives none of
+ * them, and runs that in their place. */
+typedef struct om_program om_program;
+
+typedef struct om_linkage {
+    const om_step *steps;
+    int step_count;
+    const om_address *addresses; /* By value index. */
+    size_t arena_bytes;
+    bool is_kept; /* For more than one run. */
+} om_linkage;
+
 struct om_backend {
     const char *name;
     om_layout image_layout; /* Of the rank-4 values that it computes. */
 
     bool runs_loops; /* In place of single elementwise ops and reductions: see ops/loop.h. */
 
-    /* Fills device->settings; NULL if there are none. */
+    size_t alignment; /* Of values in the arena; 0 for a cache line. */
+
+    /* Fills device->settings, and may change its name and lower its limits. NULL for neither. */
     om_status (*open)(om_device *device);
 
     /* Of an opened device, for a precision other than the default. */
@@ -73,6 +129,12 @@ struct om_backend {
     /* Lets a heavy step take on the prepared loops beside it, either of which may be NULL. NULL if
      * it never does. */
     om_status (*join)(om_step *step, om_step *before, om_step *after);
+
+    /* NULL if steps run on the host. timeline may be NULL. */
+    om_status (*link)(const om_device *device, const om_linkage *linkage, om_program **program);
+    om_status (*run)(om_program *program, om_tensor *const *inputs, om_tensor *const *outputs,
+                     om_timeline *timeline);
+    void (*unlink)(om_program *program);
 };
 
 #endif

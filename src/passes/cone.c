@@ -48,11 +48,12 @@ static bool add_term(search *s, om_value *value, int depth) { // NOLINT(misc-no-
         s->shares = s->shares || (full_size && known < s->earlier_terms);
         return true;
     }
-    if (progress->stored && cone->leaf_count == OM_MAX_NODE_INPUTS) {
+    if (progress->stored && cone->leaf_count == cone->limits.inputs) {
         return false;
     }
-    if (!progress->stored && (!full_size || !progress->node->op->element ||
-                              cone->term_count - cone->leaf_count + depth >= OM_MAX_INSTRUCTIONS)) {
+    if (!progress->stored &&
+        (!full_size || !progress->node->op->element ||
+         cone->term_count - cone->leaf_count + depth >= cone->limits.instructions)) {
         s->cut = value;
         return false;
     }
@@ -98,7 +99,7 @@ static bool reduces_alike(const om_cone *cone, const om_value *result) {
 
 bool om_cone_extend(om_cone *cone, om_value *result) {
     const om_node *node = progress_of(cone, result)->node;
-    if (cone->result_count == OM_MAX_NODE_OUTPUTS || is_result(cone, result) ||
+    if (cone->result_count == cone->limits.results || is_result(cone, result) ||
         !om_fits_loop(node) || !om_shape_equal(om_loop_shape(node), &cone->shape) ||
         result->layout != cone->layout || (node->op->reduction && !reduces_alike(cone, result))) {
         return false;
@@ -115,7 +116,7 @@ bool om_cone_extend(om_cone *cone, om_value *result) {
 }
 
 static void store_if_room(om_cone *cone, om_value *value) {
-    if (cone->result_count < OM_MAX_NODE_OUTPUTS && !is_result(cone, value)) {
+    if (cone->result_count < cone->limits.results && !is_result(cone, value)) {
         cone->results[cone->result_count++] = value;
     }
 }

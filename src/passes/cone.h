@@ -3,6 +3,7 @@
 #ifndef OM_PASSES_CONE_H
 #define OM_PASSES_CONE_H
 
+#include "graph/backend.h"
 #include "ops/loop.h"
 
 /* What scheduling knows of a value. */
@@ -15,6 +16,7 @@ typedef struct om_progress {
 
 typedef struct om_cone {
     const om_progress *progress; /* By value index. */
+    om_loop_limits limits;
     om_shape shape;
     om_layout layout;
     /* Each after its inputs. Leaves are stored; the others are computed. */
@@ -33,7 +35,8 @@ static inline const om_shape *om_loop_shape(const om_node *node) {
     return &(node->op->reduction ? node->in[0] : node->out)->shape;
 }
 
-/* Starts a cone with one result. Returns NULL, or else a value that must be stored first. */
+/* Starts a cone, whose limits are set, with one result. Returns NULL, or else a value that must be
+ * stored first. */
 om_value *om_cone_start(om_cone *cone, const om_progress *progress, om_value *result);
 
 /* Adds a result if it needs nothing stored first, fits, and would save reading something twice. */

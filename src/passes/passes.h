@@ -33,7 +33,7 @@ om_status om_fuse_separable(om_graph *graph, const om_backend *backend);
 om_status om_recompute(om_graph *graph);
 
 /* For a back end that runs loops: replaces every elementwise op and reduction with them. */
-om_status om_schedule(om_graph *graph);
+om_status om_schedule(om_graph *graph, om_loop_limits limits);
 
 /* Has each assignment written straight over its variable, or, if that is still read afterwards,
  * copied there at the end. */
@@ -44,7 +44,7 @@ om_status om_join_steps(const om_graph *graph, const om_device *device, om_step 
 
 /* Places the values between steps, which are the graph's nodes in order, in one arena. offsets has
  * an entry for each of the graph's values; those of inputs, outputs and constants mean nothing. */
-om_status om_plan_memory(const om_graph *graph, const om_step *steps, size_t *offsets,
-                         size_t *arena_bytes);
+om_status om_plan_memory(const om_graph *graph, const om_step *steps, size_t alignment,
+                         size_t *offsets, size_t *arena_bytes);
 
 #endif

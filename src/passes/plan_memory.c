@@ -95,7 +95,8 @@ static int assign_blocks(const om_graph *graph, const om_step *steps, lifetime *
             life->home = take_over(steps, i, outs[j], lifetimes);
             if (!life->home) {
                 life->home = &blocks[count++];
-                *life->home = (block){.bytes = om_align(om_value_bytes(outs[j]), OM_CACHE_LINE),
+                *life->home = (block){.bytes = steps[i].result_bytes ? steps[i].result_bytes
+                                                                     : om_value_bytes(outs[j]),
                                       .first_step = span_of(steps, i).first};
             }
             life->home->last_step = span_of(steps, (int)om_max(i, life->last_step)).last;
@@ -139,8 +140,8 @@ static size_t place_blocks(block **order, int count) {
     return total;
 }
 
-om_status om_plan_memory(const om_graph *graph, const om_step *steps, size_t *offsets,
-                         size_t *arena_bytes) {
+om_status om_plan_memory(const om_graph *graph, const om_step *steps, size_t alignment,
+                         size_t *offsets, size_t *arena_bytes) {
     lifetime *lifetimes = om_alloc((size_t)graph->value_count, sizeof *lifetimes);
     block *blocks = om_alloc((size_t)graph->value_count, sizeof *blocks);
     block **order = om_alloc((size_t)graph->value_count, sizeof(block *));
@@ -148,6 +149,7 @@ om_status om_plan_memory(const om_graph *graph, const om_step *steps, size_t *of
     if (allocated) {
         int count = assign_blocks(graph, steps, lifetimes, blocks);
         for (int i = 0; i < count; i++) {
+            blocks[i].bytes = om_align(blocks[i].bytes, alignment);
             order[i] = &blocks[i];
         }
         *arena_bytes = place_blocks(order, count);

@@ -233,13 +233,14 @@ static om_status emit_nodes(scheduler *s, om_node *const *nodes, int node_count)
     return emit_all_ready(s, true);
 }
 
-om_status om_schedule(om_graph *graph) {
+om_status om_schedule(om_graph *graph, om_loop_limits limits) {
     size_t values = (size_t)graph->value_count;
     size_t uses = 0;
     for (size_t i = 0; i < values; i++) {
         uses += (size_t)graph->values[i]->uses;
     }
     scheduler s = {.graph = graph,
+                   .cone.limits = limits,
                    .progress = om_alloc(values, sizeof *s.progress),
                    .needs = om_alloc(values, sizeof *s.needs),
                    .readers = om_alloc(uses, sizeof(om_node *)),

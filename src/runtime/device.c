@@ -4,20 +4,38 @@
 #include "backends/cpu/int8/kernels.h"
 #include "backends/cpu/isa.h"
 #include "backends/reference/reference.h"
+#include "backends/vulkan/vulkan.h"
 #include "core/arithmetic.h"
 #include "core/error.h"
 #include "core/options.h"
 #include "core/pool.h"
+#include "ops/loop.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 OM_ENDS_WITH(om_device_options, reserved2);
 
 static const om_backend *const backends[] = {&om_cpu_backend, &om_reference_backend};
 
+#ifdef OMMAT_VULKAN
+static const om_backend *const gpu_backend = &om_vulkan_backend;
+#else
+static const om_backend *const gpu_backend = NULL;
+#define om_vulkan_gpu(index) ((void)(index), NULL)
+#endif
+
+const om_gpu_info *om_gpu_describe(int index) {
+    return om_vulkan_gpu(index);
+}
+
 const char *om_device_name(int index) {
-    return index >= 0 && (size_t)index < OM_COUNT(backends) ? backends[index]->name : NULL;
+    if (index < (int)OM_COUNT(backends)) {
+        return index >= 0 ? backends[index]->name : NULL;
+    }
+    const om_gpu_info *gpu = om_gpu_describe(index - (int)OM_COUNT(backends));
+    return gpu ? gpu->device : NULL;
 }
 
 const char *om_precision_name(om_precision precision) {
@@ -28,15 +46,37 @@ const char *om_precision_name(om_precision precision) {
     return (size_t)precision < OM_COUNT(names) ? names[precision] : NULL;
 }
 
-static om_status open_by_name(const char *name, om_device *device) {
+/* Of "vulkan", or of "vulkan:N"; otherwise -1. */
+static int gpu_number(const char *name) {
+    static const char prefix[] = "vulkan:";
+    if (strncmp(name, prefix, strlen(prefix)) != 0) {
+        return strcmp(name, "vulkan") == 0 ? 0 : -1;
+    }
+    const char *number = name + strlen(prefix);
+    size_t digits = strspn(number, "0123456789");
+    return digits > 0 && !number[digits] ? (int)om_min(strtol(number, NULL, 10), INT32_MAX) : -1;
+}
+
+static om_status find_backend(const char *name, om_device *device) {
     for (size_t i = 0; i < OM_COUNT(backends); i++) {
         if (!name || strcmp(name, backends[i]->name) == 0) {
             device->backend = backends[i];
-            return backends[i]->open ? backends[i]->open(device) : OM_OK;
+            return OM_OK;
         }
     }
-    return OM_FAIL(OM_ERROR_UNSUPPORTED, "no device \"%s\": this build has cpu and reference",
-                   name);
+    device->backend = gpu_backend;
+    device->number = gpu_number(name);
+    return gpu_backend && device->number >= 0
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_UNSUPPORTED, "no device \"%s\": this build has cpu%s", name,
+                         gpu_backend ? ", reference, vulkan and vulkan:N" : " and reference");
+}
+
+static om_status open_by_name(const char *name, om_device *device) {
+    OM_TRY(find_backend(name, device));
+    device->name = device->backend->name;
+    device->loops = (om_loop_limits){OM_MAX_NODE_INPUTS, OM_MAX_INSTRUCTIONS, OM_MAX_NODE_OUTPUTS};
+    return device->backend->open ? device->backend->open(device) : OM_OK;
 }
 
 static bool has_precision(const om_device *device, om_precision precision) {

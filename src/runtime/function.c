@@ -154,7 +154,7 @@ static om_status check_assignments(const om_graph *graph, om_tensor *const *inpu
 
 /* Runs with a new tensor for each output that is NULL. The caller gets all of those, or none. */
 static om_status run_with_new_outputs(const om_lease *lease, om_tensor *const *inputs,
-                                      om_tensor **outputs, int count, double *clock_ms) {
+                                      om_tensor **outputs, int count, om_timeline *timeline) {
     om_tensor **all = om_alloc((size_t)count, sizeof(om_tensor *));
     om_status status = all ? OM_OK : OM_ERROR_MEMORY;
     for (int i = 0; status == OM_OK && i < count; i++) {
@@ -165,7 +165,7 @@ static om_status run_with_new_outputs(const om_lease *lease, om_tensor *const *i
         }
     }
     if (status == OM_OK) {
-        status = om_plan_run(lease->plan, inputs, all, lease->memory, clock_ms);
+        status = om_plan_run(lease->plan, inputs, all, lease->memory, timeline);
     }
     for (int i = 0; all && i < count; i++) {
         if (status == OM_OK) {
@@ -179,7 +179,7 @@ static om_status run_with_new_outputs(const om_lease *lease, om_tensor *const *i
 }
 
 om_status om_lease_run(const om_lease *lease, om_tensor *const *inputs, om_tensor **outputs,
-                       double *clock_ms) {
+                       om_timeline *timeline) {
     const om_graph *graph = &lease->plan->graph;
     int count = 0;
     bool missing = false;
@@ -188,16 +188,15 @@ om_status om_lease_run(const om_lease *lease, om_tensor *const *inputs, om_tenso
         OM_TRY(outputs[count] ? check_output(lease->plan, inputs, outputs, count) : OM_OK);
     }
     OM_TRY(check_assignments(graph, inputs));
-    return missing ? run_with_new_outputs(lease, inputs, outputs, count, clock_ms)
-                   : om_plan_run(lease->plan, inputs, outputs, lease->memory, clock_ms);
+    return missing ? run_with_new_outputs(lease, inputs, outputs, count, timeline)
+                   : om_plan_run(lease->plan, inputs, outputs, lease->memory, timeline);
 }
 
 om_status om_function_run(om_function *function, om_tensor *const *inputs, om_tensor **outputs) {
     if (function && function->output_count > 0 && !outputs) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the function's outputs are NULL");
     }
-    if (function && function->keeps_images_apart && inputs && inputs[0] &&
-        om_share_size(function, inputs[0]) && om_run_in_shares(function, inputs[0], outputs)) {
+    if (function && function->keeps_images_apart && om_run_in_shares(function, inputs, outputs)) {
         return OM_OK;
     }
     om_lease lease;

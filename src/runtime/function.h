@@ -20,8 +20,8 @@ struct om_function {
 om_status om_function_lease(om_function *function, om_tensor *const *inputs,
                             om_tensor *const *outputs, om_lease *lease);
 
-/* Runs a leased plan, with outputs as om_function_run has them and clock_ms as om_plan_run does. */
+/* Runs a leased plan, with outputs as om_function_run has them and timeline as om_plan_run does. */
 om_status om_lease_run(const om_lease *lease, om_tensor *const *inputs, om_tensor **outputs,
-                       double *clock_ms);
+                       om_timeline *timeline);
 
 #endif

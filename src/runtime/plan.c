@@ -5,14 +5,10 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "ops/custom.h"
+#include "ops/movement.h"
+#include "ops/quantization.h"
 #include "passes/passes.h"
 #include "runtime/custom_step.h"
-
-typedef struct om_address {
-    enum { IN_ARENA, IN_INPUT, IN_OUTPUT, IN_TENSOR } kind;
-    size_t place; /* An offset in the arena, or the number of an input or an output. */
-    const om_tensor *tensor;
-} om_address;
 
 static bool has_work(const om_node *node) {
     bool work = false;
@@ -31,6 +27,11 @@ static om_status prepare_steps(om_plan *plan, const om_device *device, om_weight
         om_step *step = &plan->steps[i];
         *step = (om_step){.node = plan->graph.nodes[i], .cache = cache, .threads = device->threads};
         if (has_work(step->node) && om_is_custom(step->node->op)) {
+            if (device->backend->link) {
+                return OM_FAIL(OM_ERROR_UNSUPPORTED,
+                               "%s: a custom op's function runs on the host, so not on %s",
+                               om_op_name(step->node), device->name);
+            }
             om_prepare_custom(step);
         } else if (has_work(step->node)) {
             OM_TRY(om_blame(device->backend->prepare(device, step), step->node->name));
@@ -57,25 +58,27 @@ static void size_workspace(om_plan *plan) {
 
 static om_status assign_addresses(om_plan *plan) {
     const om_graph *graph = &plan->graph;
+    size_t alignment = plan->backend->alignment ? plan->backend->alignment : OM_CACHE_LINE;
     plan->addresses = om_alloc((size_t)graph->value_count, sizeof *plan->addresses);
     size_t *offsets = om_alloc((size_t)graph->value_count, sizeof *offsets);
-    om_status status = plan->addresses && offsets
-                           ? om_plan_memory(graph, plan->steps, offsets, &plan->arena_bytes)
-                           : OM_ERROR_MEMORY;
+    om_status status = plan->addresses && offsets ? om_plan_memory(graph, plan->steps, alignment,
+                                                                   offsets, &plan->arena_bytes)
+                                                  : OM_ERROR_MEMORY;
     if (status == OM_OK) {
         for (int i = 0; i < graph->value_count; i++) {
             const om_value *value = graph->values[i];
             const om_tensor *tensor = value->tensor ? value->tensor : value->variable;
-            plan->addresses[i] = (om_address){tensor ? IN_TENSOR : IN_ARENA, offsets[i], tensor};
+            plan->addresses[i] =
+                (om_address){tensor ? OM_IN_TENSOR : OM_IN_ARENA, offsets[i], tensor};
         }
         for (int i = 0; i < graph->input_count; i++) {
-            plan->addresses[graph->inputs[i]->index] = (om_address){IN_INPUT, (size_t)i, NULL};
+            plan->addresses[graph->inputs[i]->index] = (om_address){OM_IN_INPUT, (size_t)i, NULL};
         }
         for (int i = 0; i < graph->output_count; i++) {
             const om_output *output = &graph->outputs[i];
-            plan->addresses[output->value->index] = output->replaces
-                                                        ? plan->addresses[output->replaces->index]
-                                                        : (om_address){IN_OUTPUT, (size_t)i, NULL};
+            plan->addresses[output->value->index] =
+                output->replaces ? plan->addresses[output->replaces->index]
+                                 : (om_address){OM_IN_OUTPUT, (size_t)i, NULL};
         }
     }
     om_free(offsets);
@@ -84,7 +87,7 @@ static om_status assign_addresses(om_plan *plan) {
 
 om_status om_plan_compile(om_graph *graph, const om_device *device, om_weight_cache *cache,
                           om_plan *plan) {
-    *plan = (om_plan){.graph = *graph};
+    *plan = (om_plan){.graph = *graph, .backend = device->backend};
     *graph = (om_graph){0};
     for (int i = 0; i < plan->graph.value_count; i++) {
         plan->graph.values[i]->graph = &plan->graph; /* No later trace may take it for its own. */
@@ -96,18 +99,27 @@ om_status om_plan_compile(om_graph *graph, const om_device *device, om_weight_ca
     OM_TRY(om_choose_layouts(&plan->graph, device->backend));
     OM_TRY(om_fuse_separable(&plan->graph, device->backend));
     OM_TRY(om_recompute(&plan->graph));
-    OM_TRY(device->backend->runs_loops ? om_schedule(&plan->graph) : OM_OK);
+    OM_TRY(device->backend->runs_loops ? om_schedule(&plan->graph, device->loops) : OM_OK);
     OM_TRY(om_place_updates(&plan->graph));
     OM_TRY(prepare_steps(plan, device, cache));
     OM_TRY(om_join_steps(&plan->graph, device, plan->steps));
     OM_TRY(assign_addresses(plan));
+    if (device->backend->link) {
+        om_linkage linkage = {plan->steps, plan->graph.node_count, plan->addresses,
+                              plan->arena_bytes, cache != NULL};
+        return device->backend->link(device, &linkage, &plan->program);
+    }
     size_workspace(plan);
     return OM_OK;
 }
 
 void om_plan_free(om_plan *plan) {
+    if (plan->program) {
+        plan->backend->unlink(plan->program);
+    }
     for (int i = 0; plan->steps && i < plan->graph.node_count; i++) {
-        om_free(plan->steps[i].state);
+        (plan->steps[i].destroy_state ? plan->steps[i].destroy_state
+                                      : om_free)(plan->steps[i].state);
         om_weights_release(plan->steps[i].weights);
     }
     om_free(plan->steps);
@@ -137,10 +149,8 @@ static float *locate(const run *now, const om_value *value) {
         return NULL;
     }
     const om_address *address = &now->plan->addresses[value->index];
-    return address->kind == IN_ARENA    ? (void *)(now->workspace + address->place)
-           : address->kind == IN_INPUT  ? now->inputs[address->place]->data
-           : address->kind == IN_OUTPUT ? now->outputs[address->place]->data
-                                        : address->tensor->data;
+    return address->kind == OM_IN_ARENA ? (void *)(now->workspace + address->place)
+                                        : om_address_data(address, now->inputs, now->outputs);
 }
 
 static void locate_operands(const run *now, const om_step *step, om_operands *operands) {
@@ -177,23 +187,45 @@ static om_status run_step(const run *now, const om_step *step) {
     return status;
 }
 
+static om_interval interval_of(const om_step *step, double start_ms, double end_ms) {
+    const om_node *node = step->node;
+    return (om_interval){node,
+                         step->prologue ? step->prologue->node : NULL,
+                         step->epilogue ? step->epilogue->node : NULL,
+                         step->kernel,
+                         node->op == &om_op_relayout ? OM_STEP_LAYOUT
+                         : om_is_conversion(node)    ? OM_STEP_QUANTIZATION
+                                                     : OM_STEP_COMPUTE,
+                         node->op->flops ? node->op->flops(node) : 0,
+                         start_ms,
+                         end_ms - start_ms};
+}
+
+static om_status run_steps(const run *now, om_timeline *timeline) {
+    const om_plan *plan = now->plan;
+    if (timeline &&
+        !(timeline->items = om_alloc((size_t)plan->graph.node_count, sizeof(om_interval)))) {
+        return OM_ERROR_MEMORY;
+    }
+    double began = timeline ? om_now_ms() : 0;
+    for (const om_step *step = plan->steps; step < plan->steps + plan->graph.node_count; step++) {
+        double start = timeline ? om_now_ms() : 0;
+        OM_TRY(step->run && !step->joined ? run_step(now, step)
+                                          : OM_OK); /* An empty output has nothing to run. */
+        if (timeline && !step->joined) {
+            timeline->items[timeline->count++] =
+                interval_of(step, start - began, om_now_ms() - began);
+        }
+    }
+    return OM_OK;
+}
+
 om_status om_plan_run(const om_plan *plan, om_tensor *const *inputs, om_tensor *const *outputs,
-                      void *workspace, double *clock_ms) {
+                      void *workspace, om_timeline *timeline) {
     const om_graph *graph = &plan->graph;
-    run now = {plan, inputs, outputs, workspace};
-    om_status status = OM_OK;
-    for (int i = 0; status == OM_OK && i < graph->node_count; i++) {
-        const om_step *step = &plan->steps[i];
-        if (clock_ms) {
-            clock_ms[i] = om_now_ms();
-        }
-        if (step->run && !step->joined) { /* An empty output has nothing to run. */
-            status = run_step(&now, step);
-        }
-    }
-    if (clock_ms) {
-        clock_ms[graph->node_count] = om_now_ms();
-    }
+    om_status status = plan->program
+                           ? plan->backend->run(plan->program, inputs, outputs, timeline)
+                           : run_steps(&(run){plan, inputs, outputs, workspace}, timeline);
     for (int i = 0; i < graph->output_count; i++) {
         const om_value *replaced = graph->outputs[i].replaces;
         om_tensor_renew(replaced ? replaced->variable : outputs[i]);

@@ -9,11 +9,13 @@
 typedef struct om_plan {
     om_graph graph;
     om_captures captures;
-    om_step *steps;               /* One for each node. */
-    struct om_address *addresses; /* One for each value. */
+    om_step *steps;        /* One for each node. */
+    om_address *addresses; /* One for each value. */
     size_t arena_bytes, scratch_bytes, thread_stride;
     size_t workspace_bytes; /* The arena, the shared scratch, then each thread's. */
     bool is_share;
+    const om_backend *backend;
+    om_program *program; /* If the back end links one. Then there is no workspace. */
 } om_plan;
 
 /* Takes over graph, even when it fails. The caller frees the plan in either case. */
@@ -25,8 +27,8 @@ void om_plan_free(om_plan *plan);
 /* Whether a tensor that it took for a constant has been assigned since. */
 bool om_plan_is_stale(const om_plan *plan);
 
-/* clock_ms, unless NULL, receives the time before each step and the time after the last. */
+/* timeline may be NULL. */
 om_status om_plan_run(const om_plan *plan, om_tensor *const *inputs, om_tensor *const *outputs,
-                      void *workspace, double *clock_ms);
+                      void *workspace, om_timeline *timeline);
 
 #endif

@@ -78,19 +78,26 @@ static bool fits(const om_plan *plan, const om_signature *signature) {
     return same && !om_plan_is_stale(plan);
 }
 
-/* Their packed weights go before new ones are made. */
-static void drop_stale_plans(om_plan_cache *cache) {
-    om_cached_plan *stale[OM_CACHED_PLANS] = {0};
+static bool holds_device_memory(const om_plan *plan) {
+    return plan->program != NULL;
+}
+
+/* Returns whether there were any. */
+static bool drop_plans(om_plan_cache *cache, bool (*is_unwanted)(const om_plan *plan)) {
+    om_cached_plan *unwanted[OM_CACHED_PLANS] = {0};
     pthread_mutex_lock(&cache->lock);
     for (int i = 0, kept = 0; i < OM_CACHED_PLANS && cache->plans[i]; i++) {
         om_cached_plan *entry = cache->plans[i];
         cache->plans[i] = NULL;
-        *(om_plan_is_stale(&entry->plan) ? &stale[i] : &cache->plans[kept++]) = entry;
+        *(is_unwanted(&entry->plan) ? &unwanted[i] : &cache->plans[kept++]) = entry;
     }
     pthread_mutex_unlock(&cache->lock);
+    bool dropped = false;
     for (int i = 0; i < OM_CACHED_PLANS; i++) {
-        release_plan(cache, stale[i]);
+        dropped = dropped || unwanted[i];
+        release_plan(cache, unwanted[i]);
     }
+    return dropped;
 }
 
 /* Overwrites position, and takes a reference for a lease. The caller holds lock. */
@@ -144,7 +151,7 @@ static om_status find_or_add(om_plan_cache *cache, const om_signature *signature
     if (*entry) {
         return OM_OK;
     }
-    drop_stale_plans(cache);
+    drop_plans(cache, om_plan_is_stale); /* Their packed weights go before new ones are made. */
     om_cached_plan *evicted = NULL;
     pthread_mutex_lock(&cache->compile_lock);
     *entry = find(cache, signature); /* Another thread may have compiled it meanwhile. */
@@ -176,7 +183,11 @@ static om_workspace *take_workspace(om_plan_cache *cache, size_t bytes) {
 om_status om_plan_cache_lease(om_plan_cache *cache, const om_signature *signature,
                               om_lease *lease) {
     om_cached_plan *entry = NULL;
-    OM_TRY(find_or_add(cache, signature, &entry));
+    om_status status = find_or_add(cache, signature, &entry);
+    if (status == OM_ERROR_MEMORY && drop_plans(cache, holds_device_memory)) {
+        status = find_or_add(cache, signature, &entry);
+    }
+    OM_TRY(status);
     om_workspace *workspace = take_workspace(cache, entry->plan.workspace_bytes);
     if (!workspace) {
         release_plan(cache, entry);

@@ -1,6 +1,7 @@
 /* Timing a function step by step. */
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/options.h"
 #include "ops/conv.h"
 #include "ops/custom.h"
 #include "ops/integer.h"
@@ -8,10 +9,13 @@
 #include "ops/separable.h"
 #include "runtime/function.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 
-static const om_loop *loop_of(const om_step *step) {
-    return step && step->node->op == &om_op_loop ? step->node->attrs : NULL;
+OM_ENDS_WITH(om_step_filter, reserved);
+
+static const om_loop *loop_of(const om_node *node) {
+    return node && node->op == &om_op_loop ? node->attrs : NULL;
 }
 
 static const char *side_of(const om_node *node) {
@@ -26,10 +30,9 @@ static const char *side_of(const om_node *node) {
     return node->in[OM_CONV_SIDE_INPUT] ? side : "";
 }
 
-static const char *name_of(const om_step *step) {
-    const om_node *node = step->node;
+static const char *name_of(const om_node *node) {
     if (node->op != &om_op_separable) {
-        return loop_of(step) ? loop_of(step)->summary : om_op_name(node);
+        return loop_of(node) ? loop_of(node)->summary : om_op_name(node);
     }
     if (!om_has_stage(node, OM_DEPTHWISE)) {
         return node->in[OM_SEPARABLE_RESIDUAL] ? "mul+conv2d+add"
@@ -42,27 +45,27 @@ static const char *name_of(const om_step *step) {
     return stages + (om_has_stage(node, OM_EXPAND) ? 0 : strlen("conv2d+"));
 }
 
-static void report_step(const om_step *step, double start_ms, double ms, om_profile_fn *report,
-                        void *user) {
+static void report_step(const om_interval *step, om_profile_fn *report, void *user) {
     const om_node *node = step->node;
     const om_loop *before = loop_of(step->prologue);
     const om_loop *after = loop_of(step->epilogue);
     const om_op *activation = om_activation_ops[node->activation];
     char op[4 * OM_NAME_BYTES];
     (void)snprintf(op, sizeof op, "%s%s%s%s%s%s%s%s%s", before ? before->summary : "",
-                   before ? "+" : "", name_of(step), side_of(node),
+                   before ? "+" : "", name_of(node), side_of(node),
                    om_takes_residual(node) && node->in[OM_CONV_RESIDUAL] ? "+add" : "",
                    activation ? "+" : "", activation ? activation->name : "", after ? "+" : "",
                    after ? after->summary : "");
     om_shape_text shape =
-        om_shape_format(loop_of(step) ? &loop_of(step)->shape : &node->out->shape);
+        om_shape_format(loop_of(node) ? &loop_of(node)->shape : &node->out->shape);
     om_step_profile profile = {.layer = node->name,
                                .op = op,
                                .kernel = step->kernel,
                                .shape = shape.text,
-                               .flops = node->op->flops ? node->op->flops(node) : 0,
-                               .start_ms = start_ms,
-                               .ms = ms};
+                               .flops = step->flops,
+                               .start_ms = step->start_ms,
+                               .ms = step->ms,
+                               .kind = step->kind};
     report(&profile, user);
 }
 
@@ -73,22 +76,34 @@ om_status om_function_profile(om_function *function, om_tensor *const *inputs,
     }
     om_lease lease;
     OM_TRY(om_function_lease(function, inputs, NULL, &lease));
-    int count = lease.plan->graph.node_count;
-    double *clock_ms = om_alloc((size_t)count + 1, sizeof *clock_ms);
+    om_timeline timeline = {0};
     om_tensor **outputs = om_alloc((size_t)function->output_count, sizeof(om_tensor *));
-    om_status status =
-        clock_ms && outputs ? om_lease_run(&lease, inputs, outputs, clock_ms) : OM_ERROR_MEMORY;
-    for (int i = 0; status == OM_OK && i < count; i++) {
-        if (!lease.plan->steps[i].joined) {
-            report_step(&lease.plan->steps[i], clock_ms[i] - clock_ms[0],
-                        clock_ms[i + 1] - clock_ms[i], report, user);
-        }
+    om_status status = outputs ? om_lease_run(&lease, inputs, outputs, &timeline) : OM_ERROR_MEMORY;
+    for (int i = 0; status == OM_OK && i < timeline.count; i++) {
+        report_step(&timeline.items[i], report, user);
     }
     for (int i = 0; outputs && i < function->output_count; i++) {
         om_tensor_release(outputs[i]);
     }
     om_free(outputs);
-    om_free(clock_ms);
+    om_free(timeline.items);
     om_plan_cache_return(&function->plans, &lease);
     return status;
+}
+
+om_status om_step_counts(const om_step_profile *step, const om_step_filter *filter, bool *counts) {
+    om_step_filter read;
+    OM_TRY(om_options_read(&read, sizeof read, filter));
+    OM_TRY(om_options_check_reserved(read.reserved));
+    if (!step || !counts || (unsigned)read.count > OM_COUNT_ALL) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "om_step_counts: step or counts is NULL, or the filter's count is unknown");
+    }
+    *counts = read.count == OM_COUNT_ALL || step->kind == OM_STEP_COMPUTE ||
+              (read.count == OM_COUNT_QUANTIZATION && step->kind == OM_STEP_QUANTIZATION);
+    for (const char *const *glob = read.exclude; glob && *glob; glob++) {
+        *counts = *counts && fnmatch(*glob, step->layer, 0) != 0 &&
+                  fnmatch(*glob, step->op, 0) != 0 && fnmatch(*glob, step->kernel, 0) != 0;
+    }
+    return OM_OK;
 }

@@ -7,8 +7,10 @@
 int64_t om_share_size(const om_function *function, const om_tensor *input) {
     enum { MOST_IMAGES = 4, SHARES_A_THREAD = 4 };
     int64_t threads = function->device.threads;
-    int64_t images =
-        function->keeps_images_apart && threads > 1 && input->shape.rank ? input->shape.dims[0] : 0;
+    int64_t images = function->keeps_images_apart && !function->device.backend->link &&
+                             threads > 1 && input->shape.rank
+                         ? input->shape.dims[0]
+                         : 0;
     for (int64_t size = MOST_IMAGES; size > 1; size /= 2) {
         if (images % size == 0 && images >= size * SHARES_A_THREAD * threads) {
             return size;
@@ -52,10 +54,15 @@ static bool find_output(const job *work, om_tensor **output) {
            !om_tensors_overlap(*output, work->input) && om_tensor_make_writable(*output) == OM_OK;
 }
 
-bool om_run_in_shares(om_function *function, om_tensor *input, om_tensor **output) {
+bool om_run_in_shares(om_function *function, om_tensor *const *inputs, om_tensor **output) {
+    om_tensor *input = inputs ? inputs[0] : NULL;
+    int64_t size = input ? om_share_size(function, input) : 0;
+    if (!size) {
+        return false;
+    }
     int threads = function->device.threads;
     om_lease leases[OM_MAX_THREADS];
-    job work = {leases, input, .size = om_share_size(function, input)};
+    job work = {leases, input, .size = size};
     om_tensor view;
     om_signature signature = {(om_tensor *[]){share_of(input, work.size, 0, &view)}, output, true};
     int leased = 0;
@@ -67,7 +74,7 @@ bool om_run_in_shares(om_function *function, om_tensor *input, om_tensor **outpu
     bool runs = leased && leased == threads && find_output(&work, &result);
     if (runs) {
         work.output = result;
-        om_parallel(threads, input->shape.dims[0] / work.size, run_share, &work);
+        om_parallel(threads, input->shape.dims[0] / size, run_share, &work);
         om_tensor_renew(result);
     }
     runs = runs && !work.failed;

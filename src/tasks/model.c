@@ -106,23 +106,12 @@ static om_status describe(om_model *model) {
     return model->preprocessing_text ? OM_OK : OM_ERROR_MEMORY;
 }
 
-/* given has been checked, and need not outlive the model. */
-static om_status keep_device(const om_device_options *given, om_device_options *kept) {
-    OM_TRY(om_options_read(kept, sizeof *kept, given));
-    int index = 0;
-    while (kept->device && om_device_name(index + 1) &&
-           strcmp(kept->device, om_device_name(index)) != 0) {
-        index++;
-    }
-    *kept = *OM_DEVICE(.device = om_device_name(index),
-                       .threads = kept->threads ? kept->threads : om_default_threads(),
-                       .precision = kept->precision);
-    return OM_OK;
-}
-
 static om_status create_function(om_model *model, const om_device_options *device) {
     OM_TRY(om_function_create(trace_network, model, 1, 1, device, &model->function));
     model->function->keeps_images_apart = true;
+    const om_device *opened = &model->function->device; /* Its name outlives the caller's. */
+    model->device = *OM_DEVICE(.device = opened->name, .threads = opened->threads,
+                               .precision = opened->precision);
     return OM_OK;
 }
 
@@ -131,7 +120,6 @@ static om_status fill(om_model *model, const char *name, const uint64_t *seed,
                       const om_model_options *options) {
     /* The function comes first, so that a wrong device fails before any download. */
     OM_TRY(create_function(model, options->device));
-    OM_TRY(keep_device(options->device, &model->device));
     om_classifier classifier;
     OM_TRY(seed ? om_classifier_create(name, *seed, options, &classifier)
                 : om_classifier_load(name, options, &classifier));
@@ -187,9 +175,8 @@ om_status om_model_create(const char *architecture, uint64_t seed, const om_mode
 
 static om_status fill_int8(om_model *model, const om_model *like, om_qnet *net) {
     om_classifier *classifier = &model->classifier;
-    model->device = like->device;
     model->apply_exif = like->apply_exif;
-    OM_TRY(create_function(model, &model->device));
+    OM_TRY(create_function(model, &like->device));
     OM_TRY(om_classifier_of_int8(&like->classifier, net, classifier));
     return describe(model);
 }

@@ -144,6 +144,14 @@ int compare_with_reference(const comparison *test, dice *d) {
                      threads, om_shape_format(&expected->shape).text, error);
         }
     }
+    if (!is_in_bf16(test) && is_gpus_turn()) {
+        run_on_gpu(test->trace, test->user, test->input_count, test->inputs, OM_PRECISION_DEFAULT,
+                   got);
+        if (relative_error(expected, got) > test->tolerance) {
+            fail_msg("seed %" PRIu64 ", GPU, output %s: error %g", d->seed,
+                     om_shape_format(&expected->shape).text, relative_error(expected, got));
+        }
+    }
     om_tensor_release(expected);
     om_tensor_release(got);
     return forced;

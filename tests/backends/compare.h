@@ -6,7 +6,7 @@
 #include "backends/cpu/conv_plan.h"
 #include "backends/cpu/int8/kernels.h"
 #include "backends/cpu/isa.h"
-#include "support/tensors.h"
+#include "support/gpu.h"
 
 /* Every instruction set that can run here, emulated ones too; NULL past the last. */
 const om_cpu_kernels *kernels_under_test(int index);

@@ -1,7 +1,7 @@
 /* TensorFlow's cases for convolution and its gradients: in both layouts, eagerly and as a graph, on
- * both back ends. The file's "about" entry explains them. */
+ * every back end. The file's "about" entry explains them. */
 #include "backends/reference/places.h"
-#include "support/tensors.h"
+#include "support/gpu.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -119,6 +119,9 @@ static void every_case(void **state) {
         for (int way = 0; way < 8; way++) {
             check(json_array_get(cases, i), way & 1 ? OM_NHWC : OM_NCHW,
                   way & 2 ? "cpu" : "reference", way & 4);
+        }
+        if (gpu_under_test()) {
+            check(json_array_get(cases, i), (om_layout)(i % 2), gpu_under_test(), i / 2 % 2);
         }
     }
 }

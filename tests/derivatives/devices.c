@@ -1,6 +1,7 @@
 /* Every case's value and its derivatives of two orders, in f32 on the cpu device, eagerly and
- * compiled, against f64 on the reference device. */
+ * compiled, and on the GPU, against f64 on the reference device. */
 #include "derivatives/maps.h"
+#include "support/gpu.h"
 
 #ifdef TEST_UNDER_EMULATOR
 enum { SEEDS = 3 };
@@ -74,6 +75,23 @@ static void compare_to_order(dice *d, const map *m, int order) {
     assert_close(m, expected, got, "eager");
     run_compiled(d, cpu, m, inputs, got);
     assert_close(m, expected, got, "compiled");
+    /* The GPU has every case at least once, with its gradient. */
+    bool is_first = m->seed == 1 && (order == 2 || (order == 1 && m->mode == REVERSE));
+    bool runs_on_host = strncmp(m->of->name, "custom", strlen("custom")) == 0;
+    if (gpu_under_test() && !runs_on_host && (is_first || (m->seed < 3 && is_gpus_turn()))) {
+        run_compiled(&(dice){.seed = d->rolls}, OM_DEVICE(.device = gpu_under_test()), m, inputs,
+                     got);
+        assert_close(m, expected, got, "on the GPU");
+    }
+    if (gpu_under_test() && runs_on_host && order == 2) {
+        om_function *function = NULL;
+        program p = {.map = m, .tensors = inputs};
+        assert_ok(om_function_create(trace, &p, m->input_count, m->output_count,
+                                     OM_DEVICE(.device = gpu_under_test()), &function));
+        assert_fails(om_function_run(function, inputs, (om_tensor *[MOST_PORTS]){0}),
+                     OM_ERROR_UNSUPPORTED, "runs on the host");
+        om_function_destroy(function);
+    }
     release_all(inputs, m->input_count);
     release_all(expected, m->output_count);
 

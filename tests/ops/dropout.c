@@ -114,6 +114,7 @@ static void one_mask_everywhere(void **state) {
         check_both_modes(OM_DEVICE(.device = "reference"), layout, masks);
         check_both_modes(OM_DEVICE(.threads = 1), layout, masks);
         check_both_modes(OM_DEVICE(.threads = 3), layout, masks);
+        check_both_modes(OM_DEVICE(.device = gpu_under_test()), layout, masks);
     }
     for (size_t i = 0; i < OM_COUNT(masks); i++) {
         om_tensor_release(masks[i]);
@@ -122,9 +123,9 @@ static void one_mask_everywhere(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ON_BOTH_DEVICES(drops_its_share_and_scales_the_rest),
+        ON_EVERY_DEVICE(drops_its_share_and_scales_the_rest),
         ON_DEVICE(draws_are_independent, "cpu"),
-        ON_BOTH_DEVICES(dropped_elements_are_zero_whatever_they_were),
+        ON_EVERY_DEVICE(dropped_elements_are_zero_whatever_they_were),
         ON_DEVICE(one_mask_everywhere, "reference"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

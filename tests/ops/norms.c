@@ -73,9 +73,9 @@ static void a_tape_keeps_only_the_input(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ON_BOTH_DEVICES(running_statistics),
-        ON_BOTH_DEVICES(an_empty_batch_changes_nothing),
-        ON_BOTH_DEVICES(group_norm_is_layer_norm_of_each_group),
+        ON_EVERY_DEVICE(running_statistics),
+        ON_EVERY_DEVICE(an_empty_batch_changes_nothing),
+        ON_EVERY_DEVICE(group_norm_is_layer_norm_of_each_group),
         ON_DEVICE(a_tape_keeps_only_the_input, "cpu"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,7 @@
 #ifndef OM_TESTS_OPS_NUMBERS_H
 #define OM_TESTS_OPS_NUMBERS_H
 
-#include "support/tensors.h"
+#include "support/gpu.h"
 
 typedef struct number_list {
     size_t count;
@@ -77,6 +77,10 @@ static inline int close_device(void **state) {
 
 #define ON_DEVICE(test, device)                                                                    \
     { #test " on " device, test, open_device, close_device, device }
-#define ON_BOTH_DEVICES(test) ON_DEVICE(test, "reference"), ON_DEVICE(test, "cpu")
+/* Without a GPU, the default device runs it again. */
+#define ON_EVERY_DEVICE(test)                                                                      \
+    ON_DEVICE(test, "reference"), ON_DEVICE(test, "cpu"), {                                        \
+#test " on the GPU", test, open_device, close_device, (void *)gpu_under_test()             \
+    }
 
 #endif

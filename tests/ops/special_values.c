@@ -183,18 +183,18 @@ static void casts(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ON_BOTH_DEVICES(slopes_at_kinks),
-        ON_BOTH_DEVICES(activations_of_huge_inputs),
-        ON_BOTH_DEVICES(small_results_keep_their_digits),
-        ON_BOTH_DEVICES(ties_share_the_derivative),
-        ON_BOTH_DEVICES(choices_with_nan),
-        ON_BOTH_DEVICES(reductions_of_few_elements),
-        ON_BOTH_DEVICES(variance_far_from_zero),
-        ON_BOTH_DEVICES(log_softmax_of_huge_logits),
-        ON_BOTH_DEVICES(cross_entropy_of_huge_logits),
-        ON_BOTH_DEVICES(a_target_of_zero_has_a_derivative),
+        ON_EVERY_DEVICE(slopes_at_kinks),
+        ON_EVERY_DEVICE(activations_of_huge_inputs),
+        ON_EVERY_DEVICE(small_results_keep_their_digits),
+        ON_EVERY_DEVICE(ties_share_the_derivative),
+        ON_EVERY_DEVICE(choices_with_nan),
+        ON_EVERY_DEVICE(reductions_of_few_elements),
+        ON_EVERY_DEVICE(variance_far_from_zero),
+        ON_EVERY_DEVICE(log_softmax_of_huge_logits),
+        ON_EVERY_DEVICE(cross_entropy_of_huge_logits),
+        ON_EVERY_DEVICE(a_target_of_zero_has_a_derivative),
         cmocka_unit_test(labels_out_of_range),
-        ON_BOTH_DEVICES(casts),
+        ON_EVERY_DEVICE(casts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,6 +19,7 @@ def pytest_addoption(parser):
     parser.addoption("--side", type=int, default=96, help="of test_training.py's ResNet-50 inputs")
     parser.addoption("--fresh", action="store_true", help="test_training.py: untrained weights")
     parser.addoption("--all-int8", action="store_true", help="test_quantize_agreement.py: in full")
+    parser.addoption("--all-gpu", action="store_true", help="test_vulkan.py: every shared photo")
 
 
 @pytest.fixture(scope="session")

@@ -111,8 +111,8 @@ def test_wrong_usage(ommat, arguments, word):
     assert_refused(ommat(*arguments.split()), 2, word)
 
 
-def test_says_what_the_build_lacks(ommat):
-    assert_refused(ommat("bench", "resnet18", "--device", "vulkan:1"), 1, "vulkan:1", "cpu")
+def test_says_what_the_machine_lacks(ommat):
+    assert_refused(ommat("bench", "resnet18", "--device", "vulkan:99"), 1, "vulkan:99")
 
 
 def test_info_on_the_machine(ommat):

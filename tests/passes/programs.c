@@ -175,11 +175,17 @@ static void run_eagerly(program *p, om_tensor **results) {
     om_context_destroy(ctx);
 }
 
-/* way is -2 for the reference, -1 for eager, or an instruction set's number. The results are the
- * outputs, then the variables. */
+/* way is -3 for the GPU, -2 for the reference, -1 for eager, or an instruction set's number. The
+ * results are the outputs, then the variables. */
 static void run_program(program p, int way, om_tensor **results) {
     if (way == -1) {
         run_eagerly(&p, results);
+    } else if (way == -3) {
+        om_function *function = NULL;
+        assert_ok(om_function_create(trace, &p, INPUTS, OUTPUTS,
+                                     OM_DEVICE(.device = gpu_under_test()), &function));
+        assert_ok(om_function_run(function, p.inputs, results));
+        om_function_destroy(function);
     } else {
         om_cpu_settings settings = {.kernels = way < 0 ? NULL : kernels_under_test(way)};
         run_compiled(&p, way < 0 ? NULL : &settings, 1 + (int)((p.seed + (uint64_t)way) % 4),
@@ -197,14 +203,18 @@ static void check_programs(uint64_t first_seed, int count, int most_ops, int64_t
     for (uint64_t seed = first_seed; seed < first_seed + (uint64_t)count; seed++) {
         om_tensor *expected[OUTPUTS + VARIABLES] = {0};
         run_program(random_program(seed, most_ops, most_elements), -2, expected);
-        for (int way = -1; way < 0 || kernels_under_test(way); way++) {
+        for (int way = is_gpus_turn() ? -3 : -1; way < 0 || kernels_under_test(way);
+             way += way == -3 ? 2 : 1) {
             om_tensor *got[OUTPUTS + VARIABLES] = {0};
             run_program(random_program(seed, most_ops, most_elements), way, got);
             for (int i = 0; i < OUTPUTS + VARIABLES; i++) {
                 double error = relative_error(expected[i], got[i]);
                 if (error > 1e-4) {
                     fail_msg("seed %" PRIu64 ", %s, result %d: error %g", seed,
-                             way < 0 ? "eager" : kernels_under_test(way)->isa, i, error);
+                             way == -3 ? "GPU"
+                             : way < 0 ? "eager"
+                                       : kernels_under_test(way)->isa,
+                             i, error);
                 }
             }
             release_all(got, OUTPUTS + VARIABLES);

@@ -68,7 +68,7 @@ static void the_arena_is_near_its_lower_bound(void **state) {
     }
     size_t *offsets = om_alloc((size_t)ctx.graph.value_count, sizeof *offsets);
     size_t bytes = 0;
-    assert_ok(om_plan_memory(&ctx.graph, steps, offsets, &bytes));
+    assert_ok(om_plan_memory(&ctx.graph, steps, OM_CACHE_LINE, offsets, &bytes));
     /* The second stage's first 3x3 has the block's input, its own input and its output alive. */
     size_t bound = sizeof(float) * (256 * 56 * 56 + 128 * 56 * 56 + 128 * 28 * 28);
     assert_in_range(bytes, bound, bound + bound / 10);

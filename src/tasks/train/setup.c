@@ -99,7 +99,9 @@ static om_status equip(om_run *run) {
     OM_TRY(om_cpu_isa(&isa));
     (void)snprintf(state->machine, sizeof state->machine, "%s, %s, %d thread%s%s", device->device,
                    isa, device->threads, device->threads == 1 ? "" : "s",
-                   device->precision == OM_PRECISION_BF16 ? IN_BF16 : "");
+                   device->precision == OM_PRECISION_BF16  ? IN_BF16
+                   : device->precision == OM_PRECISION_F16 ? ", in f16"
+                                                           : "");
     OM_TRY(om_inputs_fingerprint(run->model, run->training, run->validation, &state->inputs));
     state->history = om_alloc((size_t)state->settings.epochs, sizeof *state->history);
     run->verdicts = om_alloc((size_t)om_count_samples(run->validation), sizeof *run->verdicts);

@@ -1,0 +1,1 @@
+ommat_layer(vulkan_steps EVERY_FILE)
