@@ -5,13 +5,14 @@ import os
 from pathlib import Path
 from typing import Any
 
-from .structs import PRECISIONS, ModelInfo, Options, Parameter
+from .structs import PRECISIONS, DeviceOptions, GpuInfo, ModelInfo, Options, Parameter
 
 # Other results are an int, or a handle that comes through Library.handle.
 RESULT_TYPES: dict[str, Any] = {
     "om_last_error": c.c_char_p,
     "om_version": c.c_char_p,
     "om_device_has_precision": c.c_bool,
+    "om_gpu_describe": c.POINTER(GpuInfo),
     "om_context_error": c.c_char_p,
     "om_tensor_dims": c.POINTER(c.c_int64),
     "om_tensor_data": c.c_void_p,
@@ -83,3 +84,9 @@ class Library:
 
     def isa(self) -> str:
         return c.string_at(self.create("cpu_isa")).decode()
+
+    def gpu(self, device: str) -> Any:
+        """The om_gpu_info of "vulkan" or "vulkan:N"."""
+        options = DeviceOptions(device=device.encode())
+        self.c.om_context_destroy(self.create("context_create", options))
+        return self.c.om_gpu_describe(int(device.partition(":")[2] or 0)).contents

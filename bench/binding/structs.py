@@ -29,6 +29,16 @@ class DeviceOptions(Options):
     )
 
 
+class GpuInfo(c.Structure):
+    _fields_ = (
+        *((name, c.c_char_p) for name in ("device", "name", "driver")),
+        ("memory_bytes", c.c_int64),
+        ("tensor_bytes", c.c_int64),
+        ("subgroup_size", c.c_int32),
+        ("software", c.c_bool),
+    )
+
+
 class TensorOptions(Options):
     _fields_ = (("dtype", c.c_int), ("layout", c.c_int), ("data", c.c_void_p))
 

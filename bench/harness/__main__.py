@@ -29,6 +29,14 @@ def cells(options: Options, cpus: tuple[int, ...]) -> list[Cell]:
     return [Cell(batch, cpus[-count:]) for batch in options.batches for count in counts]
 
 
+def _processors(library: Library, device: str) -> str:
+    if device == "cpu":
+        return machine.processor()
+    gpu = library.gpu(device)
+    kind = "software rendering; " if gpu.software else ""
+    return f"{gpu.name.decode()} ({kind}{gpu.driver.decode()}) and {machine.processor()}"
+
+
 def describe(options: Options) -> Conditions:
     library = Library(options.build_dir)
     if options.precision == "bf16" and not library.has_precision("bf16"):
@@ -41,7 +49,7 @@ def describe(options: Options) -> Conditions:
         seeded=model.is_architecture(options.model),
         precision=PRECISIONS[options.precision],
         inputs="photos" if options.photos else "seeded noise",
-        processor=machine.processor(),
+        processor=_processors(library, options.device),
         cpus=options.cpus or machine.cores()[: library.c.om_default_threads()],
         isa=library.isa(),
         versions={"ommat": library.version()} | {name: version(name) for name in peers},

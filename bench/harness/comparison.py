@@ -77,7 +77,8 @@ def compare(setup: Setup, options: Options, cell: Cell) -> Comparison:
         )
         for each in engines
     }
-    rivals = {key: entry for key, entry in entries.items() if entry.is_peer and not entry.past_isa}
+    keys = [each.key for each in options.peers if each.is_rival]
+    rivals = {key: entries[key] for key in keys if not entries[key].past_isa}
     unsaturated = {key: entry for key, entry in rivals.items() if not entry.saturates}
     return Comparison(
         cell.batch,

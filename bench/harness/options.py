@@ -2,12 +2,13 @@
 
 import argparse
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from .data.loaders import PEERS as LOADERS
 from .data.plan import Loader
-from .engines import PEERS, PYTORCH
+from .engines import GPU_PEERS, PEERS, PYTORCH
 from .environment import ISA_LIMITS
 from .model import is_architecture
 from .plan import MAX_BATCH, PRECISIONS, SIDE, Engine
@@ -19,14 +20,14 @@ PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
 BATCHES = {"infer": [1, 16], "train": [32], "hvp": [8], "data": [64], "finetune": [0]}
 # The flags that only some modes take.
 FLAGS = {
-    "infer": {"model", "peers", "retune", "no_startup"},
+    "infer": {"model", "device", "peers", "retune", "no_startup"},
     "train": {"model", "size", "contenders", "no_frugal"},
     "hvp": {"model", "size", "contenders", "no_frugal"},
     "data": {"contenders", "retune", "no_memory"},
     "finetune": {"model", "data", "epochs", "workers", "retune"},
 }
 # The precisions that each mode has besides f32.
-REDUCED = {"infer": ("bf16", "int8"), "train": ("bf16",), "finetune": ("bf16",)}
+REDUCED = {"infer": ("bf16", "f16", "int8"), "train": ("bf16",), "finetune": ("bf16",)}
 INFERENCE_MODEL = "microsoft/resnet-50"
 TRAINING_MODEL = "timm/resnet50.a1_in1k"
 MODELS = {"infer": INFERENCE_MODEL, "finetune": "timm/resnet18.a1_in1k"}
@@ -45,6 +46,7 @@ environment:
 examples:
   bench/run --batch 1 --threads 1 --peers onnxruntime openvino --no-startup
   bench/run --precision int8 --model mobilenetv2_100 --photos ~/Pictures
+  bench/run --device vulkan --precision f16 --photos ~/Pictures
   bench/run --mode train --contenders ommat torch-eager
   bench/run --mode data --photos ~/Pictures
   bench/run --mode finetune --data hymenoptera_data
@@ -56,6 +58,7 @@ class Options:
     mode: str
     model: str
     precision: str
+    device: str
     size: int
     photos: list[Path]  # The inputs.
     calibration: list[Path]  # The photos that set int8's scales, and seeded weights' statistics.
@@ -123,8 +126,9 @@ def _parser() -> argparse.ArgumentParser:
         "--precision",
         choices=PRECISIONS,
         default="f32",
-        help="bf16 is for infer, train and finetune; int8 for infer (default: %(default)s)",
+        help="bf16 is for infer, train and finetune; int8 for infer; f16 for a GPU (default: f32)",
     )
+    add("--device", default="cpu", help="for infer: cpu (the default), vulkan or vulkan:N")
     add(
         "--data", type=_splits, metavar="DIR", help="for finetune: class folders in train/ and val/"
     )
@@ -193,13 +197,15 @@ def _contenders(parser: argparse.ArgumentParser, mode: str, names: list[str] | N
     return names or known
 
 
-def _peers(
-    parser: argparse.ArgumentParser, precision: str, names: list[str] | None
-) -> list[Engine]:
-    known = PEERS[precision]
-    for name in set(names or ()) - {each.name for each in known}:
-        parser.error(f"--precision {precision} has no peer {name!r}")
-    return [each for each in known if not names or each.name in names]
+def _peers(parser: argparse.ArgumentParser, given: argparse.Namespace) -> list[Engine]:
+    known = (PEERS if given.device == "cpu" else GPU_PEERS).get(given.precision)
+    if known is None:
+        parser.error(f"--precision {given.precision} has no peers on {given.device}")
+    for name in set(given.peers or ()) - {each.name for each in known}:
+        parser.error(f"--precision {given.precision} has no peer {name!r}")
+    if given.peers:
+        return [each for each in known if each.name in given.peers]
+    return [each for each in known if each.is_rival or shutil.which("nvidia-smi")]
 
 
 def _inputs(given: argparse.Namespace) -> list[Path]:
@@ -227,12 +233,13 @@ def parse() -> Options:
         parser.error(
             f"{given.model!r} is no folder or hub id; seeded weights need infer and --photos"
         )
-    peers = _peers(parser, given.precision, given.peers) if infers else [PYTORCH]
+    peers = _peers(parser, given) if infers else [PYTORCH]
     chosen = _contenders(parser, given.mode, given.contenders)
     return Options(
         mode=given.mode,
         model=given.model or MODELS.get(given.mode, TRAINING_MODEL),
         precision=given.precision,
+        device=given.device,
         size=given.size or SIDE,
         photos=_inputs(given),
         calibration=given.photos[::2],
@@ -240,7 +247,7 @@ def parse() -> Options:
         epochs=given.epochs,
         workers=given.workers,
         batches=given.batch or BATCHES[given.mode],
-        threads=given.threads or ([1, None] if infers else [None]),
+        threads=given.threads or ([1, None] if infers and given.device == "cpu" else [None]),
         cpus=tuple(dict.fromkeys(given.cpus)),
         peers=peers,
         entrants=[each for each in ENTRANTS.get(given.mode, []) if each.name in chosen],
@@ -248,7 +255,7 @@ def parse() -> Options:
         rounds=given.rounds,
         isa=given.isa,
         retune=given.retune,
-        startup=not given.no_startup and given.precision == "f32",
+        startup=not given.no_startup and (given.precision, given.device) == ("f32", "cpu"),
         frugal=not given.no_frugal,
         memory=not given.no_memory,
         json=given.json,

@@ -9,7 +9,12 @@ from typing import Any, Protocol
 
 SIDE = 224
 MAX_BATCH = 64
-PRECISIONS = {"f32": "fp32", "bf16": "bf16", "int8": "int8"}  # As flags and as tables name them.
+PRECISIONS = {
+    "f32": "fp32",
+    "bf16": "bf16",
+    "f16": "fp16",
+    "int8": "int8",
+}  # As flags and as tables name them.
 
 # Takes a NumPy array [N, 3, SIDE, SIDE]; returns N rows of logits, in any form that NumPy reads.
 Network = Callable[[Any], Any]
@@ -59,6 +64,7 @@ class Setup:
     samples: Path  # The inputs, and PyTorch's logits for them.
     isa: str | None
     precision: str
+    device: str
 
     @property
     def weights(self) -> Path:
@@ -74,7 +80,7 @@ class Setup:
 
     def scores(self, engine: "Engine") -> Path:
         """The engine's logits for the inputs, at a precision below f32."""
-        return self.samples / f"logits-{engine.key}-{self.precision}-{self.isa or 'native'}.npy"
+        return self.samples / f"logits-{engine.key}-{self.precision}-{self.isa or self.device}.npy"
 
     @property
     def calibration(self) -> Path:
@@ -156,6 +162,7 @@ class Engine:
     model_file: str | None = None
     obeys_isa: bool = True
     uses_openmp: bool = False
+    is_rival: bool = True  # Otherwise it is shown for scale, and is never the fastest peer.
     int8: Int8 | None = None
 
     @property

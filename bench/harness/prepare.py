@@ -51,7 +51,9 @@ def locate(options: Options) -> Setup:
     if options.precision != "f32":  # The peers' int8 models and scores are kept with the samples.
         inputs += [_identities(options.calibration), [version(name) for name in QUANTIZERS]]
     samples = exports / f"samples-{cache.digest(inputs)}"
-    return Setup(options.build_dir, folder, exports, samples, options.isa, options.precision)
+    return Setup(
+        options.build_dir, folder, exports, samples, options.isa, options.precision, options.device
+    )
 
 
 def _quantize(setup: Setup, engine: Engine) -> None:

@@ -75,6 +75,8 @@ def best_setting(setup: Setup, engine: Engine, cell: Cell, retune: bool) -> Sett
     case = [version(engine.name), machine.processor(), setup.isa, str(cell), settings]
     if setup.precision != "f32":
         case += [setup.precision, engine.int8.kernels if engine.int8 else None]
+    if setup.device != "cpu":
+        case.append(setup.device)
     key = cache.digest(*case)
     note = setup.exports / f"setting-{engine.name}-{key}.txt"
     return remembered(

@@ -41,6 +41,10 @@ def open_net(file: Path, threads: int, mode: str = WINOGRAD) -> Any:
     net.opt.use_winograd43_convolution = mode != SMALLEST_TILES
     for option in REDUCED_PRECISION:
         setattr(net.opt, option, False)
+    return read_model(net, file)
+
+
+def read_model(net: Any, file: Path) -> Any:
     weights = file.with_suffix(".bin")
     if net.load_param(str(file)) != 0 or net.load_model(str(weights)) != 0:
         raise BenchError(f"{file}: could not be loaded")
@@ -48,9 +52,11 @@ def open_net(file: Path, threads: int, mode: str = WINOGRAD) -> Any:
 
 
 def load(job: Job) -> Network:
-    import ncnn
+    return network_of(open_net(job.model_file, len(job.cpus), job.mode))
 
-    net = open_net(job.model_file, len(job.cpus), job.mode)
+
+def network_of(net: Any) -> Network:
+    import ncnn
 
     def network(images: Any) -> Any:
         # Only the form without a batch axis takes the array without copying it.

@@ -17,7 +17,9 @@ def load(job: Job) -> Network:
     from binding.model import Model
 
     lib, precision = Library(job.setup.build_dir), job.setup.precision
-    return Model(lib, job.model_file, threads=len(job.cpus), precision=precision).run
+    return Model(
+        lib, job.model_file, job.setup.device, threads=len(job.cpus), precision=precision
+    ).run
 
 
 def quantize(setup: Setup, source: Path, destination: Path, full_range: bool = False) -> None:
