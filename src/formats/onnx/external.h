@@ -1,0 +1,10 @@
+/* Tensors whose bytes are in other files. */
+#ifndef OM_FORMATS_ONNX_EXTERNAL_H
+#define OM_FORMATS_ONNX_EXTERNAL_H
+
+#include "formats/onnx/document.h"
+
+/* Makes each such tensor an ordinary one. A NULL folder refuses them. */
+om_status om_onnx_read_external_data(om_onnx_document *document, const char *folder);
+
+#endif
