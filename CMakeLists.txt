@@ -6,6 +6,7 @@ option(OMMAT_MODELS "Model files, images and the ommat program; off leaves the b
 option(OMMAT_HUB "Download models from the Hugging Face hub (libcurl)" ON)
 option(OMMAT_RECORDS "TFRecord, RecordIO, LMDB and IDX files (liblmdb, protobuf-c, ISA-L)" ON)
 option(OMMAT_ONNX "ONNX models, and Keras's through them (protobuf-c, onnx.proto)" ON)
+option(OMMAT_KERAS "Keras models; needs OMMAT_ONNX (HDF5 and libzip, opened at run time)" ON)
 option(OMMAT_VULKAN "The back end for GPUs (volk, glslang); its loader is opened at run time" ON)
 option(OMMAT_TESTS "Build the tests and the kernel benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(OMMAT_EMULATE "Test the x86 kernels that this processor cannot run, over stand-ins" ON)
