@@ -1,5 +1,5 @@
-/** Trained image classifiers: weights, preprocessing and labels. Any number of threads may use one
- *  model at once. */
+/** Trained models: built-in image classifiers, and any graph imported from ONNX or Keras. Any
+ * number of threads may use one model at once. What needs a classifier refuses any other model. */
 #ifndef OMMAT_MODEL_H
 #define OMMAT_MODEL_H
 
@@ -25,7 +25,8 @@ typedef struct om_model_options {
 
 #define OM_MODEL(...) (&(om_model_options){.size = sizeof(om_model_options), __VA_ARGS__})
 
-/** Loads a safetensors file, a model folder or a hub id such as "microsoft/resnet-50". */
+/** Loads a safetensors, ONNX or Keras file, a model folder, or a hub id such as
+ *  "microsoft/resnet-50". */
 OM_API om_status om_model_load(const char *name, const om_model_options *options, om_model **model);
 
 /** Makes a built-in architecture with random weights. */
@@ -37,8 +38,12 @@ OM_API om_status om_model_create(const char *architecture, uint64_t seed,
  *  network, transformers.
  *
  *  An int8 model is one file, for ommat alone. It replaces only another int8 model, and a name that
- * ends in .safetensors is taken for that file's. */
+ *  ends in .safetensors is taken for that file's. An imported model becomes model.onnx. */
 OM_API om_status om_model_save(const om_model *model, const char *folder);
+
+/** Writes one ONNX file, with the preprocessing and the class names as metadata. int8 layers lie
+ *  between QuantizeLinear and DequantizeLinear. The model's own file is never replaced. */
+OM_API om_status om_model_export(const om_model *model, const char *path);
 
 /** NULL is allowed. */
 OM_API void om_model_destroy(om_model *model);
@@ -47,15 +52,36 @@ OM_API void om_model_destroy(om_model *model);
 typedef struct om_model_info {
     const char *architecture;
     const char *weights_file;  /**< NULL for random weights. */
-    const char *preprocessing; /**< In words, for people. */
+    const char *preprocessing; /**< In words, for people. NULL if it takes no images. */
     int64_t weights_bytes;
     int64_t parameters;
-    int32_t channels, height, width; /**< Of one preprocessed image. */
-    int32_t classes;
-    om_precision precision; /**< OM_PRECISION_F32, or OM_PRECISION_INT8 if any layer is. */
+    int32_t channels, height, width; /**< Of one preprocessed image; 0 if it takes none. */
+    int32_t classes;                 /**< 0 unless it is an image classifier. */
+    om_precision precision;          /**< OM_PRECISION_F32, or OM_PRECISION_INT8 if any layer is. */
+    int32_t input_count, output_count;
 } om_model_info;
 
 OM_API const om_model_info *om_model_describe(const om_model *model);
+
+/** An input or an output. The model owns it, and later releases may add fields. */
+typedef struct om_port_info {
+    const char *name;
+    const char *type;    /**< As the model declares it: "f32", "f16", "i32", "bool" and so on. */
+    const int64_t *dims; /**< -1 where the model leaves one open. */
+    int32_t rank;        /**< -1 if that is open too. */
+    om_dtype dtype;      /**< Of the tensors that stand for it. */
+} om_port_info;
+
+/** In the model's order; NULL past the last. */
+OM_API const om_port_info *om_model_input(const om_model *model, int32_t index);
+OM_API const om_port_info *om_model_output(const om_model *model, int32_t index);
+
+/** Runs any model on a tensor for each input, of that port's dtype and sizes. Each output receives
+ *  a new row-major tensor, which the caller releases; all are NULL on failure. */
+OM_API om_status om_model_run(om_model *model, om_tensor *const *inputs, om_tensor **outputs);
+
+/** Fails, with the reason, unless the model is an image classifier. */
+OM_API om_status om_model_check_classifier(const om_model *model);
 
 /** The name of a class, or NULL if index is out of range. The model owns it. */
 OM_API const char *om_model_label(const om_model *model, int32_t index);
@@ -63,16 +89,26 @@ OM_API const char *om_model_label(const om_model *model, int32_t index);
 /** A class's WordNet id, such as "n01440764", or NULL if the model has none. */
 OM_API const char *om_model_wordnet_id(const om_model *model, int32_t index);
 
-/** The network, from one input [N, C, H, W] of any N, H and W to logits [N, classes].
- *  The model owns it. */
+/** The compiled network, from the model's inputs to its outputs, which the model owns. A built-in
+ *  one takes [N, C, H, W] of any N, H and W to logits [N, classes].
+ *
+ *  Where shapes depend on contents, as in non-maximum suppression, it is only the part before that,
+ *  with outputs of its own: profile it, but run the model with om_model_run. It is NULL, and
+ *  om_last_error() says why, if there is no such part. */
 OM_API om_function *om_model_function(om_model *model);
 
-/** Applies that network to images, in a context of your own. Fails as an op does. */
+/** Applies the whole network in a context of your own. Fails as an op does; always, if shapes
+ * depend on contents. */
+OM_API void om_model_apply(om_context *ctx, const om_model *model, om_value *const *inputs,
+                           om_value **outputs);
+
+/** Likewise takes a classifier from images [N, C, H, W] to logits [N, classes], whatever the order
+ *  of its own input's axes, and without any softmax at its end. */
 OM_API om_value *om_model_forward(om_context *ctx, const om_model *model, om_value *images);
 
-/** The network that the function runs, which the model owns. Training it changes what the model
- *  predicts, never its file, and no other thread may use the model meanwhile. Tensors may be mapped
- *  read-only, and unaligned, until om_variable or om_assign first takes them. Nothing can be
+/** A classifier as om_model_forward has it, which the model owns. Training it changes what the
+ * model predicts, never its file, and no other thread may use the model meanwhile. Tensors may be
+ * mapped read-only, and unaligned, until om_variable or om_assign first takes them. Nothing can be
  *  added to it: such a call returns NULL, and om_last_error() says so. An int8 model has none, and
  * gives NULL in the same way. */
 OM_API om_module *om_model_module(om_model *model);

@@ -13,6 +13,7 @@
 #include <ommat/mobilenet.h>
 #include <ommat/model.h>
 #include <ommat/module.h>
+#include <ommat/npy.h>
 #include <ommat/operators.h>
 #include <ommat/ops.h>
 #include <ommat/optimizer.h>
