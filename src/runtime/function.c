@@ -27,8 +27,8 @@ static om_status add_outputs(const om_function *function, const om_signature *si
     return OM_OK;
 }
 
-static om_status trace_graph(const om_function *function, const om_signature *signature,
-                             om_context *ctx) {
+om_status om_function_trace(const om_function *function, const om_signature *signature,
+                            om_context *ctx) {
     for (int i = 0; i < function->input_count; i++) {
         if (!om_graph_add_input(&ctx->graph, signature->inputs[i])) {
             return OM_ERROR_MEMORY;
@@ -50,7 +50,7 @@ static om_status compile(void *user, const om_signature *signature, om_weight_ca
                          om_plan *plan) {
     const om_function *function = user;
     om_context ctx = {0};
-    om_status status = trace_graph(function, signature, &ctx);
+    om_status status = om_function_trace(function, signature, &ctx);
     if (status == OM_OK) {
         om_device device = function->device;
         device.threads = signature->is_share ? 1 : device.threads;

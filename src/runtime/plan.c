@@ -9,6 +9,7 @@
 #include "ops/quantization.h"
 #include "passes/passes.h"
 #include "runtime/custom_step.h"
+#include "runtime/pass_list.h"
 
 static bool has_work(const om_node *node) {
     bool work = false;
@@ -85,22 +86,24 @@ static om_status assign_addresses(om_plan *plan) {
     return status;
 }
 
-om_status om_plan_compile(om_graph *graph, const om_device *device, om_weight_cache *cache,
-                          om_plan *plan) {
+void om_plan_start(om_graph *graph, const om_device *device, om_plan *plan) {
     *plan = (om_plan){.graph = *graph, .backend = device->backend};
     *graph = (om_graph){0};
     for (int i = 0; i < plan->graph.value_count; i++) {
         plan->graph.values[i]->graph = &plan->graph; /* No later trace may take it for its own. */
     }
-    OM_TRY(om_simplify(&plan->graph));
-    OM_TRY(om_lower_to_integers(&plan->graph));
-    OM_TRY(om_fold_batch_norm(&plan->graph, device->backend));
-    OM_TRY(om_fuse(&plan->graph, device->backend));
-    OM_TRY(om_choose_layouts(&plan->graph, device->backend));
-    OM_TRY(om_fuse_separable(&plan->graph, device->backend));
-    OM_TRY(om_recompute(&plan->graph));
-    OM_TRY(device->backend->runs_loops ? om_schedule(&plan->graph, device->loops) : OM_OK);
-    OM_TRY(om_place_updates(&plan->graph));
+}
+
+om_status om_plan_compile(om_graph *graph, const om_device *device, om_weight_cache *cache,
+                          om_plan *plan) {
+    om_plan_start(graph, device, plan);
+    for (const om_pass *pass = om_passes; pass->name; pass++) {
+        OM_TRY(om_pass_run(pass, &plan->graph, device));
+    }
+    return om_plan_assemble(plan, device, cache);
+}
+
+om_status om_plan_assemble(om_plan *plan, const om_device *device, om_weight_cache *cache) {
     OM_TRY(prepare_steps(plan, device, cache));
     OM_TRY(om_join_steps(&plan->graph, device, plan->steps));
     OM_TRY(assign_addresses(plan));

@@ -22,6 +22,10 @@ typedef struct om_plan {
 om_status om_plan_compile(om_graph *graph, const om_device *device, om_weight_cache *cache,
                           om_plan *plan);
 
+/* The same in parts, for a caller that runs the passes on plan->graph in between. */
+void om_plan_start(om_graph *graph, const om_device *device, om_plan *plan);
+om_status om_plan_assemble(om_plan *plan, const om_device *device, om_weight_cache *cache);
+
 void om_plan_free(om_plan *plan);
 
 /* Whether a tensor that it took for a constant has been assigned since. */

@@ -45,7 +45,7 @@ static const char *name_of(const om_node *node) {
     return stages + (om_has_stage(node, OM_EXPAND) ? 0 : strlen("conv2d+"));
 }
 
-static void report_step(const om_interval *step, om_profile_fn *report, void *user) {
+void om_report_step(const om_interval *step, om_profile_fn *report, void *user) {
     const om_node *node = step->node;
     const om_loop *before = loop_of(step->prologue);
     const om_loop *after = loop_of(step->epilogue);
@@ -80,7 +80,7 @@ om_status om_function_profile(om_function *function, om_tensor *const *inputs,
     om_tensor **outputs = om_alloc((size_t)function->output_count, sizeof(om_tensor *));
     om_status status = outputs ? om_lease_run(&lease, inputs, outputs, &timeline) : OM_ERROR_MEMORY;
     for (int i = 0; status == OM_OK && i < timeline.count; i++) {
-        report_step(&timeline.items[i], report, user);
+        om_report_step(&timeline.items[i], report, user);
     }
     for (int i = 0; outputs && i < function->output_count; i++) {
         om_tensor_release(outputs[i]);
