@@ -27,6 +27,8 @@ typedef enum om_element {
     OM_ELEMENT_WHERE,
     OM_ELEMENT_RELU6,
     OM_ELEMENT_SQRT,
+    OM_ELEMENT_FLOOR,
+    OM_ELEMENT_ROUND,
     OM_ELEMENT_RSQRT,
     OM_ELEMENT_HARD_SIGMOID,
     OM_ELEMENT_HARD_SWISH,
@@ -46,6 +48,7 @@ extern const om_op om_op_broadcast, om_op_stop_gradient;
 extern const om_op om_op_add, om_op_sub, om_op_mul, om_op_div, om_op_neg, om_op_scale_shift;
 extern const om_op om_op_relu, om_op_gate, om_op_abs, om_op_maximum, om_op_minimum, om_op_greater,
     om_op_greater_equal, om_op_where;
+extern const om_op om_op_floor, om_op_round;
 extern const om_op om_op_relu6, om_op_hard_sigmoid, om_op_hard_swish;
 extern const om_op om_op_sqrt, om_op_rsqrt, om_op_exp, om_op_expm1, om_op_log, om_op_log1p,
     om_op_tanh, om_op_sigmoid, om_op_erf;

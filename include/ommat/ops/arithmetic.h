@@ -17,6 +17,10 @@ OM_API om_value *om_sqrt(om_context *ctx, om_value *x);
 OM_API om_value *om_rsqrt(om_context *ctx, om_value *x); /**< 1 / sqrt(x). */
 OM_API om_value *om_erf(om_context *ctx, om_value *x);
 
+/** Whole numbers, in x's type, with a derivative of zero. A half rounds to the even neighbour. */
+OM_API om_value *om_floor(om_context *ctx, om_value *x);
+OM_API om_value *om_round(om_context *ctx, om_value *x);
+
 /** NaN if either operand is. Equal operands each get half the derivative. */
 OM_API om_value *om_maximum(om_context *ctx, om_value *a, om_value *b);
 OM_API om_value *om_minimum(om_context *ctx, om_value *a, om_value *b);

@@ -19,6 +19,11 @@ OM_API om_value *om_slice(om_context *ctx, om_value *x, int axis, int64_t start,
 /** Joins one or more values along an axis. They have one type, and agree on the other axes. */
 OM_API om_value *om_concat(om_context *ctx, int count, om_value *const *values, int axis);
 
+/** ONNX's Gather: x, which is floating-point, with one axis replaced by all those of indices. They
+ *  are OM_I64, or floats that hold whole numbers, and have no derivative. A negative one counts
+ *  from the end, and one out of range fails the run. */
+OM_API om_value *om_take(om_context *ctx, om_value *x, om_value *indices, int axis);
+
 /** What lies beyond the ends of a, b, c. */
 typedef enum om_border {
     OM_BORDER_CONSTANT = 0,

@@ -1,8 +1,9 @@
-/* The steps for labels, casts and random numbers. */
+/* The steps for labels, indices, casts and random numbers. */
 #include "ops/discrete.h"
 #include "backends/cpu/steps.h"
 #include "core/arithmetic.h"
 #include "core/pool.h"
+#include "ops/take.h"
 
 #include <math.h>
 
@@ -75,6 +76,57 @@ static om_status prepare_one_hot(const om_cpu_settings *settings, om_step *step)
     return om_prepare_simple(settings, "one_hot", run_one_hot, step);
 }
 
+static void take_task(void *argument, int64_t task, int thread) {
+    (void)thread;
+    const om_simple_job *job = argument;
+    const float *const *in = job->operands->in;
+    om_take_sizes sizes = om_take_sizes_of(job->node);
+    span part = span_of(job->node, task);
+    for (int64_t row = part.first / sizes.inner, i = part.first; i < part.end; row++) {
+        int64_t place = om_take_place(in[OM_TAKE_INDICES], row % sizes.picks, sizes.length);
+        int64_t source = (row / sizes.picks * sizes.length + place - row) * sizes.inner + i;
+        int64_t count = om_min(part.end, (row + 1) * sizes.inner) - i;
+        memcpy(job->operands->out + i,
+               (const char *)in[OM_TAKE_VALUES] + source * (int64_t)sizeof(float),
+               (size_t)count * sizeof(float));
+        i += count;
+    }
+}
+
+/* A task reads all the indices, and adds the slices that fall in its span. */
+static void untake_task(void *argument, int64_t task, int thread) {
+    (void)thread;
+    const om_simple_job *job = argument;
+    const float *const *in = job->operands->in;
+    float *out = job->operands->out;
+    om_take_sizes sizes = om_take_sizes_of(job->node);
+    span part = span_of(job->node, task);
+    int64_t block = sizes.length * sizes.inner;
+    memset(out + part.first, 0, (size_t)(part.end - part.first) * sizeof(float));
+    for (int64_t outer = part.first / block; outer * block < part.end; outer++) {
+        for (int64_t pick = 0; pick < sizes.picks; pick++) {
+            int64_t start = outer * block +
+                            om_take_place(in[OM_TAKE_INDICES], pick, sizes.length) * sizes.inner;
+            int64_t source = (outer * sizes.picks + pick) * sizes.inner;
+            int64_t end = om_min(part.end, start + sizes.inner);
+            for (int64_t i = om_max(part.first, start); i < end; i++) {
+                out[i] += in[OM_TAKE_VALUES][source + i - start];
+            }
+        }
+    }
+}
+
+static void run_by_indices(const om_step *step, const om_operands *operands) {
+    *operands->status = om_check_indices(step->node, operands->in[OM_TAKE_INDICES]);
+    if (*operands->status == OM_OK) {
+        run_spans(step, operands, step->node->op == &om_op_take ? take_task : untake_task);
+    }
+}
+
+static om_status prepare_by_indices(const om_cpu_settings *settings, om_step *step) {
+    return om_prepare_simple(settings, step->node->op->name, run_by_indices, step);
+}
+
 static void run_advance(const om_step *step, const om_operands *operands) {
     (void)step;
     om_advance(operands->in[0], operands->out);
@@ -127,6 +179,8 @@ static om_status prepare_dropout(const om_cpu_settings *settings, om_step *step)
 const om_step_entry om_discrete_steps[] = {
     {&om_op_cast, prepare_cast},
     {&om_op_one_hot, prepare_one_hot},
+    {&om_op_take, prepare_by_indices},
+    {&om_op_untake, prepare_by_indices},
     {&om_op_advance, prepare_advance},
     {&om_op_dropout, prepare_dropout},
     {0},

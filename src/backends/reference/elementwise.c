@@ -45,6 +45,8 @@ const om_formula_entry om_elementwise_formulas[] = {
     {.op = &om_op_greater_equal, .formula = element},
     {.op = &om_op_where, .formula = element},
     {.op = &om_op_sqrt, .formula = element},
+    {.op = &om_op_floor, .formula = element},
+    {.op = &om_op_round, .formula = element},
     {.op = &om_op_rsqrt, .formula = element},
     {.op = &om_op_exp, .formula = element},
     {.op = &om_op_expm1, .formula = element},

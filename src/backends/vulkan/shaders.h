@@ -31,6 +31,7 @@
     X(resample, 2, 1)                                                                              \
     X(small_loop, 5, 3)                                                                            \
     X(softmax, 1, 1)                                                                               \
+    X(take, 2, 1)                                                                                  \
     X(totals, 1, 1)                                                                                \
     X(unpack, 3, 1)                                                                                \
     X(winograd_input, 1, 1)                                                                        \

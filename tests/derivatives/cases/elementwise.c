@@ -42,6 +42,15 @@ static om_value *times_whole_part(om_context *ctx, om_value *x) {
     return om_mul(ctx, x, om_cast(ctx, om_cast(ctx, x, OM_I64), om_value_dtype(x)));
 }
 
+static om_value *times_floor(om_context *ctx, om_value *x) {
+    return om_mul(ctx, x, om_floor(ctx, x));
+}
+
+/* The shift takes the domain's gaps to the halves. */
+static om_value *times_nearest(om_context *ctx, om_value *x) {
+    return om_mul(ctx, x, om_round(ctx, om_add(ctx, x, om_scalar(ctx, om_value_dtype(x), 0.5))));
+}
+
 static om_value *times_stopped(om_context *ctx, om_value *a, om_value *b) {
     return om_mul(ctx, om_tanh(ctx, a), om_stop_gradient(ctx, om_add(ctx, a, b)));
 }
@@ -138,6 +147,8 @@ const test_case elementwise_cases[] = {
     {"sqrt", unary, .unary = om_sqrt, .domains = {POSITIVE}},
     {"rsqrt", unary, .unary = om_rsqrt, .domains = {POSITIVE}},
     {"erf", unary, .unary = om_erf},
+    {"floor", unary, .unary = times_floor, .domains = {OFF_INTEGERS}},
+    {"round", unary, .unary = times_nearest, .domains = {OFF_INTEGERS}},
     {"broadcast", broadcast, .domains = {ANY}},
     {"cast, to f32", unary, .unary = cast_and_back, .linear_in_f32 = true},
     {"cast, to i64", unary, .unary = times_whole_part, .domains = {OFF_INTEGERS}},

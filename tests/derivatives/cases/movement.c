@@ -61,6 +61,24 @@ static om_value *concat(draw *d) {
     return om_concat(d->ctx, count, pieces, axis);
 }
 
+/* Indices repeat, count from either end, and may be floats. */
+static om_value *take(draw *d) {
+    om_shape shape = draw_shape(d, 1, 4);
+    int axis = draw_axis(d, shape.rank);
+    int64_t length = shape.dims[(axis + shape.rank) % shape.rank];
+    om_shape picks = {.rank = draw_between(d, 0, 2)};
+    for (int i = 0; i < picks.rank; i++) {
+        picks.dims[i] = draw_between(d, 0, 4);
+    }
+    om_value *x = draw_input(d, shape, ANY);
+    om_value *indices = draw_indices(d, picks, (int)length);
+    if (draw_flag(d)) {
+        om_value *floats = om_cast(d->ctx, indices, om_value_dtype(x));
+        indices = om_sub(d->ctx, floats, om_scalar(d->ctx, om_value_dtype(x), (double)length));
+    }
+    return om_take(d->ctx, x, indices, axis);
+}
+
 static om_value *pad(draw *d, om_border border) {
     om_shape shape = draw_shape(d, 1, 4);
     om_pad_options options = *OM_PAD(.border = border);
@@ -106,6 +124,7 @@ const test_case movement_cases[] = {
     {"transpose", .apply = transpose},
     {"slice", .apply = slice},
     {"concat", .apply = concat},
+    {"take", .apply = take},
     {"pad, constant", .apply = pad_constant},
     {"pad, reflect", .apply = pad_reflect},
     {"pad, replicate", .apply = pad_replicate},

@@ -53,6 +53,8 @@ ELEMENT_KERNEL(each_greater, 2, zero_unless(x[0] > x[1], vec_splat(1)))
 ELEMENT_KERNEL(each_greater_equal, 2, zero_unless(x[0] >= x[1], vec_splat(1)))
 ELEMENT_KERNEL(each_where, 3, vec_choose(x[0] == vec_splat(0), x[2], x[1]))
 ELEMENT_KERNEL(each_sqrt, 1, vec_sqrt(x[0]))
+ELEMENT_KERNEL(each_floor, 1, vec_floor(x[0]))
+ELEMENT_KERNEL(each_round, 1, vec_round(x[0]))
 ELEMENT_KERNEL(each_rsqrt, 1, vec_splat(1) / vec_sqrt(x[0]))
 ELEMENT_KERNEL(each_exp, 1, vec_exp(x[0]))
 ELEMENT_KERNEL(each_expm1, 1, vec_expm1(x[0]))
@@ -85,6 +87,8 @@ ELEMENT_KERNEL(each_erf, 1, vec_erf(x[0]))
             [OM_ELEMENT_GREATER_EQUAL] = each_greater_equal,                                       \
             [OM_ELEMENT_WHERE] = each_where,                                                       \
             [OM_ELEMENT_SQRT] = each_sqrt,                                                         \
+            [OM_ELEMENT_FLOOR] = each_floor,                                                       \
+            [OM_ELEMENT_ROUND] = each_round,                                                       \
             [OM_ELEMENT_RSQRT] = each_rsqrt,                                                       \
             [OM_ELEMENT_EXP] = each_exp,                                                           \
             [OM_ELEMENT_EXPM1] = each_expm1,                                                       \

@@ -29,6 +29,18 @@ INLINE vec capped(vec x, float high) {
     return vec_cap(x, vec_splat(high));
 }
 
+/* From 2^23 on every float is whole, so a sum that large rounds its terms. */
+INLINE vec vec_round(vec x) {
+    const vec whole = vec_splat(0x1p23F);
+    vec size = vec_abs(x);
+    return vec_choose(size < whole, with_sign_of(x, (size + whole) - whole), x);
+}
+
+INLINE vec vec_floor(vec x) {
+    vec nearest = vec_round(x);
+    return vec_choose(nearest > x, nearest - vec_splat(1), nearest);
+}
+
 /* The coefficients start with the constant. */
 INLINE vec polynomial(vec x, const float *coefficients, int count) {
     vec sum = vec_splat(coefficients[count - 1]);

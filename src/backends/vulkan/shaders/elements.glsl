@@ -66,16 +66,18 @@ vec4 element(int code, vec4 a, vec4 b, vec4 c, vec4 d) {
     case 16: y = mix(b, c, equal(a, vec4(0))); break;
     case 17: y = relu6(a); break;
     case 18: y = sqrt(a); break;
-    case 19: y = inversesqrt(a); break;
-    case 20: y = hard_sigmoid(a); break;
-    case 21: y = a * hard_sigmoid(a); break;
-    case 22: y = exp(a); break;
-    case 23: y = expm1(a); break;
-    case 24: y = logarithm(a, a - 1.0); break;
-    case 25: y = logarithm(a + 1.0, a); break;
-    case 26: y = hyperbolic_tangent(a); break;
-    case 27: y = 1.0 / (1.0 + exp(-a)); break;
-    case 28: y = error_function(a); break;
+    case 19: y = floor(a); break;
+    case 20: y = roundEven(a); break;
+    case 21: y = inversesqrt(a); break;
+    case 22: y = hard_sigmoid(a); break;
+    case 23: y = a * hard_sigmoid(a); break;
+    case 24: y = exp(a); break;
+    case 25: y = expm1(a); break;
+    case 26: y = logarithm(a, a - 1.0); break;
+    case 27: y = logarithm(a + 1.0, a); break;
+    case 28: y = hyperbolic_tangent(a); break;
+    case 29: y = 1.0 / (1.0 + exp(-a)); break;
+    case 30: y = error_function(a); break;
     }
     return y;
 }

@@ -1,7 +1,8 @@
-/* Labels, casts and random numbers. */
+/* Labels, indices, casts and random numbers. */
 #include "ops/discrete.h"
 #include "backends/vulkan/steps/blocks.h"
 #include "backends/vulkan/steps/steps.h"
+#include "ops/take.h"
 
 static int32_t type_code(om_dtype dtype) {
     return dtype == OM_F32 ? 0 : dtype == OM_I64 ? 1 : dtype == OM_I8 ? 2 : 3;
@@ -34,6 +35,27 @@ static void add_one_hot(om_vk_work *work) {
                                 .in = {labels}, .out = {om_vk_value(node->out)}});
 }
 
+static void add_by_indices(om_vk_work *work) {
+    const om_node *node = work->node;
+    om_vk_region indices = om_vk_value(node->in[OM_TAKE_INDICES]);
+    om_take_sizes sizes = om_take_sizes_of(node);
+    int64_t count = om_shape_count(&node->out->shape);
+    bool adds = node->op == &om_op_untake;
+    if (sizes.picks > 0) {
+        work->check = om_check_indices;
+        om_vk_add_copy(work, indices, om_vk_reserve(work, OM_VK_REPORT, (int64_t)indices.bytes));
+    }
+    om_vk_dispatch dispatch = {&om_vk_take_shader,
+                               "f32_take",
+                               .groups = om_vk_groups(count),
+                               .constants = {0, adds},
+                               .arguments = {(int32_t)count, (int32_t)sizes.length,
+                                             (int32_t)sizes.picks, (int32_t)sizes.inner},
+                               .in = {om_vk_value(node->in[OM_TAKE_VALUES]), indices},
+                               .out = {om_vk_value(node->out)}};
+    om_vk_add(work, &dispatch);
+}
+
 static void add_advance(om_vk_work *work) {
     om_vk_add(work, &(om_vk_dispatch){&om_vk_advance_shader, "advance", .groups = 1,
                                       .in = {om_vk_value(work->node->in[0])},
@@ -60,6 +82,8 @@ static void add_dropout(om_vk_work *work) {
 const om_vk_step_entry om_vk_discrete_steps[] = {
     {&om_op_cast, add_cast},
     {&om_op_one_hot, add_one_hot},
+    {&om_op_take, add_by_indices},
+    {&om_op_untake, add_by_indices},
     {&om_op_advance, add_advance},
     {&om_op_dropout, add_dropout},
     {0},

@@ -3,8 +3,8 @@
 #include "backends/vulkan/steps/steps.h"
 #include "ops/softmax.h"
 
-_Static_assert(OM_ELEMENT_SCALE_SHIFT == 8 && OM_ELEMENT_RELU6 == 17 && OM_ELEMENT_ERF == 28 &&
-                   OM_ELEMENTS == 29,
+_Static_assert(OM_ELEMENT_SCALE_SHIFT == 8 && OM_ELEMENT_RELU6 == 17 && OM_ELEMENT_ERF == 30 &&
+                   OM_ELEMENTS == 31,
                "elements.glsl has these numbers");
 
 /* loop.comp's constants and terms. */
