@@ -11,6 +11,8 @@ from . import agreement, environment, machine, model, report, startup
 from .comparison import compare
 from .data import comparison as loading
 from .data import report as loading_report
+from .families import comparison as families
+from .families import report as families_report
 from .finetune import comparison as fine_tuning
 from .finetune import report as fine_tuning_report
 from .markdown import Conditions
@@ -95,12 +97,21 @@ def time_fine_tuning(options: Options, conditions: Conditions, chosen: list[Cell
     return json.dumps(asdict(result)) if options.json else fine_tuning_report.as_markdown(result)
 
 
+def time_families(options: Options, conditions: Conditions, chosen: list[Cell]) -> str:
+    result = families_report.Report(
+        **vars(replace(conditions, model="families", seeded=True)),
+        rows=[families.compare(options, name, chosen) for name in options.families],
+    )
+    return json.dumps(asdict(result)) if options.json else families_report.as_markdown(result)
+
+
 MODES = {
     "infer": time_inference,
     "train": time_training,
     "hvp": time_training,
     "data": time_loading,
     "finetune": time_fine_tuning,
+    "families": time_families,
 }
 
 

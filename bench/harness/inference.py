@@ -44,9 +44,7 @@ class Inference:
         if self._scored is not None:
             limit += NOISE_FACTOR * float(np.abs(self._scored - self._expected).max())
         if not error <= limit:  # NaN fails too.
-            raise BenchError(
-                f"logits differ from PyTorch's by {error:.2g}, past the limit of {limit:.2g}"
-            )
+            raise BenchError(f"the outputs are off by {error:.2g}, past the limit of {limit:.2g}")
         return Check(error)
 
 

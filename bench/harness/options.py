@@ -8,8 +8,9 @@ from pathlib import Path
 
 from .data.loaders import PEERS as LOADERS
 from .data.plan import Loader
-from .engines import GPU_PEERS, PEERS, PYTORCH
+from .engines import GPU_PEERS, PEERS, PYTORCH, onnxruntime
 from .environment import ISA_LIMITS
+from .families.names import FAMILIES
 from .model import is_architecture
 from .plan import MAX_BATCH, PRECISIONS, SIDE, Engine
 from .training.entrants import ENTRANTS
@@ -17,7 +18,14 @@ from .training.plan import Entrant
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
 # A batch of 0 leaves the choice to ommat.
-BATCHES = {"infer": [1, 16], "train": [32], "hvp": [8], "data": [64], "finetune": [0]}
+BATCHES = {
+    "infer": [1, 16],
+    "train": [32],
+    "hvp": [8],
+    "data": [64],
+    "finetune": [0],
+    "families": [1],
+}
 # The flags that only some modes take.
 FLAGS = {
     "infer": {"model", "device", "peers", "retune", "no_startup"},
@@ -25,6 +33,7 @@ FLAGS = {
     "hvp": {"model", "size", "contenders", "no_frugal"},
     "data": {"contenders", "retune", "no_memory"},
     "finetune": {"model", "data", "epochs", "workers", "retune"},
+    "families": {"families", "retune"},
 }
 # The precisions that each mode has besides f32.
 REDUCED = {"infer": ("bf16", "f16", "int8"), "train": ("bf16",), "finetune": ("bf16",)}
@@ -38,6 +47,9 @@ contenders:
   hvp    {" ".join(each.name for each in ENTRANTS["hvp"])}
   data   {" ".join(LOADERS)}
 
+families:
+  {" ".join(FAMILIES)}
+
 environment:
   OMMAT_BUILD_DIR    the build to measure (default: build/)
   OMMAT_BENCH_CACHE  exported and compiled models, and settings (default: ~/.cache/ommat/bench)
@@ -50,6 +62,7 @@ examples:
   bench/run --mode train --contenders ommat torch-eager
   bench/run --mode data --photos ~/Pictures
   bench/run --mode finetune --data hymenoptera_data
+  bench/run --mode families --families convnext yolo
 """
 
 
@@ -71,6 +84,7 @@ class Options:
     peers: list[Engine]
     entrants: list[Entrant]
     loaders: list[Loader]
+    families: list[str]
     rounds: int | None
     isa: str | None
     retune: bool
@@ -157,7 +171,7 @@ def _parser() -> argparse.ArgumentParser:
         nargs="+",
         type=lambda text: None if text == "all" else _number(text, 1, 256),
         metavar="N",
-        help="thread counts (default: 1 all; in other modes: all)",
+        help="thread counts (default: 1 all for infer and families; else all)",
     )
     add("--cpus", nargs="+", type=_cpu, default=[], metavar="N", help="(default: one per core)")
     add(
@@ -168,6 +182,7 @@ def _parser() -> argparse.ArgumentParser:
         help="for infer (default: those of %(choices)s that have the precision)",
     )
     add("--contenders", nargs="+", metavar="NAME", help="for the other modes (default: all, below)")
+    add("--families", nargs="+", choices=FAMILIES, metavar="NAME", help="(default: all, below)")
     add(
         "--size",
         type=lambda text: _number(text, 33, 1024),
@@ -225,6 +240,8 @@ def parse() -> Options:
         parser.error("--mode data needs --photos")
     if given.mode == "finetune" and (given.photos or not given.data):
         parser.error("--mode finetune needs --data, and takes no --photos")
+    if given.mode == "families" and (given.photos or given.batch):
+        parser.error("--mode families takes neither --photos nor --batch")
     if given.precision not in ("f32", *REDUCED.get(given.mode, ())):
         parser.error(f"--precision {given.precision} does not go with --mode {given.mode}")
     if infers and given.precision != "f32" and len(given.photos) < 2:
@@ -233,7 +250,9 @@ def parse() -> Options:
         parser.error(
             f"{given.model!r} is no folder or hub id; seeded weights need infer and --photos"
         )
-    peers = _peers(parser, given) if infers else [PYTORCH]
+    peer = onnxruntime.ENGINE if given.mode == "families" else PYTORCH
+    peers = _peers(parser, given) if infers else [peer]
+    on_one_too = given.mode in ("infer", "families") and given.device == "cpu"
     chosen = _contenders(parser, given.mode, given.contenders)
     return Options(
         mode=given.mode,
@@ -247,11 +266,12 @@ def parse() -> Options:
         epochs=given.epochs,
         workers=given.workers,
         batches=given.batch or BATCHES[given.mode],
-        threads=given.threads or ([1, None] if infers and given.device == "cpu" else [None]),
+        threads=given.threads or ([1, None] if on_one_too else [None]),
         cpus=tuple(dict.fromkeys(given.cpus)),
         peers=peers,
         entrants=[each for each in ENTRANTS.get(given.mode, []) if each.name in chosen],
         loaders=[loader for name, loader in LOADERS.items() if name in chosen],
+        families=list(dict.fromkeys(given.families or FAMILIES)),
         rounds=given.rounds,
         isa=given.isa,
         retune=given.retune,

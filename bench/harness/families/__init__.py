@@ -1,0 +1,1 @@
+"""One model of each family that ONNX import covers, and their benchmark."""

@@ -1,0 +1,46 @@
+"""The result of timing the families."""
+
+from dataclasses import dataclass
+from statistics import geometric_mean
+
+from ..comparison import Comparison
+from ..markdown import Conditions, footnotes, quartiles, table, warnings
+from .comparison import Row
+
+
+@dataclass(frozen=True)
+class Report(Conditions):
+    rows: list[Row]
+
+
+def _figures(cell: Comparison) -> list[str]:
+    ours, peer = cell.contenders["ommat"], cell.contenders["onnxruntime"]
+    times = [f"{each.ms_per_image.median:.2f}" for each in (ours, peer)]
+    speed = f"**{peer.ratio.median:.2f}x** ({quartiles(peer.ratio)})"
+    return [*times, speed, f"{ours.max_error:.1e}"]
+
+
+def _table(rows: list[Row], index: int) -> list[str]:
+    cells = [row.cells[index] for row in rows]
+    header = [f"Threads: {cells[0].threads}", "Side", "ommat ms", "ONNX Runtime ms", "Ratio"]
+    lines = [[row.title, str(row.side), *_figures(row.cells[index])] for row in rows]
+    mean = geometric_mean(cell.contenders["onnxruntime"].ratio.median for cell in cells)
+    lines.append(["Geometric mean", "", "", "", f"**{mean:.2f}x**", ""])
+    return [
+        table([*header, "Largest difference"], lines),
+        *warnings(max(cell.interference for cell in cells)),
+    ]
+
+
+def as_markdown(report: Report) -> str:
+    parts = [
+        "ONNX files from PyTorch with seeded weights, in fp32 at batch 1. A ratio is ONNX "
+        "Runtime's time over ommat's: the median, with quartiles.",
+        *(
+            part
+            for index in range(len(report.rows[0].cells))
+            for part in _table(report.rows, index)
+        ),
+        footnotes(report),
+    ]
+    return "\n\n".join(parts)
