@@ -45,6 +45,8 @@ typedef enum om_activation {
     OM_ACTIVATION_RELU6,
     OM_ACTIVATION_HARD_SIGMOID,
     OM_ACTIVATION_HARD_SWISH,
+    OM_ACTIVATION_SILU, /* From here on they are smooth, and no op of their own is traced. */
+    OM_ACTIVATION_GELU,
     OM_ACTIVATIONS,
 } om_activation;
 

@@ -53,7 +53,7 @@ extern const om_op om_op_relu6, om_op_hard_sigmoid, om_op_hard_swish;
 extern const om_op om_op_sqrt, om_op_rsqrt, om_op_exp, om_op_expm1, om_op_log, om_op_log1p,
     om_op_tanh, om_op_sigmoid, om_op_erf;
 
-/* The op that each om_activation stands for; NULL for none. */
+/* The op that each om_activation stands for; NULL for none. A smooth one has only a name. */
 extern const om_op *const om_activation_ops[OM_ACTIVATIONS];
 
 /* The ops that are not public. */

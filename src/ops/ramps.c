@@ -76,4 +76,6 @@ const om_op *const om_activation_ops[OM_ACTIVATIONS] = {
     [OM_ACTIVATION_RELU6] = &om_op_relu6,
     [OM_ACTIVATION_HARD_SIGMOID] = &om_op_hard_sigmoid,
     [OM_ACTIVATION_HARD_SWISH] = &om_op_hard_swish,
+    [OM_ACTIVATION_SILU] = &(const om_op){.name = "silu"},
+    [OM_ACTIVATION_GELU] = &(const om_op){.name = "gelu"},
 };

@@ -4,6 +4,7 @@
 #include "ops/movement.h"
 #include "passes/cone.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 static bool has_layout(const om_value *value, om_layout layout) {
     return value->layout == layout || !om_layout_matters(&value->shape);
@@ -49,7 +50,9 @@ static om_status lay_out_node(om_graph *graph, int *position, const om_backend *
         node->out->layout = loop_layout(node, backend);
         return OM_OK;
     }
-    bool as_images = node->op->any_layout && node->out->shape.rank == 4;
+    /* Putting the channels first may then move nothing. */
+    bool from_pixels = om_transposes_as(node, 4, &(om_transpose_attrs){{0, 3, 1, 2}});
+    bool as_images = (node->op->any_layout || from_pixels) && node->out->shape.rank == 4;
     om_layout shared = as_images ? backend->image_layout : OM_NCHW;
     node->out->layout = node->op->row_major_result ? OM_NCHW : shared;
     for (int input = 0; input < OM_MAX_OP_INPUTS; input++) {

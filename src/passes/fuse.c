@@ -3,6 +3,7 @@
 #include "ops/conv.h"
 #include "ops/loop.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 #include <stdlib.h>
 
@@ -116,6 +117,18 @@ static om_status fuse_activation(const om_backend *backend, om_node *node, om_ac
     return backend->supports_fused(&fused) ? om_node_replace(node, &fused) : OM_OK;
 }
 
+static om_status fuse_smooth_activation(const om_backend *backend, om_node *last) {
+    om_value *input = NULL;
+    om_activation kind = om_smooth_activation_at(last, &input);
+    const om_node *conv = kind ? input->producer : NULL;
+    if (!om_is_conv(conv) || conv->activation != OM_ACTIVATION_NONE || conv->sweep != last->sweep) {
+        return OM_OK;
+    }
+    om_node fused = *conv;
+    fused.activation = kind;
+    return backend->supports_fused(&fused) ? om_node_replace(last, &fused) : OM_OK;
+}
+
 static om_status fuse_product(om_node *add) {
     for (int input = 0; input < 2; input++) {
         const om_node *mul = sole_producer(add, input);
@@ -148,13 +161,15 @@ om_status om_fuse(om_graph *graph, const om_backend *backend) {
         if (is_plain_sum(node)) {
             OM_TRY(fuse_residual(backend, node));
         }
-        if (node->op == &om_op_add && backend->runs_loops) {
-            OM_TRY(fuse_product(node));
-        }
+        OM_TRY(fuse_smooth_activation(backend, node));
         for (om_activation kind = 0; kind < OM_ACTIVATIONS; kind++) {
             OM_TRY(node->op == om_activation_ops[kind] ? fuse_activation(backend, node, kind)
                                                        : OM_OK);
         }
+    }
+    om_graph_prune(graph);
+    for (int i = 0; backend->runs_loops && i < graph->node_count; i++) {
+        OM_TRY(graph->nodes[i]->op == &om_op_add ? fuse_product(graph->nodes[i]) : OM_OK);
     }
     om_graph_prune(graph);
     return OM_OK;

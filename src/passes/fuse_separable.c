@@ -87,25 +87,29 @@ static om_status take_expansion(const om_backend *backend, om_node *depthwise) {
     return offer(backend, depthwise, &fused);
 }
 
-static bool is_gating(const om_backend *backend, const om_node *mul) {
-    if (!mul || mul->op != &om_op_mul) {
-        return false;
+/* Which of a product's inputs is a gate for the other's channels; -1 if neither is. */
+static int gate_of(const om_backend *backend, const om_node *mul) {
+    for (int gate = 1; mul && mul->op == &om_op_mul && gate >= 0; gate--) {
+        const int64_t *dims = mul->out->shape.dims;
+        if (mul->in[!gate]->layout == backend->image_layout &&
+            om_shape_equal(&mul->in[!gate]->shape, &mul->out->shape) &&
+            om_shape_equal(&mul->in[gate]->shape, &OM_SHAPE(dims[OM_N], dims[OM_C], 1, 1))) {
+            return gate;
+        }
     }
-    const int64_t *dims = mul->out->shape.dims;
-    return mul->in[0]->layout == backend->image_layout &&
-           om_shape_equal(&mul->in[0]->shape, &mul->out->shape) &&
-           om_shape_equal(&mul->in[1]->shape, &OM_SHAPE(dims[OM_N], dims[OM_C], 1, 1));
+    return -1;
 }
 
 static om_status take_projection(const om_backend *backend, om_node *project) {
     const om_node *before = sole_producer(project);
+    int gate = gate_of(backend, before);
     draft fused;
     if (fits_stage(before, OM_DEPTHWISE)) {
         start(&fused, OM_DEPTHWISE, before);
-    } else if (is_gating(backend, before)) {
+    } else if (gate >= 0) {
         start(&fused, OM_PROJECT, project);
-        fused.node.in[OM_SEPARABLE_INPUT] = before->in[0];
-        fused.node.in[OM_SEPARABLE_GATE] = before->in[1];
+        fused.node.in[OM_SEPARABLE_INPUT] = before->in[!gate];
+        fused.node.in[OM_SEPARABLE_GATE] = before->in[gate];
     } else if (before && before->op == &om_op_separable && !om_has_stage(before, OM_PROJECT)) {
         fused = (draft){*before, *(const om_separable_attrs *)before->attrs};
     } else {

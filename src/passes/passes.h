@@ -11,7 +11,14 @@ om_status om_simplify(om_graph *graph);
 /* The ops between dequantize and quantize become those of ops/integer.h, where they can. */
 om_status om_lower_to_integers(om_graph *graph);
 
-/* A batch norm of constants behind a convolution becomes that convolution's scale and bias. */
+/* Ops on images that were transposed to put their channels last move ahead of the transpose. */
+om_status om_sink_transposes(om_graph *graph, const om_backend *backend);
+
+/* Layer norms over the channels, and channel shuffles, become the ops of ops/channels.h. */
+om_status om_fuse_channels(om_graph *graph, const om_backend *backend);
+
+/* A batch norm, sum or product of constants behind a convolution becomes that convolution's scale
+ * and bias, and a border of zeros before it becomes its padding. */
 om_status om_fold_batch_norm(om_graph *graph, const om_backend *backend);
 
 /* Whether operand is a constant with one element for each channel of a shape that it broadcasts to.

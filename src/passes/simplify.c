@@ -54,6 +54,15 @@ static bool changes_nothing(const om_node *node) {
            om_shape_equal(&node->in[0]->shape, &node->out->shape);
 }
 
+static bool undoes_transpose(const om_node *node, const om_node *source) {
+    bool undoes = node->op == &om_op_transpose && source && source->op == &om_op_transpose;
+    for (int axis = 0; undoes && axis < node->out->shape.rank; axis++) {
+        int64_t middle = ((const om_transpose_attrs *)node->attrs)->axes[axis];
+        undoes = ((const om_transpose_attrs *)source->attrs)->axes[middle] == axis;
+    }
+    return undoes;
+}
+
 /* Rules make their numbers anew each time, so a constant of one element counts by its bits. */
 static bool is_number(const om_value *value) {
     return value && value->tensor && value->shape.rank == 0;
@@ -103,6 +112,10 @@ static om_status simplify_node(om_graph *graph, om_node *node, const om_node **t
     }
     if (node->in[0] && changes_nothing(node)) {
         node->out->stand_in = node->in[0];
+        return OM_OK;
+    }
+    if (undoes_transpose(node, source)) {
+        node->out->stand_in = source->in[0];
         return OM_OK;
     }
     if (is_foldable(node)) {

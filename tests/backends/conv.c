@@ -95,6 +95,48 @@ static void every_algorithm_across_blocks(void **state) {
     }
 }
 
+/* Groups narrower and wider than a panel, and that straddle panels; dilations past the image. */
+static void winograd_with_groups_and_dilation(void **state) {
+    (void)state;
+    enum { CASES = 16 };
+    for (int a = 0; om_conv_algorithm_at(a); a++) {
+        const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
+        int ran_everywhere = 0;
+        for (int i = 0; algorithm->form && !needs_spread(algorithm) && i < CASES; i++) {
+            dice d = {.seed = (uint64_t)(600000 + 100 * a + i)};
+            int32_t stride = usual_stride(algorithm);
+            int32_t groups = i % 4 ? roll(&d, 2, i % 2 ? 24 : 4) : 1;
+            int64_t in = roll(&d, 1, i % 2 ? 5 : 20);
+            int64_t out = roll(&d, 1, i % 2 ? 8 : 70);
+            conv_case c = {.input = OM_SHAPE(1 + i % 3 / 2, groups * in, 0, 0),
+                           .filter = OM_SHAPE(groups * out, in, 3, 3),
+                           .options = {.stride = {stride, stride},
+                                       .padding_mode = OM_PAD_SAME,
+                                       .groups = groups}};
+            for (int axis = 0; axis < 2; axis++) {
+                c.input.dims[OM_H + axis] = roll(&d, 1, groups > 1 ? 11 : 27);
+                c.options.dilation[axis] = stride == 1 ? roll(&d, 1, 6) : 1;
+            }
+            ran_everywhere += check(&c, &d, algorithm->name) == instruction_set_count();
+        }
+        assert_true(!algorithm->form || needs_spread(algorithm) || ran_everywhere >= CASES / 2);
+    }
+}
+
+static void depthwise_7x7(void **state) {
+    (void)state;
+    for (uint64_t seed = 700000; seed < 700016; seed++) {
+        dice d = {.seed = seed};
+        int32_t channels = seed % 4 ? roll(&d, 1, 70) : 16;
+        conv_case c = {.input = OM_SHAPE(1, channels, 0, 0),
+                       .filter = OM_SHAPE(channels, 1, 7, 7),
+                       .options = {.padding = {3, 3, 3, seed % 3 ? 3 : 6}, .groups = channels}};
+        c.input.dims[OM_H] = roll(&d, 1, 9);
+        c.input.dims[OM_W] = roll(&d, 3, 17);
+        check(&c, &d, "depthwise");
+    }
+}
+
 static void degenerate_shapes(void **state) {
     (void)state;
     for (size_t i = 0; degenerate_case(i); i++) {
@@ -261,6 +303,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_algorithm_on_random_shapes),
         cmocka_unit_test(every_algorithm_across_blocks),
+        cmocka_unit_test(winograd_with_groups_and_dilation),
+        cmocka_unit_test(depthwise_7x7),
         cmocka_unit_test(degenerate_shapes),
         cmocka_unit_test(dead_channels_do_not_disturb_live_ones),
         cmocka_unit_test(channels_of_unequal_scale_keep_their_accuracy),

@@ -28,6 +28,7 @@ static void draw_axis(dice *d, const om_conv_algorithm *algorithm, bool pointwis
     const om_winograd_form *form = algorithm->form;
     int64_t size = form ? 3 : pointwise ? 1 : roll(d, 1, 4);
     o->stride[axis] = form ? usual_stride(algorithm) : roll(d, 0, pointwise ? 2 : 3);
+    o->stride[axis] = algorithm->plan == om_plan_sparse && roll(d, 0, 3) ? 1 : o->stride[axis];
     o->dilation[axis] = form ? 1 : roll(d, 1, 3);
     if (algorithm->plan == om_plan_stem) {
         size = axis == 0 ? 7 : roll(d, 3, 7);
@@ -68,7 +69,7 @@ conv_case draw_case(dice *d, const om_conv_algorithm *algorithm) {
 
 om_value *random_activation(om_context *ctx, dice *d, om_value *x) {
     static om_value *(*const activations[])(om_context *, om_value *) = {
-        om_relu, om_relu6, om_hard_sigmoid, om_hard_swish};
+        om_relu, om_relu6, om_hard_sigmoid, om_hard_swish, om_silu, om_gelu};
     return activations[roll(d, 0, OM_COUNT(activations) - 1)](ctx, x);
 }
 

@@ -76,7 +76,7 @@ static bool serves(const om_conv_algorithm *algorithm, om_trace_fn *trace) {
     if (trace == trace_input_grad) {
         return usual_stride(algorithm) == 1 || needs_spread(algorithm);
     }
-    return !needs_spread(algorithm);
+    return !needs_spread(algorithm) && algorithm->plan != om_plan_sparse;
 }
 
 /* The input gradient's columns are the forward op's input channels. */

@@ -19,6 +19,7 @@ static const om_conv_algorithm algorithms[] = {
     {"subpixel8", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_8_SPREAD], false},
     {"scatter", om_plan_scatter, NULL, false},
     {"scatter_strassen", om_plan_scatter, NULL, true},
+    {"sparse", om_plan_sparse, NULL, false},
 };
 
 const om_conv_algorithm *om_conv_algorithm_at(int index) {

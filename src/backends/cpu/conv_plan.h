@@ -62,6 +62,10 @@ struct om_conv_plan {
     int64_t matrices;
     bool tasks_pack; /* Each packs what it needs as it goes, and the matrices are never stored. */
     bool taps_are_columns; /* In their stored order. Otherwise they are part of the depth. */
+    /* Groups share each matrix. A strip's depth is a band of the input's channels, with zeros for
+     * those of other groups than a column's own. */
+    bool banded;
+    int64_t block_inputs; /* The most channels that a block of strips reads. */
     /* Turns a panel [taps and channels, panel] into that strip of every matrix. NULL unless the
      * algorithm transforms the filter. */
     void (*pack_strip)(const om_conv_plan *plan, const float *stored, float *strip);
@@ -77,6 +81,7 @@ struct om_conv_plan {
 
 bool om_plan_direct(om_conv_plan *plan);
 bool om_plan_winograd(om_conv_plan *plan);
+bool om_plan_sparse(om_conv_plan *plan);
 bool om_plan_scatter(om_conv_plan *plan);
 bool om_plan_stem(om_conv_plan *plan);
 bool om_plan_depthwise(om_conv_plan *plan);
@@ -107,6 +112,13 @@ om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings
 
 static inline bool om_conv_spreads(const om_conv_plan *plan) {
     return plan->spread_y > 1 || plan->spread_x > 1;
+}
+
+/* The first input channel that a strip reads. */
+static inline int64_t om_band_start(const om_conv_plan *plan, int64_t strip) {
+    int64_t group = strip * plan->product.strip_columns / (plan->channels / plan->groups);
+    return om_min(group * (plan->input.channels / plan->groups),
+                  plan->input.channels - plan->product.depth);
 }
 
 static inline int64_t om_conv_matrix_floats(const om_conv_plan *plan) {

@@ -6,6 +6,7 @@
 #include "core/arithmetic.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "ops/channels.h"
 #include "ops/conv.h"
 #include "ops/discrete.h"
 #include "ops/movement.h"
@@ -42,6 +43,9 @@ static bool supports_fused(const om_node *node) {
     if (node->op == &om_op_separable) {
         return om_separable_is_supported(node);
     }
+    if (node->op == &om_op_channel_norm || node->op == &om_op_interleave) {
+        return node->activation == OM_ACTIVATION_NONE;
+    }
     bool is_gradient = om_takes_residual(node) || node->op == &om_op_conv2d_filter_grad;
     return om_is_conv(node) || (is_gradient && node->activation == OM_ACTIVATION_NONE);
 }
@@ -59,9 +63,9 @@ static om_status prepare(const om_device *device, om_step *step) {
                        "the cpu device computes in f32; only the reference device has f64");
     }
     static const om_step_entry *const families[] = {
-        om_conv_steps,     om_discrete_steps,  om_loop_steps,  om_matmul_steps,
-        om_movement_steps, om_pool_steps,      om_qconv_steps, om_quantization_steps,
-        om_softmax_steps,  om_separable_steps,
+        om_conv_steps,     om_discrete_steps,  om_loop_steps,    om_matmul_steps,
+        om_movement_steps, om_pool_steps,      om_qconv_steps,   om_quantization_steps,
+        om_softmax_steps,  om_separable_steps, om_channel_steps,
     };
     for (size_t i = 0; i < OM_COUNT(families); i++) {
         for (const om_step_entry *entry = families[i]; entry->op; entry++) {

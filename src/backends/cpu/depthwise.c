@@ -65,13 +65,14 @@ static void run_pixels(const om_conv_call *call, int64_t line) {
 bool om_suits_depthwise_lines(const om_window_axis *y, const om_window_axis *x) {
     int64_t padding =
         om_max(om_max(y->pad_before, y->pad_after), om_max(x->pad_before, x->pad_after));
-    return (y->size == 3 || y->size == 5) && x->size == y->size && y->stride <= 2 &&
-           x->stride == y->stride && y->dilation == 1 && x->dilation == 1 && padding < y->size;
+    return (y->size == 3 || y->size == 5 || (y->size == 7 && y->stride == 1)) &&
+           x->size == y->size && y->stride <= 2 && x->stride == y->stride && y->dilation == 1 &&
+           x->dilation == 1 && padding < y->size;
 }
 
 om_depthwise_lines_fn *om_depthwise_lines_for(const om_cpu_kernels *kernels,
                                               const om_window_axis *axis) {
-    return kernels->depthwise_lines[axis->size == 5][axis->stride - 1];
+    return kernels->depthwise_lines[axis->size / 2 - 1][axis->stride - 1];
 }
 
 static void run_task(void *job, int64_t line, int thread) {

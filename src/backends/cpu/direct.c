@@ -67,7 +67,7 @@ static void run_task(void *job, int64_t task, int thread) {
     om_conv_scratch *scratch = om_scratch_of(call, thread);
     float *gathered = scratch->floats;
     om_activations rows = {gathered, block.rows, om_scratch_stride(product->depth),
-                           gathered + gathered_floats(plan)};
+                           .sums = gathered + gathered_floats(plan)};
     if (reads_in_place(plan)) {
         rows.stride = plan->input.channels;
         rows.data = call->input + block.first_row * rows.stride + group * product->depth;

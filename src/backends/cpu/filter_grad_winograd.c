@@ -82,7 +82,7 @@ static void store(om_filter_task *task) {
 /* The positions along one axis that a tile needs, on average. */
 static double mean_positions(const om_conv_plan *conv, int64_t length) {
     const om_winograd_form *form = conv->algorithm->form;
-    int64_t tiles = om_tiles_along(conv, length);
+    int64_t tiles = om_ceil_div(length, conv->algorithm->form->outputs);
     int64_t positions = 0;
     for (int i = 0; i < form->span; i++) {
         positions += form->first_output[i] < length / tiles    ? tiles

@@ -65,6 +65,7 @@ typedef struct om_gemm {
 
     int64_t panels;
     int64_t b_step, partial_step, target_step; /* From one panel to the next; running as partial. */
+    const int64_t *a_steps;                    /* The same for a, or NULL if it stays. */
     const float *next_b; /* The next call's first. Each panel is fetched during the one before. */
     om_lookahead *lookahead;
 } om_gemm;
@@ -204,7 +205,7 @@ typedef struct om_cpu_kernels {
 
     void (*depthwise_sums)(const om_taps *taps, const om_depthwise_weights *weights,
                            const om_target *target);
-    om_depthwise_lines_fn *depthwise_lines[2][2]; /* For 3x3 and 5x5, at stride 1 and 2. */
+    om_depthwise_lines_fn *depthwise_lines[3][2]; /* 3x3 and 5x5 at stride 1 and 2; 7x7 at 1. */
 
     void (*max_pool)(const om_taps *taps, float *out);
     void (*avg_pool)(const om_taps *taps, float divisor, float *out);
@@ -216,7 +217,9 @@ typedef struct om_cpu_kernels {
     /* One row: target = the sum of OM_COMBINED_ROWS rows, each times its factor. */
     void (*combine_rows)(const float *const *rows, const float *factors, int64_t length,
                          const om_target *target);
-    /* x may be out. */
+    /* Layer norm. In these two, x may be out. */
+    void (*normalize_row)(const float *x, int64_t length, float epsilon, const float *gamma,
+                          const float *beta, float *out);
     void (*softmax_row)(const float *x, int64_t length, float *out);
 
     om_element_kernels elements;

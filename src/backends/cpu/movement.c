@@ -80,10 +80,15 @@ static om_status prepare_relayout(const om_cpu_settings *settings, om_step *step
 }
 
 static om_status prepare_transpose(const om_cpu_settings *settings, om_step *step) {
-    (void)settings;
     const om_node *node = step->node;
     const om_transpose_attrs *attrs = node->attrs;
-    return prepare_one_piece(step, om_strided_copy_between(node->in[0], attrs->axes, node->out));
+    om_strided_copy copy = om_strided_copy_between(node->in[0], attrs->axes, node->out);
+    bool moves = false;
+    for (int axis = 0; axis < copy.rank; axis++) {
+        const om_copy_axis *along = &copy.axes[axis];
+        moves = moves || (along->count > 1 && along->from_stride != along->to_stride);
+    }
+    return moves ? prepare_one_piece(step, copy) : prepare_reshape(settings, step);
 }
 
 static om_status prepare_slice(const om_cpu_settings *settings, om_step *step) {

@@ -13,6 +13,7 @@
 typedef struct filter {
     const float *data, *scale;
     int64_t first_row, channels, taps;
+    int64_t other_rows; /* After each tap's own. */
     int64_t group_stride, column_stride, channel_stride, tap_stride;
     bool flipped;
 } filter;
@@ -52,7 +53,8 @@ static filter filter_of(const om_conv_plan *plan, const om_value *value, const f
 }
 
 static int64_t row_of(const filter *from, int64_t tap) {
-    return from->first_row + (from->flipped ? from->taps - 1 - tap : tap) * from->channels;
+    return from->first_row +
+           (from->flipped ? from->taps - 1 - tap : tap) * (from->channels + from->other_rows);
 }
 
 /* A transposed filter is read in short pieces far apart, which the hardware does not foresee. */
@@ -188,7 +190,8 @@ static void balance(packing *work) {
 static int64_t stored_panel_floats(const om_conv_plan *plan) {
     const om_conv_source *in = &plan->input;
     int64_t taps = plan->taps_are_columns ? 1 : in->y.size * in->x.size;
-    return (in->channels / plan->groups * taps + plan->side.channels) * plan->kernels->panel;
+    int64_t channels = plan->banded ? plan->product.depth : in->channels / plan->groups;
+    return (channels * taps + plan->side.channels) * plan->kernels->panel;
 }
 
 /* Each tap is a filter of its own, beside the one before. */
@@ -208,12 +211,34 @@ static void copy_taps_as_columns(const om_conv_plan *plan, filter from, int64_t 
     }
 }
 
+static void copy_band(const om_conv_plan *plan, filter from, int64_t column, int64_t count,
+                      float *panel) {
+    int64_t width = plan->kernels->panel;
+    int64_t per_group = plan->channels / plan->groups;
+    from.other_rows = plan->product.depth - from.channels;
+    for (int64_t next = column, end = 0; next < column + count; next = end) {
+        int64_t group = next / per_group;
+        end = om_min(column + count, (group + 1) * per_group);
+        from.first_row = group * from.channels - om_band_start(plan, column / width);
+        copy_columns(&from, from.data + next * from.column_stride, end - next, width,
+                     panel + next - column);
+    }
+    if (from.scale) {
+        scale_columns(&(filter){.channels = plan->product.depth, .taps = from.taps},
+                      from.scale + column, count, width, panel);
+    }
+}
+
 static void fill_panel(const packing *work, int64_t group, int64_t column, float *panel) {
     const om_conv_plan *plan = work->plan;
     int64_t width = plan->kernels->panel;
     int64_t count = om_min(width, plan->product.columns - column);
-    if (count < width) {
+    if (count < width || plan->banded) {
         memset(panel, 0, (size_t)stored_panel_floats(plan) * sizeof(float));
+    }
+    if (plan->banded) {
+        copy_band(plan, work->filters[0], column, count, panel);
+        return;
     }
     if (plan->taps_are_columns) {
         copy_taps_as_columns(plan, work->filters[0], group, column, count, panel);

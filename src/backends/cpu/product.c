@@ -208,6 +208,7 @@ void om_product_run(const om_product *product, const om_activations *activations
                 target,
                 scratch,
                 {.panels = weights->strips,
+                 .a_steps = activations->steps,
                  .b_step = product->strip_floats,
                  .partial_step = stage_rows(product, activations->rows) * panel,
                  .lookahead = lookahead}};

@@ -43,6 +43,7 @@ typedef struct om_activations {
     const float *data;
     int64_t rows, stride;
     float *sums; /* om_product_sum_floats of room: for Strassen's sums, or the rows in bf16. */
+    const int64_t *steps; /* How far data moves along its rows after each strip, or NULL. */
 } om_activations;
 
 int64_t om_product_sum_floats(const om_product *product, int64_t rows);

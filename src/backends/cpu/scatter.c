@@ -103,7 +103,7 @@ static void scatter_pixels(task *work, int64_t group, int64_t first_pixel, int64
     om_target terms = {.data = work->terms, .stride = term_stride(plan)};
     om_activations rows = {
         call->input + first_pixel * plan->input.channels + group * product->depth, count,
-        plan->input.channels, work->terms + most_rows(plan) * terms.stride};
+        plan->input.channels, .sums = work->terms + most_rows(plan) * terms.stride};
     om_product_prepare(product, call->weights + group * om_conv_matrix_floats(plan), &rows);
     for (om_block block = {0}; block.first_strip < product->strips;
          block.first_strip += block.strips) {

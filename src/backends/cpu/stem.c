@@ -37,7 +37,7 @@ static void multiply_at(const task *work, int point, om_lookahead *lookahead) {
     const om_conv_plan *plan = work->call->plan;
     const om_tile *at = &work->input.at;
     om_product product = plan->product;
-    om_activations rows = {work->input.rows, at->width, work->input.row_stride, NULL};
+    om_activations rows = {work->input.rows, at->width, work->input.row_stride, .sums = NULL};
     product.depth = product.depth / 2 * om_stem_phases_at(point);
     om_product_weights weights =
         om_conv_block_weights(work->call, point, &(om_block){.strips = product.strips});

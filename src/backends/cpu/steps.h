@@ -34,8 +34,8 @@ typedef struct om_step_entry {
     om_status (*prepare)(const om_cpu_settings *settings, om_step *step);
 } om_step_entry;
 
-extern const om_step_entry om_conv_steps[], om_discrete_steps[], om_loop_steps[], om_matmul_steps[],
-    om_movement_steps[], om_pool_steps[], om_qconv_steps[], om_quantization_steps[],
-    om_separable_steps[], om_softmax_steps[];
+extern const om_step_entry om_channel_steps[], om_conv_steps[], om_discrete_steps[],
+    om_loop_steps[], om_matmul_steps[], om_movement_steps[], om_pool_steps[], om_qconv_steps[],
+    om_quantization_steps[], om_separable_steps[], om_softmax_steps[];
 
 #endif

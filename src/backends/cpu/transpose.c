@@ -2,6 +2,7 @@
 #include "backends/cpu/transpose.h"
 
 #include "core/arithmetic.h"
+#include "core/dtype.h"
 
 #include <string.h>
 
@@ -65,5 +66,19 @@ void om_transpose_rows(float *to, int64_t to_stride, const float *from, int64_t 
     }
     for (int64_t r = square_rows; r < rows; r++) {
         copy_strided(to + r * to_stride, 1, from + r, from_stride, length);
+    }
+}
+
+void om_zip_rows(float *to, const float *a, const float *b, int64_t count) {
+    int64_t i = 0;
+    for (; i + SIDE <= count; i += SIDE) {
+        quad first = load(a + i);
+        quad second = load(b + i);
+        store(to + 2 * i, zip_low(first, second));
+        store(to + 2 * i + SIDE, zip_high(first, second));
+    }
+    for (; i < count; i++) {
+        to[2 * i] = om_filter_at(a, i);
+        to[2 * i + 1] = om_filter_at(b, i);
     }
 }

@@ -8,4 +8,7 @@
 void om_transpose_rows(float *to, int64_t to_stride, const float *from, int64_t from_stride,
                        int64_t rows, int64_t length);
 
+/* a[0], b[0], a[1], b[1] and so on, for count of each. */
+void om_zip_rows(float *to, const float *a, const float *b, int64_t count);
+
 #endif

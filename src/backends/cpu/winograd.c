@@ -11,6 +11,7 @@ enum { TAPS = 9, SLOTS = OM_MAX_SLOTS * OM_MAX_SLOTS };
 /* Measured with a second-level cache of 512 KiB. */
 enum { BLOCK_COLUMNS = 128, LEAST_TILES = 24, USUAL_TILES = 25, MOST_TILES = 30 };
 enum { PACKED_COLUMNS = 32, PACKED_TILES = 64 }; /* Where tasks pack. */
+enum { BANDED_COLUMNS = 64, MOST_BANDED_STRIPS = BANDED_COLUMNS / 8 };
 
 /* Each position that a tile needs has a row, in the transformed input and in the sums. A slot's
  * rows are adjacent, so that one product serves them. Row 0 stands in for skipped positions. */
@@ -76,10 +77,10 @@ static layout layout_of(const om_conv_plan *plan) {
     int64_t sharing = form->span - form->slots + 1; /* Positions of the last slot. */
     int64_t most_in_slot = blocks->block_rows * sharing * sharing;
     layout at = {.input_stride = plan->bf16 ? om_product_pair_stride(&plan->product)
-                                            : om_scratch_stride(plan->input.channels),
+                                            : om_scratch_stride(plan->block_inputs),
                  .sum_stride =
                      om_scratch_stride(blocks->block_strips * plan->product.strip_columns)};
-    at.inputs = om_scratch_stride(plan->input.channels);
+    at.inputs = om_scratch_stride(plan->block_inputs);
     at.sums = at.inputs + rows * at.input_stride;
     at.taps = at.sums + rows * at.sum_stride;
     int64_t packed = plan->tasks_pack ? blocks->block_strips : 0;
@@ -101,21 +102,27 @@ typedef struct task {
     float *scratch;
 } task;
 
+static int64_t inputs_of_strips(const om_conv_plan *plan, int64_t first, int64_t count) {
+    return om_band_start(plan, first + count - 1) - om_band_start(plan, first) +
+           plan->product.depth;
+}
+
 static void transform_inputs(const task *work) {
     const om_conv_plan *plan = work->call->plan;
-    const om_conv_source *in = &plan->input;
     const om_winograd_form *form = work->form;
+    const float *input = work->call->input + om_band_start(plan, work->block.first_strip);
+    int64_t channels = inputs_of_strips(plan, work->block.first_strip, work->block.strips);
     float *zeros = work->scratch;
-    memset(zeros, 0, (size_t)in->channels * sizeof(float));
+    memset(zeros, 0, (size_t)channels * sizeof(float));
     slot_rows left = work->rows;
     for (int64_t i = 0; i < work->block.rows; i++) {
         om_tile t = om_tile_at(plan, work->block.first_row + i);
         const float *pixels[OM_MAX_POSITIONS];
-        om_tile_inputs(plan, &t, work->call->input, zeros, pixels);
+        om_tile_inputs(plan, &t, input, zeros, pixels);
         int32_t offsets[OM_MAX_POSITIONS];
         take_rows(form, &t, &left, work->at.input_stride, offsets);
         (plan->bf16 ? plan->bf16->winograd_input : plan->kernels->winograd_input)[form->kind](
-            pixels, in->channels, work->scratch + work->at.inputs, offsets, OM_BAND);
+            pixels, channels, work->scratch + work->at.inputs, offsets, OM_BAND);
     }
 }
 
@@ -131,7 +138,7 @@ static int64_t fresh_input(const om_conv_plan *plan, int64_t index) {
 static om_lookahead look_ahead(const task *work) {
     const om_conv_plan *plan = work->call->plan;
     const om_block *block = &work->block;
-    int64_t next = block->first_row + block->rows + om_tiles_along(plan, plan->width) - 1;
+    int64_t next = block->first_row + block->rows + om_tiles_across(plan) - 1;
     int64_t first = fresh_input(plan, next);
     int64_t end =
         om_conv_thread_goes_on(plan, work->index) ? fresh_input(plan, next + block->rows) : first;
@@ -174,11 +181,16 @@ static void multiply_slots(const task *work) {
     const om_conv_plan *plan = work->call->plan;
     om_lookahead lookahead = look_ahead(work);
     const layout *at = &work->at;
+    int64_t steps[MOST_BANDED_STRIPS] = {0};
+    for (int64_t i = 0; plan->banded && i + 1 < work->block.strips; i++) {
+        int64_t strip = work->block.first_strip + i;
+        steps[i] = om_band_start(plan, strip + 1) - om_band_start(plan, strip);
+    }
     for (int slot = 0; slot < plan->matrices; slot++) {
         int64_t first = work->rows.first[slot];
         float *inputs = work->scratch + at->inputs + first * at->input_stride;
-        om_activations rows = {inputs, work->rows.first[slot + 1] - first, at->input_stride,
-                               inputs};
+        om_activations rows = {inputs, work->rows.first[slot + 1] - first, at->input_stride, inputs,
+                               plan->banded ? steps : NULL};
         om_product_weights weights =
             (plan->tasks_pack ? fresh_weights : stored_weights)(work, slot);
         /* Whole panels, which the weights' zero padding fills: the output transform reads whole
@@ -205,7 +217,7 @@ static void transform_outputs(const task *work) {
     om_winograd_output args = {
         .sums = sums,
         .offsets = offsets,
-        .line_stride = plan->width * plan->channels,
+        .line_stride = plan->input.y.dilation * plan->width * plan->channels,
         .channels = om_min(work->block.strips * plan->product.strip_columns,
                            plan->channels - work->block.first_strip * plan->product.strip_columns),
     };
@@ -218,6 +230,7 @@ static void transform_outputs(const task *work) {
         args.target =
             om_target_at(&work->call->target, (t.image * plan->height + t.y) * plan->width + t.x,
                          work->block.first_strip * plan->product.strip_columns);
+        args.target.stride *= plan->input.x.dilation;
         plan->kernels->winograd_output[work->form->kind](&args);
     }
 }
@@ -234,7 +247,7 @@ static void run_task(void *job, int64_t index, int thread) {
                  .rows = count_rows(plan, block.first_row, block.rows),
                  .at = layout_of(plan),
                  .scratch = scratch->floats};
-    if (scratch->held_rows != block.row_block) {
+    if (scratch->held_rows != block.row_block || plan->banded) {
         scratch->held_rows = block.row_block;
         transform_inputs(&work);
     }
@@ -262,7 +275,8 @@ static void cut_blocks(om_conv_plan *plan) {
                                .run_rows = om_tile_count(plan),
                                .unit = 1,
                                .strips = product->strips,
-                               .block_strips = BLOCK_COLUMNS / product->strip_columns};
+                               .block_strips = (plan->banded ? BANDED_COLUMNS : BLOCK_COLUMNS) /
+                                               product->strip_columns};
     /* Wider layers have more weights to stream for each block, and so take more tiles at once. */
     int64_t wanted = om_min(om_max(USUAL_TILES, product->depth / 4), MOST_TILES);
     if (plan->tasks_pack) {
@@ -295,17 +309,44 @@ static void estimate(om_conv_plan *plan) {
             per_vector_packed * (double)(plan->matrices * plan->product.depth) * columns / lanes;
     }
     double transforming =
-        positions * (per_row + per_vector_in * (double)plan->product.depth / lanes);
+        positions * (per_row + per_vector_in * (double)plan->block_inputs / lanes);
+    if (plan->banded) {
+        per_task += transforming;
+        transforming = 0;
+    }
     plan->cycles = om_blocks_cycles(blocks, 1, plan->threads, transforming, per_task);
+}
+
+/* The most input channels that one strip's groups have. */
+static int64_t band_depth(const om_conv_plan *plan) {
+    int64_t panel = plan->kernels->panel;
+    int64_t per_group = plan->channels / plan->groups;
+    int64_t groups = 1;
+    for (int64_t column = 0; plan->banded && column < plan->channels; column += panel) {
+        int64_t last = om_min(plan->channels, column + panel) - 1;
+        groups = om_max(groups, last / per_group - column / per_group + 1);
+    }
+    return groups * (plan->input.channels / plan->groups);
+}
+
+static int64_t most_block_inputs(const om_conv_plan *plan) {
+    const om_blocks *blocks = &plan->blocks;
+    int64_t most = 0;
+    for (int64_t first = 0; first < blocks->strips; first += blocks->block_strips) {
+        most = om_max(most, inputs_of_strips(plan, first,
+                                             om_min(blocks->block_strips, blocks->strips - first)));
+    }
+    return most;
 }
 
 bool om_plan_winograd(om_conv_plan *plan) {
     const om_winograd_form *form = plan->algorithm->form;
-    const om_conv_source *in = &plan->input;
-    if (!om_form_fits(plan) ||
-        !om_product_init(&plan->product, plan->kernels, false, in->channels, plan->channels)) {
+    plan->banded = plan->groups > 1;
+    if (!om_window_fits_form(plan) ||
+        (plan->banded && (plan->transposed || plan->packs_each_run || plan->bf16))) {
         return false;
     }
+    om_product_init(&plan->product, plan->kernels, false, band_depth(plan), plan->channels);
     if (plan->bf16) {
         om_product_use_bf16(&plan->product, plan->bf16);
     }
@@ -315,6 +356,7 @@ bool om_plan_winograd(om_conv_plan *plan) {
     plan->tasks_pack = plan->packs_each_run && 4 * om_tile_count(plan) * form->span * form->span <=
                                                    plan->matrices * plan->channels;
     cut_blocks(plan);
+    plan->block_inputs = most_block_inputs(plan);
     plan->tasks = plan->blocks.row_blocks * plan->blocks.strip_blocks;
     plan->run_task = run_task;
     plan->thread_bytes = om_thread_bytes(layout_of(plan).end);

@@ -42,6 +42,7 @@ static bool has_precision(const om_device *device, om_precision precision) {
 
 static bool supports_fused(const om_node *node) {
     return om_takes_residual(node) && !node->in[OM_CONV_SIDE_INPUT] &&
+           node->activation != OM_ACTIVATION_GELU &&
            (om_is_conv(node) || node->activation == OM_ACTIVATION_NONE);
 }
 

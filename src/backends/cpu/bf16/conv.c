@@ -43,7 +43,7 @@ static void round_block(const om_conv_plan *plan, const om_product *product,
     if (plan->reads_rows) {
         om_product_prepare(product, NULL,
                            &(om_activations){data + block->first_row * source->channels,
-                                             block->rows, source->channels, rounded});
+                                             block->rows, source->channels, .sums = rounded});
         return;
     }
     om_gather gather = {.plan = plan,

@@ -59,6 +59,7 @@ INLINE vec vec_hard_sigmoid(vec x) {
     return vec_relu6(x + vec_splat(3)) * vec_splat(1.0F / 6);
 }
 
+/* A smooth activation is left for smooth.h to apply afterwards. */
 INLINE vec activated(om_activation activation, vec x) {
     switch (activation) {
     case OM_ACTIVATION_RELU:
@@ -82,8 +83,9 @@ INLINE bool is_usually_plain(om_activation activation) {
 /* Calls an inline function that takes the activation first, with one branch for all that it does.
  */
 #define WITH_CONSTANT(activation, f, ...)                                                          \
-    ((activation) == OM_ACTIVATION_RELU6        ? f(OM_ACTIVATION_RELU6, __VA_ARGS__)              \
-     : (activation) == OM_ACTIVATION_NONE       ? f(OM_ACTIVATION_NONE, __VA_ARGS__)               \
+    ((activation) == OM_ACTIVATION_RELU6 ? f(OM_ACTIVATION_RELU6, __VA_ARGS__)                     \
+     : (activation) == OM_ACTIVATION_NONE || (activation) >= OM_ACTIVATION_SILU                    \
+         ? f(OM_ACTIVATION_NONE, __VA_ARGS__)                                                      \
      : (activation) == OM_ACTIVATION_RELU       ? f(OM_ACTIVATION_RELU, __VA_ARGS__)               \
      : (activation) == OM_ACTIVATION_HARD_SWISH ? f(OM_ACTIVATION_HARD_SWISH, __VA_ARGS__)         \
                                                 : f(OM_ACTIVATION_HARD_SIGMOID, __VA_ARGS__))

@@ -2,7 +2,7 @@
 #ifndef OM_BACKENDS_CPU_KERNELS_DEPTHWISE_H
 #define OM_BACKENDS_CPU_KERNELS_DEPTHWISE_H
 
-#include "backends/cpu/kernels/common.h"
+#include "backends/cpu/kernels/smooth.h"
 
 /* Vectors at a time: enough independent chains to hide a multiply-add's latency. */
 enum { DEPTHWISE_VECTORS = 4, DEPTHWISE_FLOATS = DEPTHWISE_VECTORS * LANES };
@@ -41,6 +41,7 @@ static void depthwise_sums(const om_taps *taps, const om_depthwise_weights *weig
     for (; channel < taps->channels; channel += LANES) {
         sum_channels(taps, weights, target, channel, 1, taps->channels - channel);
     }
+    smooth_target(target, 1, taps->channels);
 }
 
 #endif

@@ -3,10 +3,10 @@
 #ifndef OM_BACKENDS_CPU_KERNELS_DEPTHWISE_LINES_H
 #define OM_BACKENDS_CPU_KERNELS_DEPTHWISE_LINES_H
 
-#include "backends/cpu/kernels/common.h"
+#include "backends/cpu/kernels/smooth.h"
 
-/* It divides the usual sides, from 7 to 112, and leaves registers for a row of 5 weights. */
-enum { RUN = 7, WIDEST_WINDOW = 5 };
+/* It divides the usual sides, from 7 to 112, and leaves registers for a row of 7 weights. */
+enum { RUN = 7, WIDEST_WINDOW = 7 };
 
 /* All but the stride between pixels are constants. A regular run has whole vectors and all its
  * outputs, and only as much padding as a window's reach. */
@@ -50,14 +50,19 @@ INLINE void add_window_row(run_kind kind, const run_place *at, const float *line
     }
 }
 
-INLINE void store_run(om_activation activation, const vec *sums, int64_t outputs, int64_t count,
-                      float *to, int64_t stride) {
+INLINE void store_run(om_activation activation, const vec *sums, float *to, int64_t stride) {
     UNROLL for (int x = 0; x < RUN; x++) {
-        if (x < outputs) {
-            to += x ? stride : 0;
-            OPAQUE(to);
-            store_up_to(to, activated(activation, sums[x]), count);
-        }
+        to += x ? stride : 0;
+        OPAQUE(to);
+        vec_store(to, activated(activation, sums[x]));
+    }
+}
+
+static __attribute__((noinline)) void
+store_ragged_run(const om_depthwise_lines *args, const float *sums, int64_t count, float *to) {
+    for (int64_t x = 0; x < om_min(RUN, args->columns); x++) {
+        store_up_to(to + x * args->target.stride,
+                    activated(args->target.activation, vec_load(sums + x * LANES)), count);
     }
 }
 
@@ -81,8 +86,14 @@ INLINE void sum_run(run_kind kind, const om_depthwise_lines *args, const run_pla
         weights += (int64_t)kind.size * PANEL;
         line += args->width * kind.pixel_stride;
     }
-    WITH_CONSTANT(args->target.activation, store_run, sums, kind.regular ? RUN : args->columns,
-                  count, at->to + channel, args->target.stride);
+    if (kind.regular) {
+        WITH_CONSTANT(args->target.activation, store_run, sums, at->to + channel,
+                      args->target.stride);
+    } else {
+        float whole[RUN * LANES];
+        store_run(OM_ACTIVATION_NONE, sums, whole, LANES);
+        store_ragged_run(args, whole, count, at->to + channel);
+    }
 }
 
 /* A last run that would be short overlaps the one before. */
@@ -129,10 +140,12 @@ INLINE int64_t regular_channels(int size, int stride, const om_depthwise_lines *
             sum_lines((run_kind){size, stride, args->pixel_stride, false, false}, *args, whole,    \
                       args->channels);                                                             \
         }                                                                                          \
+        smooth_target(&args->target, args->lines * args->columns, args->channels);                 \
     }
 DEFINE_DEPTHWISE(3, 1)
 DEFINE_DEPTHWISE(3, 2)
 DEFINE_DEPTHWISE(5, 1)
 DEFINE_DEPTHWISE(5, 2)
+DEFINE_DEPTHWISE(7, 1)
 
 #endif

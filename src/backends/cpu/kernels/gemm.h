@@ -2,7 +2,7 @@
 #ifndef OM_BACKENDS_CPU_KERNELS_GEMM_H
 #define OM_BACKENDS_CPU_KERNELS_GEMM_H
 
-#include "backends/cpu/kernels/common.h"
+#include "backends/cpu/kernels/smooth.h"
 
 /* Enough prefetches for a few tiles to fetch a whole panel. */
 enum { DEPTH_UNROLL = OM_FETCH_DEPTH, WEIGHT_FETCHES = PANEL >= 64 ? 8 : 3 };
@@ -196,6 +196,7 @@ DEFINE_TILES(5)
 DEFINE_TILES(6)
 
 static void next_panel(om_gemm *args) {
+    args->a += args->a_steps ? *args->a_steps++ : 0;
     args->b += args->b_step;
     args->scale = args->scale ? args->scale + args->b_step : NULL;
     args->partial = args->partial ? args->partial + args->partial_step : NULL;
@@ -222,6 +223,7 @@ static void gemm(const om_gemm *given) {
             tiles_of[low + 1](&args, 0, in_taller, &ahead);
         }
         tiles_of[low](&args, in_taller, args.rows, &ahead);
+        smooth_target(&args.target, args.stored_rows, om_min(PANEL, args.stored_columns));
         if (args.lookahead->then && ahead.other.address >= args.lookahead->end) {
             *args.lookahead = *args.lookahead->then;
             ahead.other = args.lookahead->walk;

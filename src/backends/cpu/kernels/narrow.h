@@ -3,7 +3,7 @@
 #ifndef OM_BACKENDS_CPU_KERNELS_NARROW_H
 #define OM_BACKENDS_CPU_KERNELS_NARROW_H
 
-#include "backends/cpu/kernels/common.h"
+#include "backends/cpu/kernels/smooth.h"
 
 /* A tile of one vector more than a panel has fewer rows, to fit the registers. */
 enum { WIDEST_TILE = TILE_VECTORS + 1, WIDEST_TILE_ROWS = 4, NARROW_UNROLL = 8 };
@@ -170,12 +170,8 @@ static void whole_vectors(const om_narrow_product *args) {
 }
 
 /* Columns that end within a vector pass through a buffer. */
-static void narrow_product(const om_narrow_product *args) {
+static void ragged_columns(const om_narrow_product *args) {
     enum { ROWS = 2 * OM_TILE_ROWS, STRIDE = WIDEST_TILE * LANES };
-    if (args->columns % LANES == 0) {
-        whole_vectors(args);
-        return;
-    }
     float sums[ROWS * STRIDE];
     om_narrow_product some = *args;
     some.target = (om_target){.data = sums, .stride = STRIDE};
@@ -190,6 +186,11 @@ static void narrow_product(const om_narrow_product *args) {
             }
         }
     }
+}
+
+static void narrow_product(const om_narrow_product *args) {
+    (args->columns % LANES ? ragged_columns : whole_vectors)(args);
+    smooth_target(&args->target, args->rows, args->columns);
 }
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef OM_BACKENDS_CPU_KERNELS_ROWS_H
 #define OM_BACKENDS_CPU_KERNELS_ROWS_H
 
-#include "backends/cpu/kernels/common.h"
+#include "backends/cpu/kernels/smooth.h"
 
 static void copy_rows(float *to, int64_t to_stride, const float *from, int64_t from_stride,
                       int64_t rows, int64_t length) {
@@ -30,6 +30,7 @@ static void scale_row(const float *x, const float *scale, int64_t length, const 
         }
         finish(&to, 0, i, value, length - i);
     }
+    smooth_target(&to, 1, length);
 }
 
 INLINE void combine_vector(const float *const *rows, const vec *factors, int64_t i, int64_t count,
@@ -56,6 +57,52 @@ static void combine_rows(const float *const *rows, const float *factors, int64_t
     }
     if (i < length) {
         combine_vector(from, times, i, length - i, &to);
+    }
+    smooth_target(&to, 1, length);
+}
+
+INLINE float sum_of_lanes(vec x) {
+    float lanes[LANES];
+    vec_store(lanes, x);
+    UNROLL for (int half = LANES / 2; half > 0; half /= 2) {
+        UNROLL for (int i = 0; i < half; i++) {
+            lanes[i] += lanes[i + half];
+        }
+    }
+    return lanes[0];
+}
+
+/* Distances are from the first element, so that a large mean costs no digits. */
+static void normalize_row(const float *x, int64_t length, float epsilon, const float *gamma,
+                          const float *beta, float *out) {
+    int64_t whole = length / LANES * LANES;
+    float first = x[0];
+    vec sums = vec_splat(0);
+    float sum = 0;
+    for (int64_t i = 0; i < whole; i += LANES) {
+        sums += vec_load(x + i) - vec_splat(first);
+    }
+    for (int64_t i = whole; i < length; i++) {
+        OPAQUE(i);
+        sum += x[i] - first;
+    }
+    float mean = first + (sum + sum_of_lanes(sums)) / (float)length;
+    sums = vec_splat(0);
+    sum = 0;
+    for (int64_t i = 0; i < whole; i += LANES) {
+        vec distance = vec_load(x + i) - vec_splat(mean);
+        sums = vec_fma(distance, distance, sums);
+    }
+    for (int64_t i = whole; i < length; i++) {
+        OPAQUE(i);
+        sum += (x[i] - mean) * (x[i] - mean);
+    }
+    vec scale = vec_splat(1 / sqrtf((sum + sum_of_lanes(sums)) / (float)length + epsilon));
+    for (int64_t i = 0; i < length; i += LANES) {
+        int64_t left = length - i;
+        vec normal = (load_up_to(x + i, left) - vec_splat(mean)) * scale;
+        store_up_to(out + i,
+                    vec_fma(normal, load_up_to(gamma + i, left), load_up_to(beta + i, left)), left);
     }
 }
 

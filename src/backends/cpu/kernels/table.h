@@ -30,11 +30,13 @@
         .strassen_bands = strassen_bands, .winograd_filter_row = winograd_filter_row,              \
         .narrow_product = narrow_product,                                                          \
         .depthwise_lines = {{depthwise_3_by_1, depthwise_3_by_2},                                  \
-                            {depthwise_5_by_1, depthwise_5_by_2}},                                 \
-        .depthwise_sums = depthwise_sums, .max_pool = max_pool, .avg_pool = avg_pool,              \
-        .copy_rows = copy_rows, .scale_row = scale_row, .combine_rows = combine_rows,              \
-        .softmax_row = softmax_row, .multiply_adds = multiply_adds, .elements = ELEMENT_KERNELS,   \
-        .loops = {run_machine, fold_partials}, .pooling = POOL_KERNELS,                            \
+                            {depthwise_5_by_1, depthwise_5_by_2},                                  \
+                            {depthwise_7_by_1}},                                                   \
+        .normalize_row = normalize_row, .depthwise_sums = depthwise_sums, .max_pool = max_pool,    \
+        .avg_pool = avg_pool, .copy_rows = copy_rows, .scale_row = scale_row,                      \
+        .combine_rows = combine_rows, .softmax_row = softmax_row, .multiply_adds = multiply_adds,  \
+        .elements = ELEMENT_KERNELS, .loops = {run_machine, fold_partials},                        \
+        .pooling = POOL_KERNELS,                                                                   \
     }
 
 #endif

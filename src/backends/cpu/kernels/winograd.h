@@ -2,6 +2,7 @@
 #ifndef OM_BACKENDS_CPU_KERNELS_WINOGRAD_H
 #define OM_BACKENDS_CPU_KERNELS_WINOGRAD_H
 
+#include "backends/cpu/kernels/smooth.h"
 #include "backends/cpu/kernels/winograd_forms.h"
 
 INLINE void store_position(bool paired, float *out, int32_t offset, int64_t channel,
@@ -68,6 +69,10 @@ INLINE void output_tile(om_winograd_kind kind, int span, int outputs, om_winogra
     }
     if (channel < args.channels) {
         output_vector(kind, span, outputs, &args, channel, args.channels - channel);
+    }
+    for (int64_t y = 0; args.target.activation >= OM_ACTIVATION_SILU && y < args.height; y++) {
+        apply_smooth(args.target.activation, args.target.data + y * args.line_stride,
+                     args.target.stride, args.width, args.channels);
     }
 }
 

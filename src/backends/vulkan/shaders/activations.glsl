@@ -18,6 +18,7 @@ vec4 activated(int kind, vec4 x) {
     case 2: return relu6(x);
     case 3: return hard_sigmoid(x);
     case 4: return x * hard_sigmoid(x);
+    case 5: return x / (1.0 + exp(-x));
     }
     return x;
 }
