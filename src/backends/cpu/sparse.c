@@ -2,6 +2,7 @@
  * is a product of its own, over just the pixels for which it falls inside the image. */
 #include "backends/cpu/conv_plan.h"
 
+#include <math.h>
 #include <string.h>
 
 /* A product takes a batch of a block's pixels. */
@@ -132,18 +133,21 @@ bool om_plan_sparse(om_conv_plan *plan) {
     plan->run_task = run_task;
     plan->thread_bytes = om_thread_bytes(layout_of(plan).end);
 
-    /* Short batches and uneven tasks waste about a fifth. */
+    /* Uneven tasks, and batches that wait for their weights, waste about a fifth. */
     const double waste = 1.2;
     const double per_pairing = 60;
     const double per_vector_moved = 3;
-    om_product of_tap = product_of_tap(plan);
+    double taps = (double)(in->y.size * in->x.size);
+    double share = mean_taps_inside(&in->y, in->height, plan->height) *
+                   mean_taps_inside(&in->x, in->width, plan->width) / taps;
+    double pixels = share * (double)blocks->block_rows;
+    int64_t batch = om_min(BATCH_PIXELS, (int64_t)pixels + 1);
     int64_t moved = in->channels + 2 * blocks->block_strips * product->strip_columns;
-    double per_pixel = per_pairing + per_vector_moved * (double)moved / plan->kernels->lanes +
-                       (double)blocks->block_strips *
-                           om_product_strip_cycles(&of_tap, BATCH_PIXELS) / BATCH_PIXELS;
-    double taps = mean_taps_inside(&in->y, in->height, plan->height) *
-                  mean_taps_inside(&in->x, in->width, plan->width);
-    plan->cycles = om_blocks_cycles(blocks, 1, plan->threads, 0,
-                                    waste * taps * per_pixel * (double)blocks->block_rows);
+    om_product of_tap = product_of_tap(plan);
+    double per_batch = (double)blocks->block_strips * om_product_strip_cycles(&of_tap, batch);
+    double per_tap =
+        fmax(1, pixels / (double)batch) * per_batch +
+        pixels * (per_pairing + per_vector_moved * (double)moved / plan->kernels->lanes);
+    plan->cycles = om_blocks_cycles(blocks, 1, plan->threads, 0, waste * taps * per_tap);
     return true;
 }
