@@ -137,6 +137,26 @@ static void depthwise_7x7(void **state) {
     }
 }
 
+/* Lines long enough for each remainder to have a run of outputs. */
+static void dilated_depthwise(void **state) {
+    (void)state;
+    for (uint64_t seed = 710000; seed < 710016; seed++) {
+        dice d = {.seed = seed};
+        int32_t channels = seed % 4 ? roll(&d, 1, 40) : 8;
+        int64_t size = seed % 3 ? 3 : 5;
+        conv_case c = {.input = OM_SHAPE(2, channels, 0, 0),
+                       .filter = OM_SHAPE(channels, 1, size, size),
+                       .options.groups = channels};
+        for (int axis = 0; axis < 2; axis++) {
+            int32_t dilation = c.options.dilation[axis] = roll(&d, 1, 3);
+            c.options.padding[axis] = dilation * roll(&d, 0, 2);
+            c.options.padding[axis + 2] = dilation * roll(&d, 1, 2);
+            c.input.dims[OM_H + axis] = dilation * (axis ? 7 : size) + roll(&d, 0, 7);
+        }
+        check(&c, &d, "depthwise");
+    }
+}
+
 static void degenerate_shapes(void **state) {
     (void)state;
     for (size_t i = 0; degenerate_case(i); i++) {
@@ -305,6 +325,7 @@ int main(void) {
         cmocka_unit_test(every_algorithm_across_blocks),
         cmocka_unit_test(winograd_with_groups_and_dilation),
         cmocka_unit_test(depthwise_7x7),
+        cmocka_unit_test(dilated_depthwise),
         cmocka_unit_test(degenerate_shapes),
         cmocka_unit_test(dead_channels_do_not_disturb_live_ones),
         cmocka_unit_test(channels_of_unequal_scale_keep_their_accuracy),

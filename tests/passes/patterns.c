@@ -116,6 +116,18 @@ static om_value *sliced_shuffle(om_context *ctx, dice *d, om_value *x, int start
     return om_slice(ctx, shuffle(ctx, d, x, 2), 1, start, start + 18, 1);
 }
 
+/* Large enough for threads to share its one line by channels. */
+static om_value *pooled(om_context *ctx, dice *d, om_value *x, int variant) {
+    (void)x;
+    om_value *images = random_constant(ctx, d, OM_SHAPE(1, 150, 15, 15), -1, 1);
+    return (variant ? om_max_pool2d : om_avg_pool2d)(ctx, images, NULL);
+}
+
+static om_value *gated(om_context *ctx, dice *d, om_value *x, int side) {
+    om_value *gate = om_sigmoid(ctx, om_avg_pool2d(ctx, x, NULL));
+    return convolved(ctx, d, om_mul(ctx, side ? x : gate, side ? gate : x), 1);
+}
+
 static const pattern patterns[] = {
     {smooth, 0, "conv2d+silu"},
     {smooth, 1, "conv2d+gelu"},
@@ -135,6 +147,10 @@ static const pattern patterns[] = {
     {convnext_block, 0, "channel_norm conv2d+gelu conv2d+add"},
     {on_pixels, 0, "!transpose"},
     {on_pixels, 1, "mean transpose sub transpose mul concat pad transpose"},
+    {pooled, 0, "avg_pool2d"},
+    {pooled, 1, "max_pool2d"},
+    {gated, 0, "avg_pool2d sigmoid mul+conv2d"},
+    {gated, 1, "avg_pool2d sigmoid mul+conv2d"},
     {shuffle, 2, "conv2d interleave"},
     {shuffle, 4, "conv2d interleave"},
     {shuffle, 5, "conv2d concat interleave"},

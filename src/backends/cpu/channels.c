@@ -1,9 +1,11 @@
-/* The steps along each pixel's channels. A task is a run of pixels. */
-#include "ops/channels.h"
-#include "backends/cpu/steps.h"
+/* A task is a run of pixels. */
+#include "backends/cpu/channels.h"
+
 #include "backends/cpu/transpose.h"
 #include "core/arithmetic.h"
 #include "core/pool.h"
+#include "ops/channels.h"
+#include "ops/movement.h"
 
 static int64_t channels_of(const om_value *value) {
     return value->shape.dims[OM_C];
@@ -34,6 +36,18 @@ static void interleave_pixel(const om_simple_job *job, int64_t pixel, float *out
     }
 }
 
+static void join_pixels(const om_simple_job *job, int64_t first, int64_t count) {
+    const om_node *node = job->node;
+    int64_t stride = channels_of(node->out);
+    float *to = job->operands->out + first * stride;
+    for (int i = 0; i < OM_MAX_OP_INPUTS && node->in[i]; i++) {
+        int64_t channels = channels_of(node->in[i]);
+        job->kernels->copy_rows(to, stride, job->operands->in[i] + first * channels, channels,
+                                count, channels);
+        to += channels;
+    }
+}
+
 static int64_t pixel_count(const om_node *node) {
     return om_shape_count(&node->out->shape) / channels_of(node->out);
 }
@@ -47,6 +61,10 @@ static void run_task(void *argument, int64_t task, int thread) {
     const om_simple_job *job = argument;
     const om_node *node = job->node;
     int64_t end = om_min(pixel_count(node), (task + 1) * task_pixels(node));
+    if (node->op == &om_op_concat) {
+        join_pixels(job, task * task_pixels(node), end - task * task_pixels(node));
+        return;
+    }
     for (int64_t pixel = task * task_pixels(node); pixel < end; pixel++) {
         (node->op == &om_op_interleave ? interleave_pixel : normalize_pixel)(
             job, pixel, job->operands->out + pixel * channels_of(node->out));
@@ -59,10 +77,20 @@ static void run(const om_step *step, const om_operands *operands) {
                 run_task, &job);
 }
 
-static om_status prepare(const om_cpu_settings *settings, om_step *step) {
+bool om_joins_channels(const om_node *concat) {
+    bool joins = *(const int64_t *)concat->attrs == OM_C && concat->out->dtype == OM_F32 &&
+                 concat->out->layout == OM_NHWC;
+    for (int i = 0; i < OM_MAX_OP_INPUTS && concat->in[i]; i++) {
+        const om_value *part = concat->in[i];
+        joins = joins && part->layout == OM_NHWC && !part->tensor && channels_of(part) > 0;
+    }
+    return joins;
+}
+
+om_status om_prepare_by_pixels(const om_cpu_settings *settings, om_step *step) {
     step->in_place = step->node->op == &om_op_channel_norm ? OM_IN(OM_NORM_INPUT) : 0;
     return om_prepare_simple(settings, step->node->op->name, run, step);
 }
 
 const om_step_entry om_channel_steps[] = {
-    {&om_op_channel_norm, prepare}, {&om_op_interleave, prepare}, {0}};
+    {&om_op_channel_norm, om_prepare_by_pixels}, {&om_op_interleave, om_prepare_by_pixels}, {0}};

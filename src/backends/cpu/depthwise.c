@@ -75,30 +75,52 @@ om_depthwise_lines_fn *om_depthwise_lines_for(const om_cpu_kernels *kernels,
     return kernels->depthwise_lines[axis->size / 2 - 1][axis->stride - 1];
 }
 
+/* At stride 1, the outputs of each remainder by the dilation see a plain window over the inputs of
+ * one remainder. */
+static om_window_axis undilated(const om_window_axis *axis) {
+    bool divides = axis->stride == 1 && axis->pad_before % axis->dilation == 0 &&
+                   axis->pad_after % axis->dilation == 0;
+    return divides ? (om_window_axis){axis->size, 1, 1, axis->pad_before / axis->dilation,
+                                      axis->pad_after / axis->dilation}
+                   : *axis;
+}
+
 static void run_task(void *job, int64_t line, int thread) {
     (void)thread;
     const om_conv_call *call = job;
     const om_conv_plan *plan = call->plan;
     const om_conv_source *in = &plan->input;
+    om_window_axis down = undilated(&in->y);
+    om_window_axis across = undilated(&in->x);
     if (call->target.residual || om_conv_spreads(plan) ||
-        !om_suits_depthwise_lines(&in->y, &in->x)) {
+        !om_suits_depthwise_lines(&down, &across) || in->y.dilation > om_max(1, in->height) ||
+        in->x.dilation > om_max(1, in->width / OM_DEPTHWISE_RUN)) {
         run_pixels(call, line);
         return;
     }
-    om_depthwise_lines_for(plan->kernels, &in->y)(&(om_depthwise_lines){
-        .input = call->input + line / plan->height * in->height * in->width * in->channels,
-        .height = in->height,
-        .width = in->width,
-        .pixel_stride = in->channels,
-        .top = line % plan->height * in->y.stride - in->y.pad_before,
-        .left = -in->x.pad_before,
-        .lines = 1,
-        .columns = plan->width,
-        .channels = in->channels,
-        .weights = call->weights,
-        .panel_stride = plan->product.strip_floats,
-        .target = om_target_at(&call->target, line * plan->width, 0),
-    });
+    int64_t y = line % plan->height;
+    int64_t first_line = y % in->y.dilation;
+    for (int64_t x = 0; x < om_min(in->x.dilation, plan->width); x++) {
+        om_depthwise_lines lines = {
+            .input =
+                call->input +
+                ((line / plan->height * in->height + first_line) * in->width + x) * in->channels,
+            .height = om_ceil_div(in->height - first_line, in->y.dilation),
+            .width = om_ceil_div(in->width - x, in->x.dilation),
+            .pixel_stride = in->x.dilation * in->channels,
+            .line_stride = in->y.dilation * in->width * in->channels,
+            .top = y / in->y.dilation * down.stride - down.pad_before,
+            .left = -across.pad_before,
+            .lines = 1,
+            .columns = om_ceil_div(plan->width - x, in->x.dilation),
+            .channels = in->channels,
+            .weights = call->weights,
+            .panel_stride = plan->product.strip_floats,
+            .target = om_target_at(&call->target, line * plan->width + x, 0),
+        };
+        lines.target.stride *= in->x.dilation;
+        om_depthwise_lines_for(plan->kernels, &down)(&lines);
+    }
 }
 
 bool om_plan_depthwise(om_conv_plan *plan) {

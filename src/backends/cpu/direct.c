@@ -60,9 +60,11 @@ static void run_task(void *job, int64_t task, int thread) {
     const om_conv_call *call = job;
     const om_conv_plan *plan = call->plan;
     const om_product *product = &plan->product;
-    int64_t tasks_per_group = plan->tasks / plan->groups;
-    int64_t group = task / tasks_per_group;
-    om_block block = om_block_of(&plan->blocks, task % tasks_per_group);
+    /* A block's groups are consecutive, since they share the input's cache lines. */
+    int64_t across = plan->blocks.strip_blocks;
+    int64_t group = task / across % plan->groups;
+    om_block block =
+        om_block_of(&plan->blocks, task / across / plan->groups * across + task % across);
 
     om_conv_scratch *scratch = om_scratch_of(call, thread);
     float *gathered = scratch->floats;

@@ -163,10 +163,12 @@ typedef struct om_depthwise_weights {
     int64_t row_stride, column_stride, panel_stride;
 } om_depthwise_weights;
 
-/* Whole lines of a depthwise convolution. The target has no residual. */
+/* Whole lines of a depthwise convolution, fastest if they have a run of outputs or more. The target
+ * has no residual. */
+enum { OM_DEPTHWISE_RUN = 7 };
 typedef struct om_depthwise_lines {
     const float *input;
-    int64_t height, width, pixel_stride;
+    int64_t height, width, pixel_stride, line_stride;
     int64_t top, left;                /* The first window's corner, negative in the padding. */
     int64_t lines, columns, channels; /* Of the target. */
     const float *weights;             /* Panels of [taps, panel]. */

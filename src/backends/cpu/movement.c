@@ -1,5 +1,6 @@
 /* The steps of the ops that only move elements. Each is a list of strided copies. */
 #include "ops/movement.h"
+#include "backends/cpu/channels.h"
 #include "backends/cpu/resample.h"
 #include "backends/cpu/strided_copy.h"
 #include "core/arithmetic.h"
@@ -101,8 +102,10 @@ static om_status prepare_slice(const om_cpu_settings *settings, om_step *step) {
 }
 
 static om_status prepare_concat(const om_cpu_settings *settings, om_step *step) {
-    (void)settings;
     const om_node *node = step->node;
+    if (om_joins_channels(node)) {
+        return om_prepare_by_pixels(settings, step);
+    }
     int64_t axis = *(const int64_t *)node->attrs;
     OM_TRY(begin_pieces(step, OM_MAX_OP_INPUTS));
     for (int input = 0; input < OM_MAX_OP_INPUTS && node->in[input]; input++) {

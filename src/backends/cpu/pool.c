@@ -20,21 +20,31 @@ static float divisor_of(const om_pool_attrs *attrs, int64_t y, int64_t x) {
                                 om_pool_counted_taps(attrs, 1, x, attrs->width));
 }
 
-/* A task is a line of the output. */
-static void pool_line(void *argument, int64_t line, int thread) {
+/* A task is a line of the output; or, where lines are few, as in global pooling, a share of its
+ * channels. */
+typedef struct pool_job {
+    om_simple_job simple;
+    int64_t shares, share_channels;
+} pool_job;
+
+static void pool_line(void *argument, int64_t task, int thread) {
     (void)thread;
-    const om_simple_job *job = argument;
+    const pool_job *whole = argument;
+    const om_simple_job *job = &whole->simple;
+    int64_t line = task / whole->shares;
+    int64_t first = task % whole->shares * whole->share_channels;
     const om_op *op = job->node->op;
     om_conv_source in = source_of(job->node);
     int64_t height = job->node->out->shape.dims[OM_H];
     int64_t width = job->node->out->shape.dims[OM_W];
     int64_t y = line % height;
     const float *images = job->operands->in[op == &om_op_max_pool2d_pick ? OM_POOL_IMAGE : 0];
-    const float *image = images + line / height * in.height * in.width * in.channels;
+    const float *image = images + line / height * in.height * in.width * in.channels + first;
     om_tap_range down = om_taps_within(&in.y, y, 0, in.height);
     for (int64_t x = 0; x < width; x++) {
         om_taps taps = om_taps_of(&in, image, down, om_taps_within(&in.x, x, 0, in.width));
-        float *out = job->operands->out + (line * width + x) * in.channels;
+        float *out = job->operands->out + (line * width + x) * in.channels + first;
+        taps.channels = om_min(whole->share_channels, in.channels - first);
         if (op == &om_op_max_pool2d) {
             job->kernels->max_pool(&taps, out);
         } else if (op == &om_op_avg_pool2d) {
@@ -43,15 +53,20 @@ static void pool_line(void *argument, int64_t line, int thread) {
             job->kernels->pooling.pick(
                 &taps, job->operands->in[OM_POOL_SEED] + (taps.first - images), out);
         } else {
-            memset(out, 0, (size_t)in.channels * sizeof *out);
+            memset(out, 0, (size_t)taps.channels * sizeof *out);
         }
     }
 }
 
 static void run_pool(const om_step *step, const om_operands *operands) {
-    om_simple_job job = om_simple_job_of(step, operands);
     const int64_t *dims = step->node->out->shape.dims;
-    om_parallel(step->threads, dims[OM_N] * dims[OM_H], pool_line, &job);
+    int64_t lines = dims[OM_N] * dims[OM_H];
+    int64_t worthwhile = om_shape_count(&step->node->in[0]->shape) / OM_TASK_FLOATS;
+    int64_t wanted = om_max(1, om_min(step->threads, worthwhile) / lines);
+    pool_job job = {.simple = om_simple_job_of(step, operands),
+                    .share_channels = om_round_up(om_ceil_div(dims[OM_C], wanted), OM_LINE_FLOATS)};
+    job.shares = om_ceil_div(dims[OM_C], job.share_channels);
+    om_parallel(step->threads, lines * job.shares, pool_line, &job);
 }
 
 /* Windows overlap, so a task of the transposes owns a band of one image's lines, and visits every

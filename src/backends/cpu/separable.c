@@ -145,6 +145,7 @@ static void filter(const band *at, int64_t panel, int64_t channels, int64_t plac
         lines.input = at->image + panel * width;
         lines.pixel_stride = plan->wide.channels;
     }
+    lines.line_stride = lines.width * lines.pixel_stride;
     lines.target = plan->projects
                        ? (om_target){.data = at->filtered + place_in_group * width,
                                      .stride = plan->filtered_stride,

@@ -21,14 +21,22 @@ static bool is_usual_stem(const om_shape *input, const om_window_axis *axes) {
     return input->dims[OM_C] == 3 && axes[0].size == 3 && axes[1].size == 3 && axes[0].stride == 2;
 }
 
+/* Strassen's algorithm then saves more than a pass of its own for the gate costs. */
+static bool is_large_projection(const om_shape *input, const om_shape *output) {
+    enum { LEAST_CHANNELS = 160, LEAST_PIXELS = 100, PANEL_PAIR = 32 };
+    return om_min(input->dims[OM_C], output->dims[OM_C]) >= LEAST_CHANNELS &&
+           output->dims[OM_C] % PANEL_PAIR == 0 &&
+           om_shape_product(output, OM_H, OM_W + 1) >= LEAST_PIXELS;
+}
+
 bool om_separable_is_supported(const om_node *node) {
     const om_separable_attrs *attrs = node->attrs;
     const om_window_axis *axes = attrs->stages[OM_DEPTHWISE].window.axes;
     const om_shape *input = &node->in[OM_SEPARABLE_INPUT]->shape;
-    bool suits = om_has_stage(node, OM_DEPTHWISE)
-                     ? om_suits_depthwise_lines(&axes[0], &axes[1])
-                     : node->in[OM_SEPARABLE_GATE] ||
-                           is_usual_stem(input, attrs->stages[OM_EXPAND].window.axes);
+    bool suits = om_has_stage(node, OM_DEPTHWISE) ? om_suits_depthwise_lines(&axes[0], &axes[1])
+                 : node->in[OM_SEPARABLE_GATE]
+                     ? !is_large_projection(input, &node->out->shape)
+                     : is_usual_stem(input, attrs->stages[OM_EXPAND].window.axes);
     if (!suits || om_shape_count(input) == 0 || om_shape_count(&node->out->shape) == 0 ||
         attrs->stages[OM_PROJECT].channels > MOST_NARROW_CHANNELS) {
         return false;

@@ -19,12 +19,14 @@ typedef struct slot_rows {
     int32_t first[SLOTS + 1];
 } slot_rows;
 
-static slot_rows count_rows(const om_conv_plan *plan, int64_t first_tile, int64_t tiles) {
+/* Lists the tiles too, of which there are at most PACKED_TILES. */
+static slot_rows count_rows(const om_conv_plan *plan, int64_t first_tile, int64_t tiles,
+                            om_tile *found) {
     const om_winograd_form *form = plan->algorithm->form;
     int32_t of_size[OM_MAX_TILE + 1][OM_MAX_TILE + 1] = {{0}};
     for (int64_t i = 0; i < tiles; i++) {
-        om_tile t = om_tile_at(plan, first_tile + i);
-        of_size[t.height][t.width]++;
+        found[i] = om_tile_at(plan, first_tile + i);
+        of_size[found[i].height][found[i].width]++;
     }
     slot_rows rows = {{1}};
     for (int size = 0; size < form->outputs * form->outputs; size++) {
@@ -97,6 +99,7 @@ typedef struct task {
     const om_winograd_form *form;
     int64_t index;
     om_block block;
+    const om_tile *tiles;
     slot_rows rows;
     layout at;
     float *scratch;
@@ -116,7 +119,7 @@ static void transform_inputs(const task *work) {
     memset(zeros, 0, (size_t)channels * sizeof(float));
     slot_rows left = work->rows;
     for (int64_t i = 0; i < work->block.rows; i++) {
-        om_tile t = om_tile_at(plan, work->block.first_row + i);
+        om_tile t = work->tiles[i];
         const float *pixels[OM_MAX_POSITIONS];
         om_tile_inputs(plan, &t, input, zeros, pixels);
         int32_t offsets[OM_MAX_POSITIONS];
@@ -223,7 +226,7 @@ static void transform_outputs(const task *work) {
     };
     slot_rows left = work->rows;
     for (int64_t i = 0; i < work->block.rows; i++) {
-        om_tile t = om_tile_at(plan, work->block.first_row + i);
+        om_tile t = work->tiles[i];
         take_rows(work->form, &t, &left, work->at.sum_stride, offsets);
         args.height = t.height;
         args.width = t.width;
@@ -240,11 +243,13 @@ static void run_task(void *job, int64_t index, int thread) {
     const om_conv_plan *plan = call->plan;
     om_conv_scratch *scratch = om_scratch_of(call, thread);
     om_block block = om_block_of(&plan->blocks, index);
+    om_tile tiles[PACKED_TILES];
     task work = {.call = call,
                  .form = plan->algorithm->form,
                  .index = index,
                  .block = block,
-                 .rows = count_rows(plan, block.first_row, block.rows),
+                 .tiles = tiles,
+                 .rows = count_rows(plan, block.first_row, block.rows, tiles),
                  .at = layout_of(plan),
                  .scratch = scratch->floats};
     if (scratch->held_rows != block.row_block || plan->banded) {
@@ -295,7 +300,8 @@ static void estimate(om_conv_plan *plan) {
     const om_blocks *blocks = &plan->blocks;
     const om_winograd_form *form = plan->algorithm->form;
     int64_t tiles = om_ceil_div(blocks->run_rows, blocks->blocks_per_run);
-    slot_rows rows = count_rows(plan, 0, tiles);
+    om_tile first_tiles[PACKED_TILES];
+    slot_rows rows = count_rows(plan, 0, tiles, first_tiles);
     double positions = (double)(tiles * form->span * form->span);
     double lanes = plan->kernels->lanes;
     double columns = (double)(blocks->block_strips * plan->product.strip_columns);

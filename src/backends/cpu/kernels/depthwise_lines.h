@@ -6,7 +6,7 @@
 #include "backends/cpu/kernels/smooth.h"
 
 /* It divides the usual sides, from 7 to 112, and leaves registers for a row of 7 weights. */
-enum { RUN = 7, WIDEST_WINDOW = 7 };
+enum { RUN = OM_DEPTHWISE_RUN, WIDEST_WINDOW = 7 };
 
 /* All but the stride between pixels are constants. A regular run has whole vectors and all its
  * outputs, and only as much padding as a window's reach. */
@@ -84,7 +84,7 @@ INLINE void sum_run(run_kind kind, const om_depthwise_lines *args, const run_pla
         OPAQUE(weights);
         add_window_row(kind, at, line, weights, count, sums);
         weights += (int64_t)kind.size * PANEL;
-        line += args->width * kind.pixel_stride;
+        line += args->line_stride;
     }
     if (kind.regular) {
         WITH_CONSTANT(args->target.activation, store_run, sums, at->to + channel,
@@ -109,7 +109,8 @@ INLINE void sum_lines(run_kind kind, om_depthwise_lines args, int64_t first_chan
             int64_t x = om_min(next, last);
             at.left = args.left + x * kind.stride;
             at.end = args.width - at.left;
-            at.input = args.input + ((top + skipped) * args.width + at.left) * kind.pixel_stride;
+            at.input =
+                args.input + (top + skipped) * args.line_stride + at.left * kind.pixel_stride;
             at.to = args.target.data + (y * args.columns + x) * args.target.stride;
             for (int64_t channel = first_channel; channel < end_channel; channel += LANES) {
                 sum_run(kind, &args, &at, channel);
