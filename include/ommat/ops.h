@@ -15,5 +15,6 @@
 #include <ommat/ops/quantization.h>
 #include <ommat/ops/random.h>
 #include <ommat/ops/reductions.h>
+#include <ommat/ops/scan.h>
 
 #endif

@@ -38,6 +38,9 @@ typedef struct om_pad_attrs {
 
 extern const om_op om_op_pad;
 
+/* Joins values along a new first axis. The list is left with their reshaped forms. */
+om_value *om_stack(om_context *ctx, int count, om_value **values);
+
 /* Checks that x is one of ctx's and has this axis, which may count from the end. */
 om_status om_resolve_axis(const om_context *ctx, const om_value *x, int axis, int64_t *resolved);
 

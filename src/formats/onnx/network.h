@@ -56,7 +56,7 @@ om_status om_onnx_run(om_onnx_runner *runner, om_tensor *const *inputs, om_tenso
  * setting. */
 om_function *om_onnx_runner_function(om_onnx_runner *runner);
 
-/* The ops that can be imported, in alphabetical order. name is NULL past the last. */
+/* The ops that can be imported. name is NULL past the last. */
 typedef struct om_onnx_op_info {
     const char *name;
     bool on_host; /* Whatever the device. */
