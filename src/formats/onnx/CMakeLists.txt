@@ -18,3 +18,5 @@ add_dependencies(ommat_onnx_headers ommat_onnx_generated)
 file(GLOB parts CONFIGURE_DEPENDS ops/*.c)
 ommat_layer(onnx EVERY_FILE SOURCES ${parts} ${generated}/onnx.pb-c.c PACKAGES libprotobuf-c jansson)
 target_link_libraries(ommat_onnx PRIVATE ommat_onnx_headers)
+# An op's row leaves out the fields that it has no use for.
+target_compile_options(ommat_onnx PRIVATE -Wno-missing-field-initializers)
