@@ -6,7 +6,8 @@ add_executable(ommat
                curvature.c
                layer_table.c quantize.c
                eval.c interrupt.c train.c
+               export.c run.c
                bench.c classify.c counting.c info.c profile.c
-               command.c flags.c main.c model.c output.c progress.c steps.c trace.c workload.c)
+               command.c flags.c inputs.c main.c model.c output.c progress.c steps.c trace.c workload.c)
 target_link_libraries(ommat PRIVATE ommat_static PkgConfig::cli_libraries m)
 set_target_properties(ommat PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -82,6 +82,10 @@ static int run(const invocation *call) {
     if (status == STATUS_OK) {
         status = workload_time(&work, &ms);
     }
+    if (status == STATUS_OK && counting_is_asked_for()) {
+        status = workload_require_function(&work);
+    }
+    by_steps = by_steps && work.function;
     for (int32_t i = 0; status == STATUS_OK && by_steps && i < work.runs; i++) {
         status = workload_status(
             &work, om_function_profile(work.function, work.inputs, count_step, &steps));

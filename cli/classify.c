@@ -48,7 +48,11 @@ static int classify(om_model *model, const char *file, int32_t count, om_predict
 static int run(const invocation *call) {
     om_model *model = NULL;
     int status = open_model(call->operands[0], NULL, &model);
+    if (status == STATUS_OK) {
+        status = exit_status(om_model_check_classifier(model));
+    }
     if (status != STATUS_OK) {
+        om_model_destroy(model);
         return status;
     }
     int32_t classes = om_model_describe(model)->classes;

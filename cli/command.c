@@ -72,7 +72,7 @@ static int read_operands(const command *self, poptContext popt, invocation *call
     return STATUS_OK;
 }
 
-int run_command(const command *self, int count, const char **arguments) {
+int invoke_command(const command *self, int count, const char **arguments) {
     invocation call = {0};
     bool help = false;
     const flag common_flags[] = {

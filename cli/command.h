@@ -23,11 +23,12 @@ typedef struct command {
 } command;
 
 extern const command classify_command, bench_command, profile_command, info_command;
+extern const command run_command, export_command;
 extern const command train_command, eval_command, quantize_command, curvature_command;
 extern const command data_inspect_command, data_pack_command;
 extern const command data_preview_command, data_bench_command;
 
 /* Reads the arguments that follow the command's name, runs it, and returns the exit status. */
-int run_command(const command *self, int count, const char **arguments);
+int invoke_command(const command *self, int count, const char **arguments);
 
 #endif

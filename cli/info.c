@@ -104,29 +104,50 @@ static int describe_machine(bool json) {
     return STATUS_OK;
 }
 
-static void report_json(const om_model_info *info) {
-    json_t *inputs = json_pack("[{ss ss s[niii]}]", "name", "images", "dtype", "f32", "shape",
-                               info->channels, info->height, info->width);
-    json_t *outputs =
-        json_pack("[{ss ss s[ni]}]", "name", "logits", "dtype", "f32", "shape", info->classes);
-    print_json(json_pack("{so ss so so sI so sI so}", "architecture", json_text(info->architecture),
-                         "precision", om_precision_name(info->precision), "inputs", inputs,
-                         "outputs", outputs, "parameters", (json_int_t)info->parameters,
-                         "weights_file", json_text(info->weights_file), "weights_bytes",
-                         (json_int_t)info->weights_bytes, "preprocessing",
-                         json_text(info->preprocessing)));
+typedef const om_port_info *port_fn(const om_model *model, int32_t index);
+
+static json_t *list_ports(const om_model *model, port_fn *port_at) {
+    json_t *list = allocated(json_array());
+    for (int32_t i = 0; port_at(model, i); i++) {
+        const om_port_info *port = port_at(model, i);
+        json_array_append_new(
+            list, allocated(json_pack("{so ss so}", "name", json_text(port->name), "dtype",
+                                      port->type, "shape", json_shape(port->rank, port->dims))));
+    }
+    return list;
 }
 
-static void report_text(const om_model_info *info) {
+static void print_ports(const om_model *model, const char *title, port_fn *port_at) {
+    for (int32_t i = 0; port_at(model, i); i++) {
+        const om_port_info *port = port_at(model, i);
+        printf("%-15s", title);
+        print_text(port->name, 0);
+        printf(", %s %s\n", port->type, shape_in_words(port->rank, port->dims).text);
+    }
+}
+
+static void report_json(const om_model *model) {
+    const om_model_info *info = om_model_describe(model);
+    print_json(json_pack(
+        "{so ss so so sI so sI so}", "architecture", json_text(info->architecture), "precision",
+        om_precision_name(info->precision), "inputs", list_ports(model, om_model_input), "outputs",
+        list_ports(model, om_model_output), "parameters", (json_int_t)info->parameters,
+        "weights_file", json_text(info->weights_file), "weights_bytes",
+        (json_int_t)info->weights_bytes, "preprocessing", json_text(info->preprocessing)));
+}
+
+static void report_text(const om_model *model) {
+    const om_model_info *info = om_model_describe(model);
     print_field("architecture", info->architecture);
     print_field("precision", om_precision_name(info->precision));
-    printf("%-15simages, f32 [N, %d, %d, %d]\n", "input", info->channels, info->height,
-           info->width);
-    printf("%-15slogits, f32 [N, %d]\n", "output", info->classes);
+    print_ports(model, "input", om_model_input);
+    print_ports(model, "output", om_model_output);
     printf("%-15s%" PRId64 "\n", "parameters", info->parameters);
     print_field("weights", info->weights_file);
     printf("%-15s%.1f MB\n", "size", (double)info->weights_bytes / 1e6);
-    print_field("preprocessing", info->preprocessing);
+    if (info->preprocessing) {
+        print_field("preprocessing", info->preprocessing);
+    }
 }
 
 static int run(const invocation *call) {
@@ -136,9 +157,9 @@ static int run(const invocation *call) {
     om_model *model = NULL;
     int status = open_model(call->operands[0], NULL, &model);
     if (status == STATUS_OK && call->json) {
-        report_json(om_model_describe(model));
+        report_json(model);
     } else if (status == STATUS_OK) {
-        report_text(om_model_describe(model));
+        report_text(model);
     }
     om_model_destroy(model);
     return status;

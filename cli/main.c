@@ -8,19 +8,11 @@
 #include <string.h>
 
 static const command *const commands[] = {
-    &classify_command,
-    &train_command,
-    &eval_command,
-    &quantize_command,
-    &curvature_command,
-    &bench_command,
-    &profile_command,
-    &info_command,
-    &data_inspect_command,
-    &data_pack_command,
-    &data_preview_command,
-    &data_bench_command,
-    NULL,
+    &classify_command,     &run_command,          &train_command,
+    &eval_command,         &quantize_command,     &export_command,
+    &curvature_command,    &bench_command,        &profile_command,
+    &info_command,         &data_inspect_command, &data_pack_command,
+    &data_preview_command, &data_bench_command,   NULL,
 };
 
 /* What follows word in a name of two words, such as "data inspect"; or NULL. */
@@ -68,8 +60,8 @@ static int run_named(int count, const char **words, bool help) {
         const char *second = second_word(*each, words[0]);
         int used = second ? 2 : 1;
         if (count >= used && strcmp(words[used - 1], second ? second : (*each)->name) == 0) {
-            return help ? run_command(*each, 1, (const char *[]){"--help", NULL})
-                        : run_command(*each, count - used, words + used);
+            return help ? invoke_command(*each, 1, (const char *[]){"--help", NULL})
+                        : invoke_command(*each, count - used, words + used);
         }
         in_group = second && !in_group ? *each : in_group;
     }
@@ -87,7 +79,8 @@ static void print_help(FILE *stream) {
           stream);
     list_commands(stream, NULL);
     fprintf(stream,
-            "\nMODEL is a safetensors file, a model folder or a Hugging Face hub id.\n%s\n"
+            "\nMODEL is a safetensors, ONNX or Keras file, a model folder or a Hugging Face hub "
+            "id.\n%s\n"
             "Example:\n  %s\n",
             data_help, classify_command.example);
 }

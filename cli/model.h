@@ -25,7 +25,8 @@ extern const flag exif_flags[];          /* --no-exif */
  * Returns an exit status. */
 int open_model(const char *name, const uint64_t *seed, om_model **model);
 
-/* Refuses an int8 model, which has no derivatives. Returns an exit status. */
+/* Refuses an int8 model, which has no derivatives, and any but a classifier. Returns an exit
+ * status. */
 int require_float(om_model *model);
 
 /* The devices' names, between commas. */

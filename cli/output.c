@@ -74,6 +74,33 @@ json_t *json_figure(double number) {
     return isfinite(number) ? json_real(number) : json_null();
 }
 
+json_t *json_shape(int rank, const int64_t *dims) {
+    json_t *list = rank < 0 ? json_null() : allocated(json_array());
+    for (int axis = 0; axis < rank; axis++) {
+        json_array_append_new(list,
+                              dims[axis] < 0 ? json_null() : allocated(json_integer(dims[axis])));
+    }
+    return list;
+}
+
+shape_words shape_in_words(int rank, const int64_t *dims) {
+    shape_words words = {"of any shape"};
+    FILE *stream = rank < 0 ? NULL : allocated(fmemopen(words.text, sizeof words.text - 1, "w"));
+    for (int axis = 0; axis < rank; axis++) {
+        fputs(axis ? ", " : "[", stream);
+        if (dims[axis] < 0) {
+            fputc(axis ? '?' : 'N', stream);
+        } else {
+            fprintf(stream, "%lld", (long long)dims[axis]);
+        }
+    }
+    if (stream) {
+        fputs(rank ? "]" : "[]", stream);
+        fclose(stream);
+    }
+    return words;
+}
+
 void print_json(json_t *value) {
     json_dumpf(allocated(value), stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(7));
     putchar('\n');

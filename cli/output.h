@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 enum { STATUS_OK = 0, STATUS_FAILURE = 1, STATUS_USAGE = 2 };
 
@@ -21,6 +22,13 @@ json_t *json_text(const char *text);
 
 /* null, unless number is finite. */
 json_t *json_figure(double number);
+
+/* Sizes, and a rank, of -1 are open: null in JSON; in words N for the first, and otherwise ?. */
+typedef struct shape_words {
+    char text[128];
+} shape_words;
+json_t *json_shape(int rank, const int64_t *dims);
+shape_words shape_in_words(int rank, const int64_t *dims);
 
 /* Writes value as one line of standard output, and releases it. */
 void print_json(json_t *value);

@@ -168,6 +168,9 @@ static int run(const invocation *call) {
     int status = workload_open(call->operands[0], false, &work);
     profile result = {.runs = work.runs, .events = allocated(json_array())};
     if (status == STATUS_OK) {
+        status = workload_require_function(&work);
+    }
+    if (status == STATUS_OK) {
         status = workload_time(&work, &result.wall_ms);
     }
     if (status == STATUS_OK) {
@@ -177,6 +180,10 @@ static int run(const invocation *call) {
         report_json(&result);
     } else if (status == STATUS_OK) {
         report_text(&result, &work);
+    }
+    if (status == STATUS_OK && om_model_describe(work.model)->needs_contents && flush_output()) {
+        complain("the model's last ops, whose shapes depend on its data, are in a whole run's "
+                 "time, but are no steps");
     }
     if (status == STATUS_OK && trace_file && flush_output()) {
         status = trace_write(result.events, trace_file);

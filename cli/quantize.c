@@ -2,6 +2,7 @@
 #include "clock.h"
 #include "command.h"
 #include "dataset.h"
+#include "inputs.h"
 #include "layer_table.h"
 #include "model.h"
 #include "output.h"
@@ -45,7 +46,8 @@ static int read_percentile(const flag *self, const char *text) {
 static const flag flags[] = {
     {"calibrate", "DATA", "Images like those that it will see, labelled or not; may be repeated",
      .read = read_repeated, .target = &given.calibration},
-    {"out", "PATH", "A folder, or a .safetensors file", .read = read_text, .target = &given.out},
+    {"out", "PATH", "A folder, a .safetensors file, or an .onnx file in QDQ form",
+     .read = read_text, .target = &given.out},
     {"val", "DATA", "Other images, to measure agreement on (default: DATA's val split, or DATA)",
      .read = read_repeated, .target = &given.validation},
     {"samples", "N", "The most images to read of each (default: 200)", .read = read_count,
@@ -136,24 +138,40 @@ static om_status make_and_compare(job *self) {
         &self->models[1]);
 }
 
-/* For one image. Comparing has compiled the model for this shape and layout. */
+/* Where shapes depend on contents, the outputs cannot be used again. */
+static om_status run_once(om_model *model, om_tensor *image, om_tensor **outputs) {
+    const om_model_info *info = om_model_describe(model);
+    if (!info->needs_contents) {
+        return om_function_run(om_model_function(model), &image, outputs);
+    }
+    for (int32_t i = 0; i < info->output_count; i++) {
+        om_tensor_release(outputs[i]);
+    }
+    return om_model_run(model, &image, outputs);
+}
+
+/* For one image. Comparing has compiled a built-in model for this shape and layout. */
 static om_status time_model(om_model *model, double *ms) {
     const om_model_info *info = om_model_describe(model);
     om_tensor *image = NULL;
-    om_tensor *logits = NULL;
+    om_tensor **outputs = allocated(calloc((size_t)info->output_count, sizeof(om_tensor *)));
+    int64_t dims[MOST_DIMS];
+    choose_sizes(model, 0, 1, dims);
     om_status status =
-        om_tensor_create(4, (int64_t[]){1, info->channels, info->height, info->width},
-                         OM_TENSOR(.layout = OM_NHWC), &image);
+        om_tensor_create(4, dims, OM_TENSOR(.layout = info->imported ? OM_NCHW : OM_NHWC), &image);
     double times[MOST_RUNS] = {0};
     size_t runs = 0;
     double end = now_ms() + TIMING_MS;
     while (status == OM_OK && runs < MOST_RUNS && (runs < FEWEST_RUNS || now_ms() < end)) {
         double start = now_ms();
-        status = om_function_run(om_model_function(model), &image, &logits);
+        status = run_once(model, image, outputs);
         times[runs++] = now_ms() - start;
     }
     *ms = runs ? median(times, runs) : 0;
-    om_tensor_release(logits);
+    for (int32_t i = 0; i < info->output_count; i++) {
+        om_tensor_release(outputs[i]);
+    }
+    free(outputs);
     om_tensor_release(image);
     return status;
 }
@@ -165,13 +183,14 @@ static int64_t bytes_of(const om_model *model) {
 }
 
 static void report_json(const job *self) {
-    print_json(json_pack(
-        "{so sO sI sI sf sf s{sI sf so sb}}", "file",
-        json_text(om_model_describe(self->models[1])->weights_file), "layers", self->layers,
-        "float_bytes", (json_int_t)bytes_of(self->models[0]), "int8_bytes",
-        (json_int_t)bytes_of(self->models[1]), "float_ms", self->ms[0], "int8_ms", self->ms[1],
-        "agreement", "count", (json_int_t)self->agreement.count, "top1", self->agreement.top1,
-        "snr_db", json_figure(self->agreement.snr), "held_out", self->agreement.calibrated == 0));
+    print_json(
+        json_pack("{so sO sI sI sf sf s{sI so so sb}}", "file",
+                  json_text(om_model_describe(self->models[1])->weights_file), "layers",
+                  self->layers, "float_bytes", (json_int_t)bytes_of(self->models[0]), "int8_bytes",
+                  (json_int_t)bytes_of(self->models[1]), "float_ms", self->ms[0], "int8_ms",
+                  self->ms[1], "agreement", "count", (json_int_t)self->agreement.count, "top1",
+                  json_figure(self->agreement.top1), "snr_db", json_figure(self->agreement.snr),
+                  "held_out", self->agreement.calibrated == 0));
 }
 
 static void report_text(const job *self) {
@@ -184,8 +203,12 @@ static void report_text(const job *self) {
            (double)bytes_of(self->models[0]) / 1e6);
     printf("speed      %.2f ms an image, from %.2f ms: %.1f times as fast, on %d thread%s\n",
            self->ms[1], self->ms[0], self->ms[0] / self->ms[1], threads, threads == 1 ? "" : "s");
-    printf("agreement  %.1f%% of top-1 labels, and logits at %.1f dB, on %" PRId64 " %s image%s",
-           100 * agreement->top1, agreement->snr, agreement->count,
+    if (om_model_describe(self->models[0])->classes) {
+        printf("agreement  %.1f%% of top-1 labels, and logits", 100 * agreement->top1);
+    } else {
+        printf("agreement  the last layers' outputs");
+    }
+    printf(" at %.1f dB, on %" PRId64 " %s image%s", agreement->snr, agreement->count,
            self->validation ? "validation" : "calibration", agreement->count == 1 ? "" : "s");
     if (self->validation && agreement->calibrated) {
         printf(" (%" PRId64 " also calibrated on)", agreement->calibrated);

@@ -6,7 +6,7 @@
 
 void inference_step(om_context *ctx, om_value *const *inputs, om_value **outputs, void *user) {
     const step_setup *setup = user;
-    outputs[0] = om_model_forward(ctx, setup->model, inputs[IMAGES]);
+    om_model_apply(ctx, setup->model, inputs, outputs);
 }
 
 static om_value *loss(om_context *ctx, const om_module *net, om_value *const *batch, om_mode mode) {

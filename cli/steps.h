@@ -4,7 +4,7 @@
 
 #include <ommat/ommat.h>
 
-/* A step's inputs. Inference has only the first; a Hessian-vector product has a vector for each
+/* A step's inputs. Inference has the model's own; a Hessian-vector product has a vector for each
  * parameter. */
 enum { IMAGES, LABELS, VECTORS };
 
@@ -16,7 +16,7 @@ typedef struct step_setup {
     bool recompute;
 } step_setup;
 
-/* user is a step_setup. The first output is the logits or the loss; the products follow it. */
+/* user is a step_setup. The outputs are the model's own, or the loss and then any products. */
 om_trace_fn inference_step, training_step, hvp_step;
 
 #endif

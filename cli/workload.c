@@ -1,6 +1,7 @@
 #include "workload.h"
 
 #include "clock.h"
+#include "inputs.h"
 #include "model.h"
 #include "output.h"
 
@@ -37,7 +38,7 @@ static const char *hvp_form_name(int index) {
 static int mode = INFER;
 static int hvp_form = -1; /* Unless it is given. */
 static bool recompute;
-static int32_t batch = 1;
+static int32_t batch;
 static int32_t runs;
 static uint64_t seed;
 
@@ -49,8 +50,8 @@ const flag workload_flags[] = {
      .read = read_choice, .target = &hvp_form, .choices = hvp_form_name},
     {"recompute", NULL, "Save memory by computing activations twice", .read = read_switch,
      .target = &recompute},
-    {"batch", "N", "Images in each run (default: 1)", .read = read_count, .target = &batch,
-     .most = 4096},
+    {"batch", "N", "Images in each run (default: 1, unless the model fixes it)", .read = read_count,
+     .target = &batch, .most = 4096},
     {"runs", "N", "Timed runs, after the warm-up (default: 20 to infer, otherwise 5)",
      .read = read_count, .target = &runs, .most = 100000},
     {"seed", "N", "Of the input and of random weights (default: 0)", .read = read_seed,
@@ -64,9 +65,7 @@ int workload_status(const workload *work, om_status status) {
     }
     /* The last error lasts only until the next call. */
     char *cause = allocated(strdup(work->ctx ? om_context_error(work->ctx) : om_last_error()));
-    const om_model_info *info = om_model_describe(work->model);
-    complain("%s, input [%d, %d, %d, %d]: %s", work->model_name, work->batch, info->channels,
-             info->height, info->width, cause);
+    complain("%s, input %s: %s", work->model_name, work->input_words.text, cause);
     free(cause);
     return STATUS_FAILURE;
 }
@@ -81,10 +80,20 @@ static om_status run_eagerly(workload *work) {
     return om_context_status(work->ctx);
 }
 
+/* The sizes of the outputs are not known beforehand. */
+static om_status run_whole_model(workload *work) {
+    for (int i = 0; i < work->output_count; i++) {
+        om_tensor_release(work->outputs[i]);
+    }
+    return om_model_run(work->model, work->inputs, work->outputs);
+}
+
 static int workload_run(workload *work, double *ms) {
     double start = now_ms();
     om_status status = work->ctx ? run_eagerly(work)
-                                 : om_function_run(work->function, work->inputs, work->outputs);
+                       : om_model_describe(work->model)->needs_contents
+                           ? run_whole_model(work)
+                           : om_function_run(work->function, work->inputs, work->outputs);
     *ms = now_ms() - start;
     return workload_status(work, status);
 }
@@ -103,29 +112,36 @@ int workload_time(workload *work, double *median_ms) {
 /* Adds an input, uniform from low to below high. */
 static om_status add_input(workload *work, int rank, const int64_t *dims, om_dtype dtype,
                            double low, double high) {
-    unsigned short state[3] = {(unsigned short)seed, (unsigned short)(seed >> 16),
-                               (unsigned short)((seed >> 32) ^ (seed >> 48) ^ work->input_count)};
+    uint64_t own_seed = seed ^ (uint64_t)work->input_count << 32;
     om_tensor **tensor = &work->inputs[work->input_count++];
     om_status status = om_tensor_create(rank, dims, OM_TENSOR(.dtype = dtype), tensor);
-    if (status != OM_OK) {
-        return status;
+    if (status == OM_OK) {
+        fill_uniform(*tensor, own_seed, low, high);
     }
-    void *data = om_tensor_data(*tensor);
-    for (size_t i = 0, count = om_tensor_count(*tensor); i < count; i++) {
-        double draw = low + (high - low) * erand48(state);
-        if (dtype == OM_I64) {
-            ((int64_t *)data)[i] = (int64_t)draw;
-        } else {
-            ((float *)data)[i] = (float)draw;
-        }
-    }
-    return OM_OK;
+    return status;
+}
+
+/* Floats are as in a normalized photo. Integers may be indices, so they are 0 or 1. */
+static om_status add_model_input(workload *work, int32_t index, const int64_t *dims) {
+    const om_port_info *port = om_model_input(work->model, index);
+    bool pixels = strcmp(port->type, "u8") == 0;
+    return add_input(work, port->rank, dims, port->dtype, port->dtype == OM_F32 ? -2 : 0,
+                     pixels ? 256 : 2);
 }
 
 static om_status make_inputs(workload *work) {
     const om_model_info *info = om_model_describe(work->model);
-    const int64_t dims[] = {batch, info->channels, info->height, info->width};
-    om_status status = add_input(work, 4, dims, OM_F32, -2, 2); /* As in a normalized photo. */
+    int64_t dims[MOST_DIMS] = {work->batch, info->channels, info->height, info->width};
+    om_status status = OM_OK;
+    for (int32_t i = 0; status == OM_OK && i < info->input_count; i++) {
+        if (mode == INFER) {
+            choose_sizes(work->model, i, work->batch, dims);
+        }
+        if (i == 0) {
+            work->input_words = shape_in_words(om_model_input(work->model, 0)->rank, dims);
+        }
+        status = add_model_input(work, i, dims);
+    }
     if (status == OM_OK && mode != INFER) {
         status = add_input(work, 1, dims, OM_I64, 0, info->classes);
     }
@@ -148,10 +164,13 @@ static om_status prepare(workload *work, bool eager) {
                      .hvp_form = hvp_form < 0 ? OM_FORWARD_OVER_REVERSE : (om_hvp_form)hvp_form,
                      .recompute = recompute};
     size_t vectors = mode == HVP ? (size_t)om_module_trainable_count(setup->net) : 0;
-    work->inputs = allocated(calloc(VECTORS + vectors, sizeof(om_tensor *)));
-    work->outputs = allocated(calloc(1 + vectors, sizeof(om_tensor *)));
-    work->values = allocated(calloc(VECTORS + 1 + 2 * vectors, sizeof(om_value *)));
-    work->output_count = 1 + (int)vectors;
+    const om_model_info *info = om_model_describe(work->model);
+    size_t inputs = (size_t)info->input_count + 1 + vectors; /* With the labels. */
+    size_t outputs = (size_t)info->output_count + vectors;
+    work->inputs = allocated(calloc(inputs, sizeof(om_tensor *)));
+    work->outputs = allocated(calloc(outputs, sizeof(om_tensor *)));
+    work->values = allocated(calloc(inputs + outputs, sizeof(om_value *)));
+    work->output_count = (int)outputs;
     om_status status = make_inputs(work);
     if (status == OM_OK && mode == TRAIN) {
         /* The rate is small enough for any number of steps on one batch to stay finite. */
@@ -182,10 +201,8 @@ static int warm_up(workload *work) {
 
 int workload_open(const char *model_name, bool eager, workload *work) {
     int32_t threads = settings.device.threads ? settings.device.threads : om_default_threads();
-    *work = (workload){.model_name = model_name,
-                       .batch = batch,
-                       .runs = runs ? runs : modes[mode].runs,
-                       .threads = threads};
+    *work = (workload){
+        .model_name = model_name, .runs = runs ? runs : modes[mode].runs, .threads = threads};
     if (hvp_form >= 0 && mode != HVP) {
         return FAIL(STATUS_USAGE, "--hvp-form needs --mode hvp");
     }
@@ -195,6 +212,9 @@ int workload_open(const char *model_name, bool eager, workload *work) {
     int status = open_model(model_name, &seed, &work->model);
     if (status == STATUS_OK && mode != INFER) {
         status = require_float(work->model);
+    }
+    if (status == STATUS_OK) {
+        status = choose_batch(work->model, model_name, batch, &work->batch);
     }
     if (status == STATUS_OK) {
         status = workload_status(work, prepare(work, eager));
@@ -219,16 +239,22 @@ void workload_close(workload *work) {
     om_model_destroy(work->model);
 }
 
+int workload_require_function(const workload *work) {
+    return workload_status(
+        work, work->function || om_model_function(work->model) ? OM_OK : OM_ERROR_UNSUPPORTED);
+}
+
 void workload_print(const workload *work) {
     const om_model_info *info = om_model_describe(work->model);
-    printf("%s, %s%s%s%s%s, ", info->architecture, modes[mode].name, mode == HVP ? " " : "",
+    print_text(info->architecture, 0);
+    printf(", %s%s%s%s%s, ", modes[mode].name, mode == HVP ? " " : "",
            mode == HVP ? hvp_form_name((int)work->setup.hvp_form) : "", work->ctx ? ", eager" : "",
            recompute ? ", recomputing" : "");
     const char *precision = om_precision_name(settings.device.precision);
     bool is_mixed = precision && info->precision == OM_PRECISION_INT8 &&
                     settings.device.precision != OM_PRECISION_INT8;
-    printf("input [%d, %d, %d, %d], %s%s, %s, %d thread%s, median of %d run%s\n", work->batch,
-           info->channels, info->height, info->width,
+    printf("input %s%s, %s%s, %s, %d thread%s, median of %d run%s\n", work->input_words.text,
+           info->input_count > 1 ? " and others" : "",
            is_mixed ? "int8 with any float layers in " : "",
            precision ? precision : om_precision_name(info->precision), settings.device.device,
            work->threads, work->threads == 1 ? "" : "s", work->runs, work->runs == 1 ? "" : "s");

@@ -38,7 +38,7 @@ OM_API om_status om_model_create(const char *architecture, uint64_t seed,
  *  network, transformers.
  *
  *  An int8 model is one file, for ommat alone. It replaces only another int8 model, and a name that
- *  ends in .safetensors is taken for that file's. An imported model becomes model.onnx. */
+ *  ends in .safetensors or .onnx is taken for that file's. An imported model becomes model.onnx. */
 OM_API om_status om_model_save(const om_model *model, const char *folder);
 
 /** Writes one ONNX file, with the preprocessing and the class names as metadata. int8 layers lie
@@ -59,6 +59,8 @@ typedef struct om_model_info {
     int32_t classes;                 /**< 0 unless it is an image classifier. */
     om_precision precision;          /**< OM_PRECISION_F32, or OM_PRECISION_INT8 if any layer is. */
     int32_t input_count, output_count;
+    bool imported;       /**< From ONNX or Keras. */
+    bool needs_contents; /**< Some shapes depend on the inputs' contents: see om_model_function. */
 } om_model_info;
 
 OM_API const om_model_info *om_model_describe(const om_model *model);

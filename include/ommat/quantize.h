@@ -38,8 +38,8 @@ typedef void om_quantized_layer_fn(const om_quantized_layer *layer, void *user);
 typedef struct om_agreement {
     size_t size;
     int64_t count; /**< Images. */
-    double top1;   /**< The share of them that both models give one label. */
-    double snr;    /**< Of the logits. */
+    double top1;   /**< The share of them that both models give one label; NaN if they give none. */
+    double snr;    /**< Of the logits, or else of the last layers. */
     /** How many of the images were also calibrated on. Only om_model_quantize knows that. */
     int64_t calibrated;
 } om_agreement;
@@ -77,7 +77,8 @@ typedef struct om_quantize_options {
 /** Makes a new model, with model's labels, preprocessing and device, that computes in 8-bit
  *  integers. dataset has images like those that it will see, and needs no labels. Unless path is
  *  NULL, the result is saved there as by om_model_save, as the last step; a bad path fails before
- *  any work. */
+ *  any work. An imported model must take one batch of images, and need not be a classifier. Its
+ * result has the same inputs and outputs, unless path ends in .safetensors. */
 OM_API om_status om_model_quantize(om_model *model, om_dataset *dataset, const char *path,
                                    const om_quantize_options *options, om_model **int8);
 

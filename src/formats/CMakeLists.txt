@@ -1,7 +1,7 @@
 set(sources
     classifier.c foreign.c imagenet.c json.c labels.c model_files.c recipe.c
     config.c stored_network.c tensor_names.c weights.c
-    resnet_config.c resnet_weights.c safetensors.c state.c to_f32.c
+    npy.c npy_writer.c resnet_config.c resnet_weights.c safetensors.c state.c to_f32.c
     classifier_writer.c config_writer.c json_writer.c recipe_writer.c safetensors_writer.c
     int8/budget.c int8/destination.c int8/qnet.c int8/qnet_json.c int8/reader.c int8/writer.c
     hub/cache.c hub/environment.c hub/hub.c)
@@ -15,4 +15,8 @@ if(OMMAT_HUB)
     target_compile_definitions(ommat_formats PRIVATE OMMAT_VERSION="${PROJECT_VERSION}")
 else()
     ommat_layer(formats SOURCES ${sources} hub/download_disabled.c PACKAGES jansson)
+endif()
+
+if(OMMAT_ONNX)
+    add_subdirectory(export)
 endif()

@@ -70,9 +70,8 @@ static om_status read_recipe(const stored_model *model, om_recipe *recipe) {
     return om_blame(om_recipe_read_rounding(model->config, recipe), model->paths.config.text);
 }
 
-/* model is NULL for random weights. */
-static om_status read_labels(const stored_model *model, const char *labels_file,
-                             om_classifier *classifier) {
+om_status om_classifier_read_labels(const json_t *config, const char *config_name,
+                                    const char *labels_file, om_classifier *classifier) {
     int32_t count = classifier->classes;
     char **labels = om_alloc((size_t)count, sizeof *labels);
     if (!labels) {
@@ -81,12 +80,11 @@ static om_status read_labels(const stored_model *model, const char *labels_file,
     classifier->labels = labels;
     if (labels_file) {
         OM_TRY(om_blame(om_labels_from_file(labels_file, count, labels), labels_file));
-    } else if (model) {
-        OM_TRY(om_blame(om_labels_from_config(model->config, count, labels),
-                        model->paths.config.text));
+    } else if (config) {
+        OM_TRY(om_blame(om_labels_from_config(config, count, labels), config_name));
     }
     OM_TRY(om_labels_complete(count, labels));
-    return om_labels_wordnet_ids(model && !labels_file ? model->config : NULL, count, labels,
+    return om_labels_wordnet_ids(labels_file ? NULL : config, count, labels,
                                  &classifier->wordnet_ids);
 }
 
@@ -108,7 +106,9 @@ static om_status describe(const stored_model *model, const om_model_options *opt
     OM_TRY(om_recipe_override(options, &recipe));
     classifier->preprocessing = recipe.steps;
     classifier->crop_fraction = recipe.crop_fraction;
-    return read_labels(model, options->labels_file, classifier);
+    return om_classifier_read_labels(model ? model->config : NULL,
+                                     model ? model->paths.config.text : NULL, options->labels_file,
+                                     classifier);
 }
 
 static om_status build(const stored_model *model, const om_model_options *options,

@@ -4,6 +4,7 @@
 
 #include "core/preprocessing.h"
 #include "formats/int8/qnet.h"
+#include "formats/json.h"
 #include "nn/network.h"
 
 #include <ommat/model.h>
@@ -33,6 +34,10 @@ om_status om_classifier_load(const char *name, const om_model_options *options,
 /* A built-in architecture with random weights and ImageNet's usual preprocessing. */
 om_status om_classifier_create(const char *architecture, uint64_t seed,
                                const om_model_options *options, om_classifier *classifier);
+
+/* Names its classes from a file, or else from a config. Either may be NULL. */
+om_status om_classifier_read_labels(const json_t *config, const char *config_name,
+                                    const char *labels_file, om_classifier *classifier);
 
 /* An int8 classifier with another's name, labels and preprocessing. It takes over net. The caller
  * frees it, even on failure. */

@@ -1,6 +1,7 @@
 #include "formats/foreign.h"
 
 #include "core/arithmetic.h"
+#include "core/text.h"
 
 #include <string.h>
 
@@ -45,4 +46,14 @@ const char *om_foreign_describe(const om_mapping *file) {
         }
     }
     return seems_onnx(file->bytes, file->size) ? "an ONNX model" : NULL;
+}
+
+bool om_foreign_is_graph(const om_mapping *file, const char *path) {
+    /* A safetensors header's length has these zeros, and a brace follows. */
+    if (file->size > 8 && memcmp(file->bytes + 4, "\0\0\0\0{", 5) == 0) {
+        return false;
+    }
+    return seems_onnx(file->bytes, file->size) || om_ends_with(path, ".onnx") ||
+           om_ends_with(path, ".keras") ||
+           (file->size > 4 && memcmp(file->bytes, "\x89HDF", 4) == 0);
 }

@@ -15,12 +15,30 @@ bool om_has_model_suffix(const char *name) {
                                              ".ckpt", ".h5", ".hdf5", ".keras", ".json"));
 }
 
+static bool has_graph_suffix(const char *name) {
+    const char *dot = strrchr(name, '.');
+    return dot && om_is_one_of(dot, OM_WORDS(".onnx", ".keras", ".h5", ".hdf5"));
+}
+
+static om_status choose_graph(const char *folder, int count, const om_path *last, om_path *graph) {
+    OM_TRY(om_path_join(graph, folder, OM_ONNX_FILE));
+    if (count == 1) {
+        *graph = *last;
+    }
+    return count == 1 || om_path_exists(graph)
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_ARGUMENT, "the folder has %d ONNX or Keras files: name one",
+                         count);
+}
+
 static om_status find_only_weights(const char *folder, om_path *weights) {
     DIR *listing = opendir(folder);
     if (!listing) {
         return OM_FAIL(OM_ERROR_IO, "%m");
     }
     int found = 0;
+    int graphs = 0;
+    om_path graph;
     bool sharded = false;
     bool pickled = false;
     om_status status = OM_OK;
@@ -32,6 +50,9 @@ static om_status find_only_weights(const char *folder, om_path *weights) {
         if (name[0] != '.' && om_ends_with(name, ".safetensors")) {
             found++;
             status = om_path_format(weights, "%s/%s", folder, name);
+        } else if (name[0] != '.' && has_graph_suffix(name)) {
+            graphs++;
+            status = om_path_join(&graph, folder, name);
         }
     }
     closedir(listing);
@@ -42,8 +63,13 @@ static om_status find_only_weights(const char *folder, om_path *weights) {
     if (found > 1) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the folder has %d .safetensors files: name one", found);
     }
+    /* Beside PyTorch's weights, an HDF5 file is TensorFlow's copy of them, and no model. */
+    if (found == 0 && graphs > 0 && (!pickled || om_ends_with(graph.text, ".onnx"))) {
+        return choose_graph(folder, graphs, &graph, weights);
+    }
     if (found == 0) {
-        return OM_FAIL(OM_ERROR_IO, "the folder has no .safetensors file%s",
+        return OM_FAIL(OM_ERROR_IO,
+                       "the folder has no .safetensors file, nor an ONNX or a Keras model%s",
                        pickled ? ", and PyTorch's own checkpoints are not supported" : "");
     }
     return OM_OK;

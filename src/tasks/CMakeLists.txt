@@ -1,2 +1,11 @@
 file(GLOB parts CONFIGURE_DEPENDS curvature/*.c quantize/*.c report/*.c train/*.c)
 ommat_layer(tasks EVERY_FILE SOURCES ${parts} PACKAGES libutf8proc nettle)
+
+if(OMMAT_ONNX)
+    file(GLOB imported CONFIGURE_DEPENDS imported/*.c)
+    list(FILTER imported EXCLUDE REGEX "/disabled\\.c$")
+    target_sources(ommat_tasks PRIVATE ${imported})
+    target_link_libraries(ommat_tasks PRIVATE ommat_onnx_headers)
+else()
+    target_sources(ommat_tasks PRIVATE imported/disabled.c)
+endif()

@@ -52,6 +52,7 @@ om_status om_model_preprocess(const om_model *model, const char *path, om_tensor
     if (!model || !path || !input) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the model, the path or the input's pointer is NULL");
     }
+    OM_TRY(om_model_require_images(model));
     om_tensor *nhwc = NULL;
     OM_TRY(om_blame(file_to_input(model, path, &nhwc), path));
     om_status status = copy_to_nchw(nhwc, input);
@@ -64,6 +65,7 @@ static om_status check_request(const om_model *model, const void *image, int32_t
     if (!model || !image || !top) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the model, the image or the predictions are NULL");
     }
+    OM_TRY(om_model_check_classifier(model));
     if (count < 1 || count > model->info.classes) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "cannot give the top %d of %d classes", count,
                        model->info.classes);

@@ -122,6 +122,7 @@ om_status om_evaluate(om_model *model, om_dataset *dataset, const om_evaluate_op
         return OM_FAIL(OM_ERROR_ARGUMENT,
                        "om_evaluate: the model, the data or the scores are NULL");
     }
+    OM_TRY(om_model_check_classifier(model));
     if (scores->size < sizeof *scores) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "om_evaluate: set the scores' size to sizeof(om_scores)");
     }

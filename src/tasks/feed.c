@@ -146,6 +146,8 @@ om_status om_feed_evaluation(const om_feed *feed, om_pipeline **pipeline) {
 
 static om_status choose_recipe(const om_feed_options *options, om_preprocessing *recipe) {
     if (options->model) {
+        OM_TRY(options->unlabelled ? om_model_require_images(options->model)
+                                   : om_model_check_classifier(options->model));
         *recipe = options->model->classifier.preprocessing;
         return options->image_size
                    ? OM_FAIL(OM_ERROR_ARGUMENT, "give a model or an image size, not both")

@@ -42,7 +42,7 @@ static om_status spare_file(const char *path) {
                    "%.800s is not an int8 model, so it stays: give another file or folder", path);
 }
 
-/* For a folder without OM_WEIGHTS_FILE. A config belongs to a float model, whose weights may be in
+/* For a folder without the file. A config belongs to a float model, whose weights may be in
  * a form that we do not read. */
 static om_status spare_folder(const char *folder) {
     om_model_files present;
@@ -54,7 +54,7 @@ static om_status spare_folder(const char *folder) {
     return om_path_exists(other)
                ? OM_FAIL(OM_ERROR_ARGUMENT,
                          "the folder '%.400s' belongs to another model, by its %.400s: give a new "
-                         "folder, or a file name that ends in .safetensors",
+                         "folder, or a file name that ends in .safetensors or .onnx",
                          folder, om_base_name(other->text))
                : OM_OK;
 }
@@ -80,21 +80,23 @@ static om_status check_writable(const om_path *file) {
     return status;
 }
 
-om_status om_int8_destination(const char *path, om_path *file) {
+om_status om_int8_destination(const char *path, const char *in_folder, om_path *file) {
     bool is_folder = om_is_folder(path);
     if (!*path) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the name to save the model under is empty");
     }
-    if (!is_folder && om_ends_with(path, ".safetensors")) {
+    if (!is_folder && (om_ends_with(path, ".safetensors") || om_ends_with(path, ".onnx"))) {
         OM_TRY(om_path_format(file, "%s", path));
     } else if (!is_folder && om_has_model_suffix(path)) {
-        return OM_FAIL(OM_ERROR_UNSUPPORTED,
-                       "%.800s: an int8 model is saved as a folder or a .safetensors file", path);
+        return OM_FAIL(
+            OM_ERROR_UNSUPPORTED,
+            "%.800s: an int8 model is saved as a folder, or a .safetensors or .onnx file", path);
     } else {
-        OM_TRY(om_path_join(file, path, OM_WEIGHTS_FILE));
+        OM_TRY(om_path_join(file, path, in_folder));
     }
     OM_TRY(check_lengths(file->text));
-    OM_TRY(om_path_exists(file) ? spare_file(file->text) : OM_OK);
+    OM_TRY(om_path_exists(file) && !om_ends_with(file->text, ".onnx") ? spare_file(file->text)
+                                                                      : OM_OK);
     OM_TRY(is_folder && !om_path_exists(file) ? spare_folder(path) : OM_OK);
     return check_writable(file);
 }

@@ -29,11 +29,11 @@ om_status om_int8_read_config(const om_safetensors *file, json_t **config);
 om_status om_int8_read_network(const om_safetensors *file, const json_t *config,
                                om_classifier *classifier);
 
-/* The file that saving to path, a .safetensors file or a folder, would write. Fails if that would
- * replace anything but an int8 model, or hide any model, or if it cannot be written. */
-om_status om_int8_destination(const char *path, om_path *file);
+/* The file that saving to path would write: a .safetensors or .onnx file, or in_folder in a folder.
+ * Fails if that would replace anything but an int8 model, or hide any model, or if it cannot be
+ * written. What an ONNX file would replace is for the caller to check. */
+om_status om_int8_destination(const char *path, const char *in_folder, om_path *file);
 
-/* Unless bytes is NULL, it is set to the file's size. */
-om_status om_int8_write(const om_classifier *classifier, const om_path *file, int64_t *bytes);
+om_status om_int8_write(const om_classifier *classifier, const om_path *file);
 
 #endif

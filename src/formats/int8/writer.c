@@ -48,7 +48,7 @@ static om_status write_contents(const om_qnet *net, json_t *metadata, om_tensor_
     return om_safetensors_write(list, metadata, stream);
 }
 
-om_status om_int8_write(const om_classifier *classifier, const om_path *file, int64_t *bytes) {
+om_status om_int8_write(const om_classifier *classifier, const om_path *file) {
     om_new_file out;
     OM_TRY(om_path_make_parents(file));
     OM_TRY(om_new_file_open(file->text, &out));
@@ -57,9 +57,6 @@ om_status om_int8_write(const om_classifier *classifier, const om_path *file, in
     om_status status = make_metadata(classifier, &metadata);
     if (status == OM_OK) {
         status = write_contents(&classifier->int8, metadata, &list, out.stream);
-    }
-    if (bytes) {
-        *bytes = ftell(out.stream);
     }
     om_tensor_list_free(&list);
     json_decref(metadata);

@@ -191,7 +191,7 @@ om_status om_model_curvature(om_model *model, om_dataset *dataset,
     if (!model || !dataset || !curvature) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "om_model_curvature: an argument is NULL");
     }
-    OM_TRY(om_model_require_float(model, "differentiated"));
+    OM_TRY(om_model_require_module(model, "differentiated"));
     study self = {.model = model};
     OM_TRY(om_curvature_read_options(options, &self.options));
     self.options.device = self.options.device ? self.options.device : &model->device;

@@ -65,6 +65,8 @@ om_status om_model_compare(om_model *model, om_model *other, om_dataset *dataset
                        "om_model_compare: a model, the data or the agreement is NULL");
     }
     OM_TRY(om_check_agreement(agreement));
+    OM_TRY(om_model_check_classifier(model));
+    OM_TRY(om_model_check_classifier(other));
     if (model->info.classes != other->info.classes) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "om_model_compare: the models have %d and %d classes",
                        model->info.classes, other->info.classes);

@@ -39,6 +39,21 @@ static const om_histogram *values_that_matter(const om_draft *draft, int32_t ind
     return draft->seen.layers[index].histogram;
 }
 
+om_status om_draft_round_weights(om_draft *draft, int32_t index, const om_moments *input,
+                                 const om_quantize_options *options) {
+    const om_qlayer *exact = &draft->exact.layers[index];
+    om_qlayer *layer = &draft->rounded.layers[index];
+    om_choice *choice = &draft->choices[index];
+    OM_TRY(om_round_weights(exact, input, options, draft->device.threads, layer));
+    choice->weight_snr = om_weights_snr(exact, layer);
+    if (om_could_overflow(layer)) {
+        choice->reason = "its sums could overflow 32 bits";
+    } else if (!om_weight_scales_fit(layer)) {
+        choice->reason = "its weights are too large for a scale";
+    }
+    return OM_OK;
+}
+
 static om_status round_layer(om_draft *draft, const om_quantize_options *options, int32_t index) {
     const om_qlayer *exact = &draft->exact.layers[index];
     om_qlayer *layers = draft->rounded.layers;
@@ -57,17 +72,9 @@ static om_status round_layer(om_draft *draft, const om_quantize_options *options
             choice->reason = "its input is always zero, or too small or large for a scale";
         }
     }
-    if (exact->weight) {
-        OM_TRY(om_round_weights(exact, &draft->seen.layers[layer->inputs[0]].moments, options,
-                                draft->device.threads, layer));
-        choice->weight_snr = om_weights_snr(exact, layer);
-        if (om_could_overflow(layer)) {
-            choice->reason = "its sums could overflow 32 bits";
-        } else if (!om_weight_scales_fit(layer)) {
-            choice->reason = "its weights are too large for a scale";
-        }
-    }
-    return OM_OK;
+    return exact->weight ? om_draft_round_weights(
+                               draft, index, &draft->seen.layers[layer->inputs[0]].moments, options)
+                         : OM_OK;
 }
 
 om_status om_draft_round(om_draft *draft, const om_quantize_options *options) {

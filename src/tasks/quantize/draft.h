@@ -24,6 +24,10 @@ bool om_layer_only_moves(const om_qlayer *layer);
 /* Fills in rounded and choices, from exact and what was seen. */
 om_status om_draft_round(om_draft *draft, const om_quantize_options *options);
 
+/* One layer's part of that. Weights that int8 cannot take give its choice a reason. */
+om_status om_draft_round_weights(om_draft *draft, int32_t index, const om_moments *input,
+                                 const om_quantize_options *options);
+
 /* A net whose layers are as choices say. The caller frees it. */
 om_status om_draft_assemble(const om_draft *draft, const om_choice *choices, om_qnet *net);
 

@@ -34,8 +34,7 @@ om_status om_measure_logits(const om_draft *draft, const om_qnet *net, int32_t p
     return status;
 }
 
-static om_status measure(const om_draft *draft, const om_choice *choices, int32_t probes,
-                         double *snr) {
+om_status om_measure_draft(void *draft, const om_choice *choices, int32_t probes, double *snr) {
     om_qnet net;
     OM_TRY(om_draft_assemble(draft, choices, &net));
     om_status status = om_measure_logits(draft, &net, probes, snr);
@@ -50,6 +49,8 @@ typedef struct suspect {
 
 typedef struct search {
     om_draft *draft;
+    om_measure_fn *measure;
+    void *user;
     om_progress progress;
     om_choice *trial;
     suspect *suspects;
@@ -77,7 +78,7 @@ static om_status rank(search *self) {
     for (int32_t i = 0; i < self->count; i++) {
         suspect *each = &self->suspects[i];
         self->trial[each->layer].reason = NULL;
-        OM_TRY(measure(self->draft, self->trial, RANKING_PROBES, &each->snr));
+        OM_TRY(self->measure(self->user, self->trial, RANKING_PROBES, &each->snr));
         self->trial[each->layer].reason = too_noisy;
         OM_TRY(om_progress_report(&self->progress, "trying layers", i + 1, self->count));
     }
@@ -99,7 +100,7 @@ static om_status keep_noisiest(const search *self, double min_snr) {
         int32_t count = (too_few + enough) / 2;
         double snr = 0;
         keep_in_float(self, count);
-        OM_TRY(measure(self->draft, self->draft->choices, OM_PROBES, &snr));
+        OM_TRY(self->measure(self->user, self->draft->choices, OM_PROBES, &snr));
         *(snr >= min_snr ? &enough : &too_few) = count;
     }
     keep_in_float(self, enough);
@@ -111,7 +112,7 @@ static om_status improve(search *self, double snr, double min_snr) {
     double best = 0;
     list_suspects(self);
     keep_in_float(self, self->count);
-    OM_TRY(measure(self->draft, self->draft->choices, OM_PROBES, &best));
+    OM_TRY(self->measure(self->user, self->draft->choices, OM_PROBES, &best));
     keep_in_float(self, 0);
     double goal = best >= min_snr ? min_snr : best - SHORT_OF_BEST;
     if (snr >= goal) {
@@ -121,7 +122,8 @@ static om_status improve(search *self, double snr, double min_snr) {
     return keep_noisiest(self, goal);
 }
 
-om_status om_choose_float_layers(om_draft *draft, const om_quantize_options *options, double *snr) {
+om_status om_choose_float_layers(om_draft *draft, om_measure_fn *measure, void *user,
+                                 const om_quantize_options *options, double *snr) {
     size_t layers = (size_t)draft->exact.count;
     for (size_t i = 0; i < layers; i++) {
         draft->choices[i].wanted = om_is_forced_to_int8(&draft->exact.layers[i], options);
@@ -130,11 +132,13 @@ om_status om_choose_float_layers(om_draft *draft, const om_quantize_options *opt
         }
     }
     double min_snr = *options->min_snr;
-    OM_TRY(measure(draft, draft->choices, OM_PROBES, snr));
+    OM_TRY(measure(user, draft->choices, OM_PROBES, snr));
     if (min_snr == 0 || *snr >= min_snr) {
         return OM_OK;
     }
     search self = {draft,
+                   measure,
+                   user,
                    {options->on_progress, options->user},
                    om_alloc(layers, sizeof(om_choice)),
                    om_alloc(layers, sizeof(suspect)),
@@ -143,5 +147,5 @@ om_status om_choose_float_layers(om_draft *draft, const om_quantize_options *opt
         self.trial && self.suspects ? improve(&self, *snr, min_snr) : OM_ERROR_MEMORY;
     om_free(self.trial);
     om_free(self.suspects);
-    return status == OM_OK ? measure(draft, draft->choices, OM_PROBES, snr) : status;
+    return status == OM_OK ? measure(user, draft->choices, OM_PROBES, snr) : status;
 }

@@ -10,6 +10,7 @@
 #include "ops/reduce.h"
 #include "passes/passes.h"
 #include "runtime/function.h"
+#include "tasks/model.h"
 
 #include <math.h>
 
@@ -253,4 +254,14 @@ om_status om_lift(const om_function *function, const om_shape *input, om_qnet *n
     }
     om_context_clear(&ctx);
     return status;
+}
+
+om_status om_lift_model(const om_model *model, om_qnet *net) {
+    const om_model_info *info = &model->info;
+    /* A built-in model takes any size. At this one no axis passes for the batch's, and SAME shows.
+     */
+    return om_lift(model->function,
+                   model->imported ? &OM_SHAPE(2, info->channels, info->height, info->width)
+                                   : &OM_SHAPE(2, info->channels, 512, 512),
+                   net);
 }

@@ -4,10 +4,13 @@
 
 #include "formats/int8/qnet.h"
 
-#include <ommat/function.h>
+#include <ommat/model.h>
 
 /* function has one input, of this shape, and one output. Batch norms are folded into copies of the
  * weights. The caller frees net, even on failure. */
 om_status om_lift(const om_function *function, const om_shape *input, om_qnet *net);
+
+/* The same for a float classifier. */
+om_status om_lift_model(const om_model *model, om_qnet *net);
 
 #endif

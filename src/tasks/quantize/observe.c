@@ -10,7 +10,6 @@ typedef struct observer {
     om_runner runner;
     om_observations *seen;
     int threads;
-    bool varied; /* Whether any image was not of one colour. */
 } observer;
 
 static om_status keep_probe(om_observations *seen, const om_tensor *image) {
@@ -66,6 +65,12 @@ static bool is_of_one_colour(const om_tensor *image) {
     return memcmp(image->data, (char *)image->data + pixel, om_tensor_bytes(image) - pixel) == 0;
 }
 
+om_status om_observations_add_image(om_observations *seen, const om_tensor *image) {
+    seen->varied = seen->varied || !is_of_one_colour(image);
+    OM_TRY(keep_probe(seen, image));
+    return om_image_set_add(&seen->images, image);
+}
+
 static om_status observe_image(om_tensor *image, void *user) {
     observer *self = user;
     om_observations *seen = self->seen;
@@ -79,22 +84,19 @@ static om_status observe_image(om_tensor *image, void *user) {
                            runner->net->layers[i].name);
         }
     }
-    self->varied = self->varied || !is_of_one_colour(image);
-    OM_TRY(keep_probe(seen, image));
-    return om_image_set_add(&seen->images, image);
+    return om_observations_add_image(seen, image);
 }
 
-static om_status observe_all(observer *self, const om_sampling *sampling) {
-    OM_TRY(om_visit_samples(sampling, "calibrating", observe_image, self));
-    if (!self->varied) {
+om_status om_observations_finish(om_observations *seen, const om_qnet *net,
+                                 const om_sampling *sampling) {
+    if (!seen->varied) {
         return OM_FAIL(OM_ERROR_FORMAT,
                        "%s: its input is constant, as each image of %s is of one colour: calibrate "
                        "on images like those that the model will see",
-                       self->runner.net->layers[1].name,
-                       om_dataset_describe(sampling->dataset)->name);
+                       net->layers[1].name, om_dataset_describe(sampling->dataset)->name);
     }
-    for (int32_t i = 0; i < self->runner.count; i++) {
-        om_moments_finish(&self->seen->layers[i].moments);
+    for (int32_t i = 0; i < seen->layer_count; i++) {
+        om_moments_finish(&seen->layers[i].moments);
     }
     return OM_OK;
 }
@@ -104,10 +106,12 @@ om_status om_observe(const om_qnet *net, const om_sampling *sampling,
     observer self = {.seen = seen, .threads = device->threads};
     om_status status = om_runner_open(&self.runner, net, true, device);
     if (status == OM_OK) {
-        status = observe_all(&self, sampling);
+        status = om_visit_samples(sampling, "calibrating", observe_image, &self);
     }
     om_runner_close(&self.runner);
-    return status == OM_OK ? find_logits(sampling->model->function, device, seen) : status;
+    OM_TRY(status);
+    OM_TRY(om_observations_finish(seen, net, sampling));
+    return find_logits(sampling->model->function, device, seen);
 }
 
 void om_observations_free(om_observations *seen) {

@@ -23,12 +23,18 @@ typedef struct om_observations {
      * the model's own logits for them, in f32. */
     om_tensor *probes[OM_PROBES], *logits[OM_PROBES];
     int32_t probe_count;
+    bool varied; /* Whether any image was not of one colour. */
 } om_observations;
 
 /* Fails if an output is not finite, or if the images are blank. The caller frees seen, even on
  * failure. */
 om_status om_observe(const om_qnet *net, const om_sampling *sampling,
                      const om_device_options *device, om_observations *seen);
+
+/* Steps of that, for another observer: the one for each image, and the last. */
+om_status om_observations_add_image(om_observations *seen, const om_tensor *image);
+om_status om_observations_finish(om_observations *seen, const om_qnet *net,
+                                 const om_sampling *sampling);
 
 void om_observations_free(om_observations *seen);
 

@@ -1,8 +1,11 @@
 /* From a float model and some images to an int8 model. */
 #include "core/error.h"
 #include "core/options.h"
+#include "core/text.h"
+#include "formats/hub/hub.h"
 #include "formats/int8/budget.h"
 #include "formats/int8/file.h"
+#include "formats/model_files.h"
 #include "tasks/quantize/compare.h"
 #include "tasks/quantize/equalize.h"
 #include "tasks/quantize/fallback.h"
@@ -47,8 +50,7 @@ static om_status read_options(const om_quantize_options *given, om_quantize_opti
 
 static om_status lift(const om_model *model, om_qnet *net) {
     const om_model_info *info = &model->info;
-    /* A model takes any size. At this one no axis passes for the batch's, and SAME shows. */
-    OM_TRY(om_lift(model->function, &OM_SHAPE(2, info->channels, 512, 512), net));
+    OM_TRY(om_lift_model(model, net));
     /* No file is made that would not open. */
     return om_qnet_check_budget(net, &OM_SHAPE(1, info->channels, info->height, info->width),
                                 &(om_shape){0});
@@ -79,28 +81,31 @@ static om_status calibrate(om_draft *draft, const om_sampling *sampling,
 
 /* *snr is set to that of the logits, on the probes. */
 static om_status make_model(om_draft *draft, const om_sampling *sampling,
-                            const om_quantize_options *options, double *snr, om_model **int8) {
+                            const om_quantize_options *options, bool as_graph, double *snr,
+                            om_model **int8) {
     OM_TRY(calibrate(draft, sampling, options));
     OM_TRY(om_draft_round(draft, options));
-    OM_TRY(om_choose_float_layers(draft, options, snr));
+    OM_TRY(om_choose_float_layers(draft, om_measure_draft, draft, options, snr));
     om_note_draft(draft, &sampling->model->classifier.preprocessing, *snr, options);
     om_qnet net;
     OM_TRY(om_draft_assemble(draft, draft->choices, &net));
     om_status status =
         options->on_layer ? om_report_layers(draft, &net, options->on_layer, options->user) : OM_OK;
     if (status == OM_OK) {
-        status = om_model_of_int8(sampling->model, &net, int8);
+        status = as_graph ? om_imported_of_layers(sampling->model, &net, int8)
+                          : om_model_of_int8(sampling->model, &net, int8);
     }
     om_qnet_free(&net);
     return status;
 }
 
+/* With as_graph, the result has the input and the output of the imported model. */
 static om_status make_and_compare(om_sampling sampling, const om_quantize_options *options,
-                                  om_model **int8) {
+                                  bool as_graph, om_model **int8) {
     const om_device_options *device = &sampling.model->device;
     om_draft draft = {.device = *OM_DEVICE(.device = device->device, .threads = device->threads)};
     double snr = 0;
-    om_status status = make_model(&draft, &sampling, options, &snr, int8);
+    om_status status = make_model(&draft, &sampling, options, as_graph, &snr, int8);
     /* Comparing compiles both models, so the draft's memory goes first. */
     om_image_set known = draft.seen.images;
     draft.seen.images = (om_image_set){0};
@@ -116,6 +121,39 @@ static om_status make_and_compare(om_sampling sampling, const om_quantize_option
     return status;
 }
 
+static om_status choose_destination(const om_model *model, const char *path, om_path *file) {
+    OM_TRY(om_int8_destination(path, model->imported ? OM_ONNX_FILE : OM_WEIGHTS_FILE, file));
+    return om_ends_with(file->text, ".onnx") ? om_check_int8_export(model, file) : OM_OK;
+}
+
+/* Fails unless a list of layers can stand for the model. */
+static om_status check_fits_layers(const om_model *model) {
+    OM_TRY(om_model_check_classifier(model));
+    om_qnet net = {0};
+    om_status status = lift(model, &net);
+    om_qnet_free(&net);
+    return status;
+}
+
+/* file is NULL if the result is not to be saved. */
+static om_status quantize(om_sampling sampling, const om_quantize_options *options,
+                          const om_path *file, om_model **int8) {
+    const om_model *model = sampling.model;
+    bool as_graph = model->imported && (!file || om_ends_with(file->text, ".onnx"));
+    om_status status = model->imported ? check_fits_layers(model) : OM_OK;
+    if (status == OM_OK) {
+        return make_and_compare(sampling, options, as_graph, int8);
+    }
+    if (status == OM_ERROR_MEMORY) {
+        return status;
+    }
+    return as_graph ? om_imported_quantize(&sampling, options, int8)
+                    : OM_FAIL(OM_ERROR_UNSUPPORTED,
+                              "a .safetensors file cannot hold this model in int8, so give a name "
+                              "that ends in .onnx (%.800s)",
+                              om_last_error());
+}
+
 om_status om_model_quantize(om_model *model, om_dataset *dataset, const char *path,
                             const om_quantize_options *options, om_model **int8) {
     if (int8) {
@@ -125,14 +163,15 @@ om_status om_model_quantize(om_model *model, om_dataset *dataset, const char *pa
         return OM_FAIL(OM_ERROR_ARGUMENT,
                        "om_model_quantize: the model, the data or the result's pointer is NULL");
     }
+    OM_TRY(om_model_require_images(model));
     OM_TRY(om_model_require_float(model, "quantized again"));
     om_quantize_options read;
     OM_TRY(read_options(options, &read));
     om_path file;
-    OM_TRY(path ? om_int8_destination(path, &file) : OM_OK);
+    OM_TRY(path ? choose_destination(model, path, &file) : OM_OK);
 
     om_sampling sampling = {dataset, model, read.samples, read.seed, {read.on_progress, read.user}};
-    om_status status = make_and_compare(sampling, &read, int8);
+    om_status status = quantize(sampling, &read, path ? &file : NULL, int8);
     if (status == OM_OK && path) {
         status = om_model_write_int8(*int8, &file);
     }

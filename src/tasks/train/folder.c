@@ -3,10 +3,12 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "formats/hub/hub.h"
+#include "formats/model_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -52,7 +54,8 @@ static om_status check_contents(const om_run_folder *folder, om_train_start star
     }
     for (struct dirent *entry = readdir(folder->listing); entry; entry = readdir(folder->listing)) {
         const char *name = entry->d_name;
-        if (start == OM_START_RESUME ? om_is_one_of(name, results) : name[0] != '.') {
+        bool is_result = om_is_one_of(name, results) || strcmp(name, OM_ONNX_FILE) == 0;
+        if (start == OM_START_RESUME ? is_result : name[0] != '.') {
             return OM_FAIL(OM_ERROR_ARGUMENT,
                            "%s holds %s%s: choose another folder, or write there all the same "
                            "(--overwrite)",
@@ -63,13 +66,16 @@ static om_status check_contents(const om_run_folder *folder, om_train_start star
     return OM_OK;
 }
 
+static bool holds(const om_run_folder *folder, const char *name, const char *file) {
+    struct stat there;
+    struct stat here;
+    return stat(file, &there) == 0 && fstatat(dirfd(folder->listing), name, &here, 0) == 0 &&
+           there.st_dev == here.st_dev && there.st_ino == here.st_ino;
+}
+
 /* A run that failed would leave neither the old model nor a new one. */
 static om_status spare_source(const om_run_folder *folder, const char *source) {
-    struct stat model;
-    struct stat here;
-    if (source && stat(source, &model) == 0 &&
-        fstatat(dirfd(folder->listing), OM_WEIGHTS_FILE, &here, 0) == 0 &&
-        model.st_dev == here.st_dev && model.st_ino == here.st_ino) {
+    if (source && (holds(folder, OM_WEIGHTS_FILE, source) || holds(folder, OM_ONNX_FILE, source))) {
         return OM_FAIL(OM_ERROR_ARGUMENT,
                        "%s holds the model that the run starts from: choose another folder",
                        folder->path);
@@ -109,7 +115,8 @@ om_status om_run_folder_remove_leftovers(om_run_folder *folder) {
     return OM_OK;
 }
 
-om_status om_run_folder_remove_results(const om_run_folder *folder) {
+om_status om_run_folder_remove_results(const om_run_folder *folder, bool imported) {
+    OM_TRY(imported ? remove_file(folder, OM_ONNX_FILE) : OM_OK);
     for (const char *const *name = results; *name; name++) {
         OM_TRY(remove_file(folder, *name));
     }

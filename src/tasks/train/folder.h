@@ -24,8 +24,8 @@ om_status om_run_folder_open(const char *path, om_train_start start, const char 
 /* The temporary files of a run that was killed. */
 om_status om_run_folder_remove_leftovers(om_run_folder *folder);
 
-/* What an earlier run wrote. */
-om_status om_run_folder_remove_results(const om_run_folder *folder);
+/* What an earlier run wrote. Only an imported model's run writes an ONNX file. */
+om_status om_run_folder_remove_results(const om_run_folder *folder, bool imported);
 
 void om_run_folder_close(om_run_folder *folder);
 

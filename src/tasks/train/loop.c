@@ -44,7 +44,7 @@ static om_status save(loop *self) {
         return diverged(self, "the weights are");
     }
     if (!self->has_checkpoint && run->options.start == OM_START_OVERWRITE) {
-        OM_TRY(om_run_folder_remove_results(&run->folder));
+        OM_TRY(om_run_folder_remove_results(&run->folder, run->model->info.imported));
     }
     OM_TRY(om_checkpoint_write(&run->state, &run->learner, run->folder.checkpoint.text));
     self->has_checkpoint = true;

@@ -43,7 +43,7 @@ om_status om_train(om_model *model, om_dataset *dataset, const char *folder,
     if (!model || !dataset || !folder || !*folder) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "om_train: the model, the data or the folder is missing");
     }
-    OM_TRY(om_model_require_float(model, "trained"));
+    OM_TRY(om_model_require_module(model, "trained"));
     om_run run = {.model = model};
     OM_TRY(read_options(options, &run));
     om_status status = carry_out(&run, dataset, folder);

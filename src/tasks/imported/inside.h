@@ -1,0 +1,32 @@
+/* What the files of this folder share. */
+#ifndef OM_TASKS_IMPORTED_INSIDE_H
+#define OM_TASKS_IMPORTED_INSIDE_H
+
+#include "formats/export/classifier_graph.h"
+#include "formats/onnx/network.h"
+#include "tasks/model.h"
+
+/* om_imported_load for a document in memory, which stays the caller's. */
+om_status om_imported_from(const om_onnx_document *document, const om_device_options *device,
+                           om_imported **imported, om_classifier *classifier);
+
+/* Fills in the ports, and the other facts that come straight from the network. */
+om_status om_imported_list_ports(om_imported *imported);
+
+/* Images [N, C, H, W] as the model's input. */
+om_value *om_imported_arrange(om_context *ctx, const om_imported *imported, om_value *images);
+
+/* Finds the shape of the logits for a batch, and fails unless it has a row of scores an image. */
+om_status om_imported_probe(const om_imported *imported, const om_preprocessing *recipe,
+                            int64_t batch, om_shape *scores);
+
+/* Gives a float classifier its module, and the facts about its head. */
+om_status om_imported_make_module(om_imported *imported, om_classifier *classifier);
+
+/* Fills an empty document with the model as it is now. The caller frees it, even on failure. */
+om_status om_model_document(const om_model *model, om_onnx_document *document);
+
+/* The same for layers that stand for a classifier, whose input and output the graph gets. */
+om_status om_layers_document(const om_qnet *net, const om_model *like, om_onnx_document *document);
+
+#endif
