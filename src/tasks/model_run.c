@@ -23,8 +23,9 @@ om_value *om_model_forward(om_context *ctx, const om_model *model, om_value *ima
                        : model->imported
                            ? om_imported_logits(ctx, model->imported, images, OM_EVALUATE)
                            : om_qnet_forward(ctx, &classifier->int8, images, NULL);
-    return logits && om_context_accept(ctx, check_logits(classifier, images, logits),
-                                       classifier->facts.name)
+    return logits && images &&
+                   om_context_accept(ctx, check_logits(classifier, images, logits),
+                                     classifier->facts.name)
                ? logits
                : NULL;
 }

@@ -382,7 +382,7 @@ def test_only_an_int8_model_is_replaced(model, int8, quantize, tmp_path):
         assert_refused(quantize(out=out), 1, "not an int8 model")
     assert_refused(quantize(out=model.folder / "config.json" / "below"), 1, "cannot write")
     assert {path: path.read_bytes() for path in model.folder.iterdir()} == before
-    assert_refused(quantize(out=tmp_path / "m.onnx"), 1, ".safetensors")
+    assert_refused(quantize(out=tmp_path / "m.pt"), 1, ".safetensors")
 
     (tmp_path / "int8").mkdir()
     path = shutil.copy(int8.path, tmp_path / "int8" / "model.safetensors")

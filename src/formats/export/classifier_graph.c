@@ -139,7 +139,8 @@ static void resize_tail(om_onnx_builder *builder, const om_onnx_head *head, int6
             replace_size(&to, 1, old, classes);
             node->input[1] = (char *)om_onnx_add_ints(builder, to.rank, to.dims);
         }
-        node = om_onnx_producer(graph, node->input[head->bias == &node->input[0]]);
+        node = om_onnx_producer(graph,
+                                om_onnx_node_input(node, head->bias && head->bias == node->input));
     }
     om_shape declared = om_onnx_declared_shape(graph->output[0]);
     for (int axis = 1; axis < declared.rank; axis++) {

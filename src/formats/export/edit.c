@@ -72,9 +72,8 @@ int64_t *om_onnx_opset(const om_onnx_document *document) {
     return NULL;
 }
 
-bool om_onnx_node_is(const Onnx__NodeProto *node, const char *const *ops) {
-    return node && node->op_type && node->n_output > 0 && is_standard(node->domain) &&
-           om_is_one_of(node->op_type, ops);
+const char *om_onnx_node_op(const Onnx__NodeProto *node) {
+    return node->op_type && node->n_output > 0 && is_standard(node->domain) ? node->op_type : "";
 }
 
 const char *om_onnx_node_input(const Onnx__NodeProto *node, size_t index) {

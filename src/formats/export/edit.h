@@ -2,6 +2,7 @@
 #ifndef OM_FORMATS_EXPORT_EDIT_H
 #define OM_FORMATS_EXPORT_EDIT_H
 
+#include "core/text.h"
 #include "formats/onnx/builder.h"
 
 /* The caller frees the copy, even on failure. */
@@ -13,8 +14,13 @@ om_onnx_builder om_onnx_edit(om_onnx_document *document);
 /* The version of the standard ops, or NULL if the document states none. */
 int64_t *om_onnx_opset(const om_onnx_document *document);
 
-/* Whether node, which may be NULL, is one of these standard ops. ops ends with NULL. */
-bool om_onnx_node_is(const Onnx__NodeProto *node, const char *const *ops);
+/* "" unless it is a standard op, with an output. */
+const char *om_onnx_node_op(const Onnx__NodeProto *node);
+
+/* node may be NULL, and ops ends with it. */
+static inline bool om_onnx_node_is(const Onnx__NodeProto *node, const char *const *ops) {
+    return node && om_is_one_of(om_onnx_node_op(node), ops);
+}
 
 /* "" if the node has no such input. */
 const char *om_onnx_node_input(const Onnx__NodeProto *node, size_t index);
