@@ -20,3 +20,8 @@ if(OMMAT_SANITIZE)
     add_compile_options(-g1) # Tracking the variables of unrolled kernels takes minutes.
     add_link_options(-fsanitize=${OMMAT_SANITIZE})
 endif()
+
+# For files with no hot loop: the inference-only library has a limit on its size.
+function(ommat_optimize_for_size)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+endfunction()

@@ -6,6 +6,10 @@ set(sources
     int8/budget.c int8/destination.c int8/qnet.c int8/qnet_json.c int8/reader.c int8/writer.c
     hub/cache.c hub/environment.c hub/hub.c)
 
+set(cold ${sources})
+list(FILTER cold EXCLUDE REGEX "^(npy|safetensors|state|to_f32|weights|int8/reader)")
+ommat_optimize_for_size(${cold})
+
 if(OMMAT_HUB)
     ommat_layer(formats SOURCES ${sources} hub/blob.c hub/download.c hub/http.c
                 PACKAGES jansson nettle)

@@ -1,6 +1,11 @@
 file(GLOB parts CONFIGURE_DEPENDS curvature/*.c quantize/*.c report/*.c train/*.c)
 ommat_layer(tasks EVERY_FILE SOURCES ${parts} PACKAGES libutf8proc nettle)
 
+file(GLOB cold CONFIGURE_DEPENDS chart.c class_index.c classes.c markup.c model*.c
+     report.c report/*.c train/*.c)
+list(FILTER cold EXCLUDE REGEX "/(fingerprint|learner)\\.c$")
+ommat_optimize_for_size(${cold})
+
 if(OMMAT_ONNX)
     file(GLOB imported CONFIGURE_DEPENDS imported/*.c)
     list(FILTER imported EXCLUDE REGEX "/disabled\\.c$")
