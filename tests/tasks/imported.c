@@ -2,7 +2,7 @@
 #include "derivatives/allocations.h"
 #include "formats/export/edit.h"
 #include "formats/scratch.h"
-#include "support/tensors.h"
+#include "nn/fixtures.h"
 #include "tasks/small_run.h"
 
 #include <stdlib.h>
@@ -12,7 +12,7 @@ enum { SIDE = 8, CLASSES = 5 };
 /* Channels last, with a fixed batch, a softmax, an old opset, and an op that is no layer's. */
 static void write_foreign(const char *path) {
     static const int64_t to_channels_first[] = {0, 3, 1, 2};
-    om_tensor *numbers = random_tensor(OM_SHAPE(4 * CLASSES), OM_NCHW, 1);
+    om_tensor *numbers = random_tensor(&(dice){.seed = 1}, OM_SHAPE(4 * CLASSES), OM_NCHW, -1, 1);
     om_onnx_document document = {0};
     om_onnx_builder builder = om_onnx_start(&document, "foreign");
     *om_onnx_opset(&document) = 11;
@@ -42,7 +42,8 @@ static void an_export_gives_the_same_logits(void **state) {
     om_model *models[2] = {load("model.safetensors", 1)};
     assert_ok(om_model_export(models[0], "m.onnx"));
     models[1] = load("m.onnx", 1);
-    om_tensor *images = random_tensor(OM_SHAPE(3, 3, SIDE, SIDE), OM_NHWC, 2);
+    om_tensor *images =
+        random_tensor(&(dice){.seed = 2}, OM_SHAPE(3, 3, SIDE, SIDE), OM_NHWC, -1, 1);
     om_tensor *logits[2] = {0};
     for (int i = 0; i < 2; i++) {
         assert_int_equal(om_model_describe(models[i])->imported, i);
@@ -85,7 +86,8 @@ static void a_function_outlives_the_head(void **state) {
     om_dataset *data = write_data();
     om_model *model = load("m.onnx", 1);
     om_function *function = om_model_function(model);
-    om_tensor *images = random_tensor(OM_SHAPE(2, SIDE, SIDE, 3), OM_NCHW, 2);
+    om_tensor *images =
+        random_tensor(&(dice){.seed = 2}, OM_SHAPE(2, SIDE, SIDE, 3), OM_NCHW, -1, 1);
     for (int trained = 0; trained < 2; trained++) {
         om_tensor *scores = NULL;
         assert_ok(trained ? om_train(model, data, "out", OM_TRAINING(.epochs = 1)) : OM_OK);
