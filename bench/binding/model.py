@@ -59,8 +59,7 @@ class Model:
         return Tensor(self._lib, self._lib.create("model_preprocess", self._handle, path)).array
 
     def run(self, images: Any) -> Any:
-        """Images [N, C, H, W] to logits [N, classes]."""
+        """Images [N, C, H, W] to the model's one output, such as logits [N, classes]."""
         lib = self._lib
-        function = lib.handle("model_function", self._handle)
         inputs = [Tensor.over(lib, np.asarray(images, np.float32))]
-        return Tensor(lib, lib.create("function_run", function, inputs)).array
+        return Tensor(lib, lib.create("model_run", self._handle, inputs)).array

@@ -20,6 +20,7 @@ def pytest_addoption(parser):
     parser.addoption("--fresh", action="store_true", help="test_training.py: untrained weights")
     parser.addoption("--all-int8", action="store_true", help="test_quantize_agreement.py: in full")
     parser.addoption("--all-gpu", action="store_true", help="test_vulkan.py: every shared photo")
+    parser.addoption("--all-families", action="store_true", help="test_families.py: in full")
 
 
 @pytest.fixture(scope="session")
