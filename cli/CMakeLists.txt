@@ -5,6 +5,7 @@ add_executable(ommat
                augmentation.c data_feed.c
                curvature.c
                layer_table.c quantize.c
+               verify.c verify_junit.c verify_matrix.c verify_report.c verify_workers.c
                eval.c interrupt.c train.c
                export.c run.c
                bench.c classify.c counting.c info.c profile.c

@@ -27,6 +27,7 @@ extern const command run_command, export_command;
 extern const command train_command, eval_command, quantize_command, curvature_command;
 extern const command data_inspect_command, data_pack_command;
 extern const command data_preview_command, data_bench_command;
+extern const command verify_command;
 
 /* Reads the arguments that follow the command's name, runs it, and returns the exit status. */
 int invoke_command(const command *self, int count, const char **arguments);

@@ -8,11 +8,10 @@
 #include <string.h>
 
 static const command *const commands[] = {
-    &classify_command,     &run_command,          &train_command,
-    &eval_command,         &quantize_command,     &export_command,
-    &curvature_command,    &bench_command,        &profile_command,
-    &info_command,         &data_inspect_command, &data_pack_command,
-    &data_preview_command, &data_bench_command,   NULL,
+    &classify_command,  &run_command,          &train_command,      &eval_command,
+    &quantize_command,  &export_command,       &curvature_command,  &verify_command,
+    &bench_command,     &profile_command,      &info_command,       &data_inspect_command,
+    &data_pack_command, &data_preview_command, &data_bench_command, NULL,
 };
 
 /* What follows word in a name of two words, such as "data inspect"; or NULL. */

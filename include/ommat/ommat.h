@@ -24,5 +24,6 @@
 #include <ommat/status.h>
 #include <ommat/tensor.h>
 #include <ommat/train.h>
+#include <ommat/verify.h>
 
 #endif

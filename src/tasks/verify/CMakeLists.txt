@@ -1,0 +1,8 @@
+if(OMMAT_ONNX)
+    file(GLOB parts CONFIGURE_DEPENDS *.c built_in/*.c)
+    list(FILTER parts EXCLUDE REGEX "/disabled\\.c$")
+    ommat_layer(verify SOURCES ${parts} PACKAGES libprotobuf-c)
+    target_link_libraries(ommat_verify PRIVATE ommat_onnx_headers)
+else()
+    ommat_layer(verify SOURCES disabled.c)
+endif()
