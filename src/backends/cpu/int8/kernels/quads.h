@@ -53,11 +53,12 @@ INLINE void add_column(quads_form form, const om_quads *args, const quads_unit *
                               : bvec_load(unit->rows[0][r] + at);
     }
     int count = (form.side + 3) / 4;
+    int64_t last = tap / form.stride;
     UNROLL for (int64_t q = 0; q < count; q++) {
         ivec quads[PARTS];
         zip_rows(rows + 4 * q, (int)om_min(4, form.side - 4 * q), quads);
         UNROLL for (int64_t v = 0; v < PARTS; v++) {
-            UNROLL for (int64_t i = 0; i <= tap / form.stride; i++) {
+            UNROLL for (int64_t i = 0; i <= last; i++) {
                 ivec filter = weights[((tap - i * form.stride) * count + q) * PARTS + v];
                 sums[i][v] = dot_quads(sums[i][v], quads[v], filter);
             }
