@@ -1,3 +1,8 @@
 ommat_test(classifier scratch.c)
 ommat_test(safetensors scratch.c)
 ommat_test(state scratch.c)
+if(OMMAT_ONNX)
+    add_executable(list_onnx_ops list_onnx_ops.c)
+    target_include_directories(list_onnx_ops PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_link_libraries(list_onnx_ops PRIVATE ommat_static ommat_onnx_headers)
+endif()

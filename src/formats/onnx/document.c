@@ -76,7 +76,7 @@ static void release(void *user, void *memory) {
     om_onnx_release(((unpacking *)user)->document, memory);
 }
 
-om_status om_onnx_parse(const uint8_t *bytes, size_t size, const char *folder,
+om_status om_onnx_parse(const uint8_t *bytes, size_t size, const char *path,
                         om_onnx_document *document) {
     if (size > INT32_MAX) {
         return OM_FAIL(OM_ERROR_LIMIT, "it is past protobuf's limit of 2 GiB: use external data");
@@ -94,15 +94,13 @@ om_status om_onnx_parse(const uint8_t *bytes, size_t size, const char *folder,
                              size ? "not an ONNX model, or one that is damaged or cut short"
                                   : "the file is empty");
     }
-    return om_onnx_read_external_data(document, folder);
+    return om_onnx_read_external_data(document, path);
 }
 
 om_status om_onnx_read(const char *path, om_onnx_document *document) {
-    om_path folder;
-    OM_TRY(om_path_format(&folder, "%.*s.", (int)(om_base_name(path) - path), path));
     om_mapping *file = NULL;
     OM_TRY(om_mapping_open(path, &file));
-    om_status status = om_onnx_parse(file->bytes, file->size, folder.text, document);
+    om_status status = om_onnx_parse(file->bytes, file->size, path, document);
     om_mapping_release(file);
     return status;
 }

@@ -22,9 +22,9 @@ void *om_onnx_alloc(om_onnx_document *document, size_t count, size_t size);
 void om_onnx_release(om_onnx_document *document, void *memory);
 void om_onnx_document_free(om_onnx_document *document);
 
-/* Both read external data too, from folder or the file's own; a NULL folder refuses any. The caller
+/* Both read external data too, from the folder of the file at path; NULL refuses any. The caller
  * frees the document, even on failure. Messages give the cause, but not the model's path. */
-om_status om_onnx_parse(const uint8_t *bytes, size_t size, const char *folder,
+om_status om_onnx_parse(const uint8_t *bytes, size_t size, const char *path,
                         om_onnx_document *document);
 om_status om_onnx_read(const char *path, om_onnx_document *document);
 

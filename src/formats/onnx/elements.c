@@ -105,12 +105,15 @@ om_status om_onnx_tensor_from(const Onnx__TensorProto *stored, om_tensor **tenso
     return OM_OK;
 }
 
-om_status om_onnx_read_tensor(const char *path, om_tensor **tensor) {
+om_status om_onnx_read_tensor(const char *path, bool is_bf16, om_tensor **tensor) {
     om_mapping *file = NULL;
     OM_TRY(om_mapping_open(path, &file));
     Onnx__TensorProto *stored =
         file->size ? om_onnx__tensor_proto__unpack(NULL, file->size, file->bytes) : NULL;
     om_mapping_release(file);
+    if (stored && is_bf16 && stored->data_type == OM_ONNX(UINT16)) {
+        stored->data_type = OM_ONNX(BFLOAT16);
+    }
     om_status status = stored ? om_onnx_tensor_from(stored, tensor)
                               : OM_FAIL(OM_ERROR_FORMAT, "not an ONNX tensor");
     om_onnx__tensor_proto__free_unpacked(stored, NULL);

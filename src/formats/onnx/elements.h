@@ -21,7 +21,8 @@ static inline bool om_onnx_is_float(int32_t type) {
 /* A new tensor of its type's dtype. Messages do not name it. */
 om_status om_onnx_tensor_from(const Onnx__TensorProto *stored, om_tensor **tensor);
 
-/* The same for a file that holds one TensorProto. Messages do not name the file. */
-om_status om_onnx_read_tensor(const char *path, om_tensor **tensor);
+/* The same for a file that holds one TensorProto. Messages do not name the file. NumPy has no bf16,
+ * so older files hold its bits as u16. */
+om_status om_onnx_read_tensor(const char *path, bool is_bf16, om_tensor **tensor);
 
 #endif

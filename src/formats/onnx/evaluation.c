@@ -103,9 +103,10 @@ static bool folds(const om_evaluation *own, const om_onnx_node *node) {
         known = known && own->terms[node->reads.at[i]].known;
     }
     if (known && node->op->flags & OM_ON_BYTES) {
-        /* A bias, in 32-bit integers, is the exception. */
-        known = own->terms[node->reads.at[0]].type == OM_ONNX(INT32) ||
-                (node->outputs.at[0] >= 0 && own->program->slots[node->outputs.at[0]].is_setting);
+        /* The integer kernels want constant bytes under a dequantize, and a bias in floats. */
+        known = strcmp(node->op->name, "QuantizeLinear") == 0 ||
+                own->terms[node->reads.at[0]].type == OM_ONNX(INT32) ||
+                own->program->slots[node->outputs.at[0]].is_setting;
     }
     return known || !own->ctx;
 }

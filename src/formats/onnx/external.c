@@ -11,7 +11,7 @@
 
 typedef struct reading {
     om_onnx_document *document;
-    const char *folder;
+    const char *model;
 } reading;
 
 static const char *setting(const Onnx__TensorProto *tensor, const char *key) {
@@ -37,17 +37,33 @@ static om_status read_size(const Onnx__TensorProto *tensor, const char *key, siz
     return OM_OK;
 }
 
-/* Links are followed before the check, so none can lead outside either. */
-static om_status locate(const char *folder, const char *location, om_path *path) {
+static om_status beside(const char *file, const char *name, om_path *path) {
+    return om_path_format(path, "%.*s%s", (int)(om_base_name(file) - file), file, name);
+}
+
+/* real has no links in it. */
+static bool is_in_folder_of(const char *file, const char *real) {
+    om_path folder;
     om_path home;
+    if (beside(file, ".", &folder) != OM_OK || !realpath(folder.text, home.text)) {
+        return false;
+    }
+    size_t length = strcmp(home.text, "/") == 0 ? 0 : strlen(home.text);
+    return strncmp(real, home.text, length) == 0 && real[length] == '/';
+}
+
+/* Links are followed before the check, so none can lead outside either. In the hub's cache the
+ * model is itself a link, into the same folder as its data. */
+static om_status locate(const char *model, const char *location, om_path *path) {
     om_path joined;
-    OM_TRY(om_path_join(&joined, folder, location));
+    om_path target;
+    OM_TRY(beside(model, location, &joined));
     bool climbs = location[0] == '/' || om_starts_with(location, "../") || strstr(location, "/../");
-    if (!climbs && (!realpath(folder, home.text) || !realpath(joined.text, path->text))) {
+    if (!climbs && (!realpath(model, target.text) || !realpath(joined.text, path->text))) {
         return OM_FAIL(OM_ERROR_IO, "%m; it must lie beside the model");
     }
-    size_t length = climbs || strcmp(home.text, "/") == 0 ? 0 : strlen(home.text);
-    return !climbs && strncmp(path->text, home.text, length) == 0 && path->text[length] == '/'
+    return !climbs &&
+                   (is_in_folder_of(model, path->text) || is_in_folder_of(target.text, path->text))
                ? OM_OK
                : OM_FAIL(OM_ERROR_FORMAT, "that path, or a link on it, leaves the model's folder");
 }
@@ -74,7 +90,7 @@ static om_status copy_range(const reading *own, const om_mapping *file, Onnx__Te
 
 static om_status read_file(const reading *own, const char *location, Onnx__TensorProto *tensor) {
     om_path path;
-    OM_TRY(locate(own->folder, location, &path));
+    OM_TRY(locate(own->model, location, &path));
     om_mapping *file = NULL;
     OM_TRY(om_mapping_open(path.text, &file));
     om_status status = copy_range(own, file, tensor);
@@ -87,7 +103,7 @@ static om_status read_tensor(const reading *own, Onnx__TensorProto *tensor) {
         return OM_OK;
     }
     const char *location = setting(tensor, "location");
-    om_status status = location && *location && own->folder
+    om_status status = location && *location && own->model
                            ? om_blame(read_file(own, location, tensor), location)
                            : OM_FAIL(OM_ERROR_FORMAT, "it has no location");
     if (status != OM_OK) {
@@ -112,6 +128,6 @@ static om_status read_graph(const reading *own, const Onnx__GraphProto *graph) {
     return OM_OK;
 }
 
-om_status om_onnx_read_external_data(om_onnx_document *document, const char *folder) {
-    return read_graph(&(reading){document, folder}, document->model->graph);
+om_status om_onnx_read_external_data(om_onnx_document *document, const char *model) {
+    return read_graph(&(reading){document, model}, document->model->graph);
 }

@@ -4,7 +4,8 @@
 
 #include "formats/onnx/document.h"
 
-/* Makes each such tensor an ordinary one. A NULL folder refuses them. */
-om_status om_onnx_read_external_data(om_onnx_document *document, const char *folder);
+/* Makes each such tensor an ordinary one. They lie in the folder of the model's file, and a NULL
+ * model refuses them. */
+om_status om_onnx_read_external_data(om_onnx_document *document, const char *model);
 
 #endif

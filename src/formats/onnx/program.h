@@ -42,9 +42,9 @@ typedef struct om_onnx_node {
     const Onnx__NodeProto *proto;
     const om_onnx_op *op; /* NULL if it is not supported. */
     const char *name;
-    om_onnx_slots inputs, outputs;
-    om_onnx_slots reads;      /* Its inputs, and what its subgraphs read from outside. */
-    om_onnx_graph *bodies[2]; /* An If's then and else, or a loop's body. */
+    om_onnx_slots inputs, outputs; /* At least one output is not left out. */
+    om_onnx_slots reads;           /* Its inputs, and what its subgraphs read from outside. */
+    om_onnx_graph *bodies[2];      /* An If's then and else, or a loop's body. */
     om_onnx_stage stage;
 } om_onnx_node;
 

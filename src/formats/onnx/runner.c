@@ -133,20 +133,35 @@ om_function *om_onnx_runner_function(om_onnx_runner *runner) {
     return runner->function;
 }
 
+/* The compiled part computes on integers as f32. */
+static om_status check_exact(const om_tensor *tensor) {
+    const int64_t end = 1 << 24;
+    for (int64_t i = 0; tensor->dtype == OM_I64 && i < om_shape_count(&tensor->shape); i++) {
+        int64_t number = om_known_int(tensor, i);
+        if (number <= -end || number >= end) {
+            return OM_FAIL(OM_ERROR_UNSUPPORTED,
+                           "not supported: integers of 2^24 or more, such as %" PRId64, number);
+        }
+    }
+    return OM_OK;
+}
+
+static om_status check_outputs(const om_onnx_network *network, om_tensor *const *outputs) {
+    const om_onnx_program *program = network->program;
+    for (int i = 0; i < network->output_count; i++) {
+        if (program->slots[program->graph.outputs.at[i]].stage == OM_WHILE_RUNNING) {
+            OM_TRY(om_blame(check_exact(outputs[i]), network->outputs[i].name));
+        }
+    }
+    return OM_OK;
+}
+
 static om_status check_input(const om_onnx_port *port, bool is_setting, const om_tensor *tensor) {
-    const int64_t most = 1 << 24;
     om_dtype dtype = om_onnx_type_of(port->type)->dtype;
     if (!tensor || tensor->dtype != dtype) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "it must be a tensor of %s", om_dtype_name(dtype));
     }
-    for (int64_t i = 0; dtype == OM_I64 && !is_setting && i < om_shape_count(&tensor->shape); i++) {
-        int64_t number = om_known_int(tensor, i);
-        if (number < -most || number > most) {
-            return OM_FAIL(OM_ERROR_UNSUPPORTED,
-                           "it holds %" PRId64 ", but integers are exact only up to 2^24", number);
-        }
-    }
-    return OM_OK;
+    return is_setting ? OM_OK : check_exact(tensor);
 }
 
 static om_status run_compiled(om_onnx_runner *runner, om_tensor *const *inputs,
@@ -198,6 +213,19 @@ static void release_all(om_tensor **tensors, int count) {
     }
 }
 
+static om_status run_in_two_parts(om_onnx_runner *runner, om_tensor *const *inputs,
+                                  om_tensor **outputs) {
+    const om_onnx_program *program = runner->network->program;
+    om_tensor **results = om_alloc((size_t)program->results.count, sizeof(om_tensor *));
+    om_evaluation own = {program, NULL, OM_EVALUATE, runner->device.threads};
+    om_status status = results ? run_compiled(runner, inputs, results) : OM_ERROR_MEMORY;
+    status = status == OM_OK ? finish_on_host(runner, &own, results, outputs) : status;
+    om_evaluation_end(&own);
+    release_all(results, results ? program->results.count : 0);
+    om_free((void *)results);
+    return status;
+}
+
 om_status om_onnx_run(om_onnx_runner *runner, om_tensor *const *inputs, om_tensor **outputs) {
     const om_onnx_network *network = runner->network;
     const om_onnx_program *program = network->program;
@@ -207,16 +235,9 @@ om_status om_onnx_run(om_onnx_runner *runner, om_tensor *const *inputs, om_tenso
         OM_TRY(om_blame(check_input(&network->inputs[i], is_setting, inputs[i]),
                         network->inputs[i].name));
     }
-    if (!has_late_nodes(program)) {
-        return run_compiled(runner, inputs, outputs);
-    }
-    om_tensor **results = om_alloc((size_t)program->results.count, sizeof(om_tensor *));
-    om_evaluation own = {program, NULL, OM_EVALUATE, runner->device.threads};
-    om_status status = results ? run_compiled(runner, inputs, results) : OM_ERROR_MEMORY;
-    status = status == OM_OK ? finish_on_host(runner, &own, results, outputs) : status;
-    om_evaluation_end(&own);
-    release_all(results, results ? program->results.count : 0);
+    om_status status =
+        (has_late_nodes(program) ? run_in_two_parts : run_compiled)(runner, inputs, outputs);
+    status = status == OM_OK ? check_outputs(network, outputs) : status;
     release_all(outputs, status == OM_OK ? 0 : network->output_count);
-    om_free((void *)results);
     return status;
 }

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "formats/onnx/elements.h"
 #include "formats/onnx/program.h"
+#include "ops/window.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -74,6 +75,22 @@ static void check_ports(lacks *list, Onnx__ValueInfoProto *const *ports, size_t 
     }
 }
 
+/* What an op's row cannot say. */
+static void check_form(lacks *list, const Onnx__NodeProto *node, const char *op, int64_t opset) {
+    int since = strcmp(op, "Scan") == 0 ? 9 : strcmp(op, "PRelu") == 0 ? 7 : 0;
+    if (opset && opset < since) {
+        add(list, "%s before opset %d", op, since);
+    }
+    const Onnx__AttributeProto *spatial = om_onnx_attribute_of(node, "spatial");
+    if (spatial && !spatial->i) {
+        add(list, "%s with statistics for each pixel", op);
+    }
+    const Onnx__AttributeProto *window = om_onnx_attribute_of(node, "kernel_shape");
+    if (window && window->n_ints > OM_MAX_WINDOW_RANK) {
+        add(list, "%s in over %d dimensions", op, OM_MAX_WINDOW_RANK);
+    }
+}
+
 static void check_node(lacks *list, const Onnx__NodeProto *node, int64_t opset) {
     const om_onnx_op *op = om_onnx_find_op(node);
     if (!op) {
@@ -81,9 +98,7 @@ static void check_node(lacks *list, const Onnx__NodeProto *node, int64_t opset) 
         add(list, "%s%s%s", domain, *domain ? "." : "", node->op_type ? node->op_type : "no op");
         return;
     }
-    if (opset < 9 && strcmp(op->name, "Scan") == 0) {
-        add(list, "Scan before opset 9");
-    }
+    check_form(list, node, op->name, opset);
     for (size_t i = 0; i < node->n_attribute; i++) {
         const Onnx__AttributeProto *attribute = node->attribute[i];
         if (!is_allowed(op->attributes, attribute)) {

@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/path.h"
 #include "formats/onnx/elements.h"
+#include "tasks/model.h"
 #include "tasks/verify/diagnose.h"
 
 #include <dirent.h>
@@ -52,12 +53,17 @@ static om_status locate(const om_trial *trial, const data_set *set, const char *
     return om_path_format(path, "%s/%s/%s_%d.pb", trial->which->source, set->name, kind, index);
 }
 
-static om_status read_tensors(const om_trial *trial, const data_set *set, const char *kind,
-                              int count, om_tensor **tensors) {
+static om_status read_tensors(const om_trial *trial, const om_model *model, const data_set *set,
+                              bool are_inputs) {
+    const char *kind = are_inputs ? "input" : "output";
+    int count = are_inputs ? set->input_count : set->output_count;
+    om_tensor **tensors = are_inputs ? set->inputs : set->expected;
     om_path path;
     for (int i = 0; i < count; i++) {
         OM_TRY(locate(trial, set, kind, i, &path));
-        OM_TRY(om_blame(om_onnx_read_tensor(path.text, &tensors[i]), path.text));
+        const om_port_info *port = (are_inputs ? om_model_input : om_model_output)(model, i);
+        bool is_bf16 = strcmp(port->type, "bf16") == 0;
+        OM_TRY(om_blame(om_onnx_read_tensor(path.text, is_bf16, &tensors[i]), path.text));
     }
     OM_TRY(locate(trial, set, kind, count, &path)); /* A file too many would go unchecked. */
     return om_path_exists(&path) ? OM_FAIL(OM_ERROR_FORMAT, "%s: the model has only %d %s%s",
@@ -96,9 +102,12 @@ static om_status find_cause(const om_trial *trial, om_model *model, const data_s
 }
 
 static om_status compare_set(const om_trial *trial, om_model *model, const data_set *set) {
-    OM_TRY(read_tensors(trial, set, "input", set->input_count, set->inputs));
-    OM_TRY(read_tensors(trial, set, "output", set->output_count, set->expected));
-    OM_TRY(om_model_run(model, set->inputs, set->got));
+    OM_TRY(read_tensors(trial, model, set, true));
+    OM_TRY(read_tensors(trial, model, set, false));
+    /* Some of ONNX's own cases have inputs of other sizes than their models declare. */
+    OM_TRY(model->imported && !om_model_describe(model)->classes
+               ? om_imported_run(model->imported, set->inputs, set->got)
+               : om_model_run(model, set->inputs, set->got));
     for (int i = 0; i < set->output_count; i++) {
         const om_port_info *port = om_model_output(model, i);
         om_difference difference =

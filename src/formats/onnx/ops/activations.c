@@ -57,18 +57,17 @@ static om_value *leaky_relu(om_call *call) {
 static om_value *parametric_relu(om_call *call) {
     om_context *ctx = call->ctx;
     om_value *x = om_call_arg(call, 0);
-    if (om_call_opset(call) < 7) {
-        return om_call_lacks(call, "its broadcasting before opset 7");
-    }
     om_value *positive = om_greater(ctx, x, om_scalar_like(ctx, x, 0));
     return om_where(ctx, positive, x, om_mul(ctx, x, om_call_arg(call, 1)));
 }
 
-static om_value *thresholded_relu(om_call *call) {
-    om_context *ctx = call->ctx;
-    om_value *x = om_call_arg(call, 0);
-    om_value *passes = om_greater(ctx, x, om_scalar_like(ctx, x, om_call_float(call, "alpha", 1)));
+om_value *om_thresholded(om_context *ctx, om_value *x, double threshold) {
+    om_value *passes = om_greater(ctx, x, om_scalar_like(ctx, x, threshold));
     return om_where(ctx, passes, x, om_scalar_like(ctx, x, 0));
+}
+
+static om_value *thresholded_relu(om_call *call) {
+    return om_thresholded(call->ctx, om_call_arg(call, 0), om_call_float(call, "alpha", 1));
 }
 
 static om_value *swish(om_call *call) {
@@ -82,7 +81,7 @@ static om_value *mish(om_context *ctx, om_value *x) {
     return om_mul(ctx, x, om_tanh(ctx, om_softplus(ctx, x)));
 }
 
-static om_value *softsign(om_context *ctx, om_value *x) {
+om_value *om_softsign(om_context *ctx, om_value *x) {
     return om_div(ctx, x, om_plus(ctx, om_abs(ctx, x), 1));
 }
 
@@ -134,7 +133,7 @@ const om_onnx_op om_onnx_activation_ops[] = {
     {"Sigmoid", om_lower_unary, 1, 1, .unary = om_sigmoid},
     {"Softmax", softmax, 1, 1, "axis"},
     {"Softplus", om_lower_unary, 1, 1, .unary = om_softplus},
-    {"Softsign", om_lower_unary, 1, 1, .unary = softsign},
+    {"Softsign", om_lower_unary, 1, 1, .unary = om_softsign},
     {"Swish", swish, 1, 1, "alpha"},
     {"Tanh", om_lower_unary, 1, 1, .unary = om_tanh},
     {"ThresholdedRelu", thresholded_relu, 1, 1, "alpha"},

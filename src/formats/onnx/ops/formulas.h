@@ -17,6 +17,8 @@ static inline om_value *om_not(om_context *ctx, om_value *x) {
 
 om_value *om_equal(om_context *ctx, om_value *a, om_value *b);
 om_value *om_sign(om_context *ctx, om_value *x);
+om_value *om_softsign(om_context *ctx, om_value *x);
+om_value *om_thresholded(om_context *ctx, om_value *x, double threshold);
 
 /* The node's convolution, pooling or product, on other values than its inputs. bias may be NULL. */
 om_value *om_convolve(om_call *call, om_value *x, om_value *w, om_value *bias);

@@ -103,16 +103,22 @@ static om_value *tile(om_call *call) {
 
 enum { CONSTANT, REFLECT, EDGE, WRAP };
 
-/* A border that goes round the axis, any number of times. */
+/* A border that goes round what cropping leaves of the axis, any number of times. */
 static om_value *pad_periodically(om_call *call, om_value *x, int axis,
                                   const om_pad_options *amounts, bool reflects) {
-    int64_t length = om_value_dims(x)[axis];
-    int64_t period = reflects ? om_max(1, 2 * length - 2) : om_max(1, length);
-    om_tensor *sources = om_call_tensor(
-        call, OM_I64, OM_SHAPE(length + amounts->before[axis] + amounts->after[axis]));
+    int64_t before = amounts->before[axis];
+    int64_t after = amounts->after[axis];
+    int64_t first = om_max(0, -before);
+    int64_t length = om_value_dims(x)[axis] - first - om_max(0, -after);
+    if (length < 1 && (length < 0 || before > 0 || after > 0)) {
+        return om_call_refuse(call, "nothing is left of axis %d to make a border from", axis);
+    }
+    int64_t period = om_max(1, reflects ? 2 * length - 2 : length);
+    om_tensor *sources =
+        om_call_tensor(call, OM_I64, OM_SHAPE(om_value_dims(x)[axis] + before + after));
     for (int64_t i = 0; sources && i < sources->shape.dims[0]; i++) {
-        int64_t at = ((i - amounts->before[axis]) % period + period) % period;
-        ((int64_t *)sources->data)[i] = at < length ? at : period - at;
+        int64_t at = ((i - om_max(0, before)) % period + period) % period;
+        ((int64_t *)sources->data)[i] = first + (at < length ? at : period - at);
     }
     return om_take(call->ctx, x, om_constant(call->ctx, sources), axis);
 }
@@ -135,7 +141,8 @@ static om_value *pad(om_call *call) {
         int axis = om_call_axis(call, axes.given ? axes.at[i % count] : i % count, shape->rank);
         (i < count ? options.before : options.after)[axis] =
             (int32_t)om_max(-OM_MAX_DIM, om_min(pads.at[i], OM_MAX_DIM));
-        is_periodic = is_periodic || (mode == REFLECT && pads.at[i] >= shape->dims[axis]);
+        is_periodic =
+            is_periodic || (mode == REFLECT && (pads.at[i] < 0 || pads.at[i] >= shape->dims[axis]));
         is_empty = is_empty && !pads.at[i];
     }
     om_value *x = om_call_arg(call, 0);

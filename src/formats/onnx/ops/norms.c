@@ -17,9 +17,6 @@ static om_tensor *running_statistic(const om_call *call, int input) {
 }
 
 static om_value *batch_norm(om_call *call) {
-    if (!om_call_int(call, "spatial", 1)) {
-        return om_call_lacks(call, "statistics for each pixel");
-    }
     om_mode mode = call->ctx == call->evaluation->ctx ? call->evaluation->mode : OM_EVALUATE;
     double share = fmin(fmax(1 - om_call_float(call, "momentum", 0.9), DBL_MIN), 1);
     const om_batch_norm_options *options =

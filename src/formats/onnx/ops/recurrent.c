@@ -2,10 +2,35 @@
 #include "formats/onnx/ops/formulas.h"
 #include "ops/movement.h"
 
+#include <strings.h>
+
 enum { X, W, R, B, LENGTHS, FIRST_STATE, PEEPHOLES = 7 };
 enum { RNN = 1, GRU = 3, LSTM = 4 }; /* Their numbers of gates. */
 
-typedef om_value *activation(om_context *ctx, om_value *x);
+enum { SIGMOID, TANH, RELU, SOFTSIGN, SOFTPLUS, LEAKY, THRESHOLDED, ELU, HARD, AFFINE, SCALED };
+
+/* With their defaults, or NaN for a setting that they do not have. */
+static const struct {
+    const char *name;
+    double alpha, beta;
+} functions[] = {
+    [SIGMOID] = {"Sigmoid", NAN, NAN},
+    [TANH] = {"Tanh", NAN, NAN},
+    [RELU] = {"Relu", NAN, NAN},
+    [SOFTSIGN] = {"Softsign", NAN, NAN},
+    [SOFTPLUS] = {"Softplus", NAN, NAN},
+    [LEAKY] = {"LeakyRelu", 0.01, NAN},
+    [THRESHOLDED] = {"ThresholdedRelu", 1, NAN},
+    [ELU] = {"Elu", 1, NAN},
+    [HARD] = {"HardSigmoid", 0.2, 0.5},
+    [AFFINE] = {"Affine", 1, 0},
+    [SCALED] = {"ScaledTanh", 1, 1},
+};
+
+typedef struct activation {
+    int kind;
+    double alpha, beta;
+} activation;
 
 typedef struct cell {
     om_call *call;
@@ -13,18 +38,45 @@ typedef struct cell {
     int64_t size;
     om_value *weights[2], *biases[2]; /* A GRU's last gate has the second of each. */
     om_value *peepholes, *lengths;    /* Or NULL. */
-    activation *activations[3];
+    activation activations[3];
 } cell;
 
 static om_value *part(const cell *own, om_value *x, int axis, int first, int end) {
     return x ? om_slice(own->call->ctx, x, axis, first * own->size, end * own->size, 1) : NULL;
 }
 
+static om_value *apply(om_context *ctx, activation own, om_value *x) {
+    switch (own.kind) {
+    case SIGMOID:
+        return om_sigmoid(ctx, x);
+    case TANH:
+        return om_tanh(ctx, x);
+    case RELU:
+        return om_relu(ctx, x);
+    case SOFTSIGN:
+        return om_softsign(ctx, x);
+    case SOFTPLUS:
+        return om_softplus(ctx, x);
+    case LEAKY:
+        return om_leaky_relu(ctx, x, own.alpha);
+    case THRESHOLDED:
+        return om_thresholded(ctx, x, own.alpha);
+    case ELU:
+        return om_elu(ctx, x, own.alpha);
+    case HARD:
+        return om_clamp(ctx, om_plus(ctx, om_times(ctx, x, own.alpha), own.beta), 0, 1);
+    case AFFINE:
+        return om_plus(ctx, om_times(ctx, x, own.alpha), own.beta);
+    default:
+        return om_times(ctx, om_tanh(ctx, om_times(ctx, x, own.beta)), own.alpha);
+    }
+}
+
 static om_value *activate(const cell *own, int which, om_value *x) {
     double bound = om_call_float(own->call, "clip", INFINITY);
     om_context *ctx = own->call->ctx;
-    return own->activations[which](
-        ctx, isinf(bound) || which == 2 ? x : om_clamp(ctx, x, -bound, bound));
+    return apply(ctx, own->activations[which],
+                 isinf(bound) || which == 2 ? x : om_clamp(ctx, x, -bound, bound));
 }
 
 static om_value *gru_step(om_context *ctx, const cell *own, om_value *x, om_value *h) {
@@ -82,25 +134,36 @@ static void step(om_context *ctx, int64_t position, om_value **states, om_value 
     }
 }
 
+static int function_named(om_call *call, ProtobufCBinaryData name) {
+    for (int i = 0; i < (int)OM_COUNT(functions); i++) {
+        if (name.len == strlen(functions[i].name) &&
+            strncasecmp((const char *)name.data, functions[i].name, name.len) == 0) {
+            return i;
+        }
+    }
+    om_call_refuse(call, "one of its activations is unknown");
+    return TANH;
+}
+
+/* The lists have a number only for each function that takes one. */
+static double next_setting(const om_call *call, const char *name, size_t *used, double otherwise) {
+    const Onnx__AttributeProto *list = om_call_attribute(call, name);
+    return !isnan(otherwise) && list && *used < list->n_floats ? list->floats[(*used)++]
+                                                               : otherwise;
+}
+
 static void read_activations(om_call *call, cell *own, int direction) {
-    static const char *const names[] = {"Sigmoid", "Tanh", "Relu"};
-    static activation *const functions[] = {om_sigmoid, om_tanh, om_relu};
     const Onnx__AttributeProto *given = om_call_attribute(call, "activations");
     size_t count = own->gates == RNN ? 1 : (size_t)own->gates - 1;
-    for (size_t i = 0, at = (size_t)direction * count; i < count; i++, at++) {
-        size_t choice = i || own->gates == RNN;
-        if (given && at < given->n_strings) {
-            ProtobufCBinaryData name = given->strings[at];
-            for (choice = 0;
-                 choice < OM_COUNT(names) && (name.len != strlen(names[choice]) ||
-                                              memcmp(name.data, names[choice], name.len) != 0);
-                 choice++) {
-            }
-        }
-        if (choice == OM_COUNT(names)) {
-            om_call_lacks(call, "other activations than Sigmoid, Tanh and Relu");
-        }
-        own->activations[i] = functions[choice % OM_COUNT(names)];
+    size_t alphas = 0;
+    size_t betas = 0;
+    for (size_t at = 0; at < ((size_t)direction + 1) * count; at++) {
+        int kind = given && at < given->n_strings    ? function_named(call, given->strings[at])
+                   : at % count || own->gates == RNN ? TANH
+                                                     : SIGMOID;
+        own->activations[at % count] = (activation){
+            kind, next_setting(call, "activation_alpha", &alphas, functions[kind].alpha),
+            next_setting(call, "activation_beta", &betas, functions[kind].beta)};
     }
 }
 

@@ -28,6 +28,7 @@ static double source_of(const method *how, const stretch *axis, int64_t output) 
     double at = (double)output;
     double last = (double)axis->inputs - 1;
     double width = axis->scale * (double)axis->inputs;
+    double steps = (double)axis->outputs - 1;
     double centred = (at + 0.5) / axis->scale - 0.5;
     switch (how->coordinates) {
     case SYMMETRIC:
@@ -35,13 +36,13 @@ static double source_of(const method *how, const stretch *axis, int64_t output) 
     case PYTORCH:
         return axis->outputs > 1 ? centred : 0;
     case CORNERS:
-        return width > 1 ? at * last / (width - 1) : 0;
+        return steps > 0 ? at * last / steps : 0;
     case ASYMMETRIC:
         return at / axis->scale;
     case TF_NEAREST:
         return centred + 0.5;
     case TF_CROP:
-        return width > 1 ? (axis->start + at * (axis->end - axis->start) / (width - 1)) * last
+        return steps > 0 ? (axis->start + at * (axis->end - axis->start) / steps) * last
                          : (axis->start + axis->end) * last / 2;
     default:
         return centred;
