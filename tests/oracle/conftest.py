@@ -19,7 +19,8 @@ def pytest_addoption(parser):
     parser.addoption("--side", type=int, default=96, help="of test_training.py's ResNet-50 inputs")
     parser.addoption("--fresh", action="store_true", help="test_training.py: untrained weights")
     parser.addoption("--all-int8", action="store_true", help="test_quantize_agreement.py: in full")
-    parser.addoption("--all-gpu", action="store_true", help="test_vulkan.py: every shared photo")
+    parser.addoption("--all-gpu", action="store_true", help="on Vulkan: every photo and case")
+    parser.addoption("--all-onnx", action="store_true", help="test_onnx_*.py: in full")
     parser.addoption("--all-families", action="store_true", help="test_families.py: in full")
 
 

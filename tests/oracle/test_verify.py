@@ -7,15 +7,16 @@ import signal
 import subprocess
 import time
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+import case_folders
+from case_folders import CPU, outcomes
+
 QUICK = ["--device", "cpu", "--mark", "precommit"]
-CPU = ["--device", "cpu", "--precision", "f32"]
 SLOWLY = ["--device", "reference", "--precision", "f32", "--size", "1024", "--threads", "1"]
 X = np.arange(-3, 3, dtype=np.float32).reshape(2, 3)
 
@@ -33,23 +34,8 @@ def model_of(nodes, x_dims, y_dims, weights=None):
 
 def write_case(folder, *expected, op="Relu"):
     """A data set for each expected output."""
-    folder.mkdir(parents=True)
     model = model_of([helper.make_node(op, ["x"], ["y"])], [2, 3], [2, 3])
-    (folder / "model.onnx").write_bytes(model.SerializeToString())
-    for number, y in enumerate(expected or [X.clip(0)]):
-        data = folder / f"test_data_set_{number}"
-        data.mkdir()
-        (data / "input_0.pb").write_bytes(numpy_helper.from_array(X).SerializeToString())
-        (data / "output_0.pb").write_bytes(numpy_helper.from_array(y).SerializeToString())
-    return folder
-
-
-def outcomes(path):
-    """Each case's ID, in order, with the tag and the message of what is wrong with it."""
-    return [
-        (case.get("name"), *((case[0].tag, case[0].get("message")) if len(case) else ("pass", "")))
-        for case in ElementTree.parse(path).iter("testcase")
-    ]
+    return case_folders.write_case(folder, model, *(([X], [y]) for y in expected or [X.clip(0)]))
 
 
 @pytest.fixture
