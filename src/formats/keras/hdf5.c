@@ -63,13 +63,10 @@ static bool append_strings(hdf5_file *file, hid_t attribute, hid_t type, size_t 
         count * width > h5.H5Aget_storage_size(attribute)) {
         return false;
     }
-    char *items = om_alloc(count, width);
+    void *items = om_alloc(count, width);
     bool fine = items && h5.H5Aread(attribute, type, items) >= 0;
     for (size_t i = 0; items && i < count; i++) {
-        char *text = items + i * width;
-        if (indirect) {
-            memcpy((void *)&text, text, sizeof text);
-        }
+        char *text = indirect ? ((char **)items)[i] : (char *)items + i * width;
         size_t length = text ? strnlen(text, indirect ? file->size : width) : 0;
         fine = fine && spend(file, length + 1) &&
                json_array_append_new(strings, json_stringn(text ? text : "", length)) == 0;

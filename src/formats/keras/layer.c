@@ -52,6 +52,7 @@ static bool check_inputs(om_keras_call *call) {
                               "an input is not a batch")) {
             return false;
         }
+        x->mask = x->mask && x->mask->name ? x->mask : NULL;
         *x = kind->takes_integers ? *x : om_keras_cast(call->builder, *x, OM_ONNX(FLOAT));
     }
     const om_shape *shape = &call->inputs.items[0].shape;
@@ -76,6 +77,11 @@ static void check_output(om_onnx_builder *builder, om_keras_value y) {
     }
 }
 
+static om_keras_value *new_mask(om_keras_translation *translation, om_keras_value mask) {
+    om_keras_value *kept = mask.name ? om_keras_alloc(translation, 1, sizeof mask) : NULL;
+    return kept ? memcpy(kept, &mask, sizeof mask) : NULL;
+}
+
 bool om_keras_apply(om_keras_call *call) {
     om_keras_translation *translation = call->translation;
     om_onnx_builder *builder = call->builder;
@@ -96,7 +102,8 @@ bool om_keras_apply(om_keras_call *call) {
         check_output(builder, call->outputs.items[i]);
     }
     if (call->layer->kind->keeps_mask && call->outputs.count > 0) {
-        call->outputs.items[0].mask = call->inputs.items[0].mask;
+        om_keras_value x = call->inputs.items[0], *y = &call->outputs.items[0];
+        y->mask = !x.mask || y->name == x.name ? x.mask : new_mask(translation, *x.mask);
     }
     translation->depth--;
     builder->layer = outer;
@@ -108,8 +115,7 @@ om_keras_call om_keras_inner_call(const om_keras_call *call, om_keras_layer *lay
 }
 
 void om_keras_return_masked(om_keras_call *call, om_keras_value y, om_keras_value mask) {
-    om_keras_value *kept = mask.name ? om_keras_alloc(call->translation, 1, sizeof mask) : NULL;
-    y.mask = kept ? memcpy(kept, &mask, sizeof mask) : NULL;
+    y.mask = new_mask(call->translation, mask);
     om_keras_append(call->translation, &call->outputs, y);
 }
 

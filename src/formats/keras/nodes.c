@@ -25,11 +25,16 @@ static bool read_link(const json_t *list, om_keras_link *link) {
     return true;
 }
 
+/* Both ends, since the arguments of 2 - x start with a number too. */
 static bool holds_numbers(const json_t *nest) {
-    while (json_is_array(nest)) {
-        nest = json_array_get(nest, 0);
+    const json_t *first = nest, *last = nest;
+    while (json_is_array(first)) {
+        first = json_array_get(first, 0);
     }
-    return json_is_number(nest);
+    while (json_is_array(last)) {
+        last = json_array_get(last, json_array_size(last) - 1);
+    }
+    return json_is_number(first) && json_is_number(last);
 }
 
 static int compare_keys(const void *a, const void *b) {

@@ -15,7 +15,8 @@ typedef struct survey {
     int layer_count;
 } survey;
 
-/* Keras 3 lists its ops among the layers, and some under the same names. */
+/* Keras 3 lists its ops among the layers, and some under the same names. A .h5 file names no
+ * modules, but there every layer except a spatial dropout says whether it is trainable. */
 static bool is_op(const json_t *entry) {
     if (json_object_get(entry, "module")) {
         return strstr(om_keras_text(entry, "module", ""), ".ops") != NULL;
@@ -23,7 +24,8 @@ static bool is_op(const json_t *entry) {
     const json_t *node = json_array_get(json_object_get(entry, "inbound_nodes"), 0);
     const json_t *config = json_object_get(entry, "config");
     return json_is_object(node) && !json_object_get(config, "trainable") &&
-           !json_object_get(config, "layers");
+           !json_object_get(config, "layers") &&
+           !om_starts_with(om_keras_text(entry, "class_name", ""), "SpatialDropout");
 }
 
 static bool is_from_keras(const json_t *entry) {

@@ -214,6 +214,16 @@ static om_keras_value heads_mask(om_keras_call *call, const heads *own, const om
     return mask;
 }
 
+/* Since Keras 3.8 the layer takes the masks off its inputs, so a residual sum behind it has none.
+ */
+static void erase_masks(const om_keras_call *call, const om_keras_value qvk[3]) {
+    for (int i = 0; i < 3 && om_keras_since(call, 3, 8); i++) {
+        if (qvk[i].mask) {
+            qvk[i].mask->name = NULL;
+        }
+    }
+}
+
 static void multi_head(om_keras_call *call) {
     om_onnx_builder *builder = call->builder;
     om_keras_value query = call->inputs.items[0], value = om_keras_argument(call, 1, "value");
@@ -233,7 +243,7 @@ static void multi_head(om_keras_call *call) {
         to_heads(call, &own, value, OM_WORDS("value/kernel", "value/bias"), value_depth, &values);
     q = om_keras_with(builder, "Mul", q, 1 / sqrtf((float)key_depth));
     om_keras_value scores = dot_scores(builder, q, k);
-    om_keras_value mask = heads_mask(call, &own, (om_keras_value[]){query, value, key}, scores);
+    om_keras_value qvk[] = {query, value, key}, mask = heads_mask(call, &own, qvk, scores);
     /* Only these send Keras 3 through its Softmax layer, which clears a row that is all masked. */
     bool zeroes_masked =
         om_keras_since(call, 3, 10) &&
@@ -244,6 +254,7 @@ static void multi_head(om_keras_call *call) {
     }
     om_keras_value y = from_heads(call, &own, matmul(builder, scores, v), queries, query);
     om_keras_return_masked(call, y, om_keras_mask(call, "query_mask", 0, query));
+    erase_masks(call, qvk);
     if (wants_scores(call)) {
         om_keras_sizes sizes = {0};
         om_keras_take(&sizes, queries, 0, own.rank);

@@ -69,6 +69,12 @@ static om_keras_values initial_states(const om_keras_call *call) {
     return given.count && given.items[0].name ? given : (om_keras_values){0};
 }
 
+/* Keras 3 does not hand its input's mask to a layer that is also given states. */
+static om_keras_value mask_of_steps(const om_keras_call *call) {
+    bool is_lost = om_keras_since(call, 3, 0) && initial_states(call).count > 0;
+    return om_keras_mask(call, "mask", 0, is_lost ? (om_keras_value){0} : call->inputs.items[0]);
+}
+
 static om_keras_value mask_after(const om_keras_call *call, om_keras_value mask) {
     return om_keras_flag(call, "return_sequences", false) && !om_keras_forgets_masks(call)
                ? mask
@@ -84,7 +90,7 @@ static void return_states(om_keras_call *call, const om_keras_call *of, const di
 static void recurrent(om_keras_call *call) {
     om_keras_value x = call->inputs.items[0], mask = om_keras_mask(call, "mask", 0, x);
     direction own = {initial_states(call), .backwards = om_keras_flag(call, "go_backwards", false)};
-    run_direction(call, x, mask, &own);
+    run_direction(call, x, mask_of_steps(call), &own);
     if (om_keras_ok(call->builder)) {
         om_keras_return_masked(call, own.output, mask_after(call, mask));
         return_states(call, call, &own);
@@ -116,7 +122,7 @@ static void bidirectional(om_keras_call *call) {
             own[i].initial = i ? (om_keras_values){initial.items + half, initial.count - half}
                                : (om_keras_values){initial.items, half};
         }
-        run_direction(&halves[i], x, mask, &own[i]);
+        run_direction(&halves[i], x, mask_of_steps(call), &own[i]);
     }
     if (om_keras_flag(&halves[0], "go_backwards", false)) {
         om_keras_fail(call->builder, OM_ERROR_UNSUPPORTED,
