@@ -5,7 +5,7 @@
 
 enum { NEAREST, LINEAR, CUBIC, BILINEAR };
 enum { HALF_PIXEL, SYMMETRIC, PYTORCH, CORNERS, ASYMMETRIC, TF_NEAREST, TF_CROP };
-enum { HALF_DOWN, HALF_UP, FLOOR, CEILING };
+enum { HALF_DOWN, HALF_UP, FLOOR, CEILING, BEFORE_OPSET_11 };
 enum { MOST_TAPS = 256 };
 
 typedef struct method {
@@ -72,7 +72,8 @@ static void find_blend(const method *how, const stretch *axis, int64_t output, b
     int taps = tap_count(how, axis);
     if (how->mode == NEAREST) {
         at = (float)at; /* Or one that should be whole would fall just short. */
-        const double choices[] = {ceil(at - 0.5), floor(at + 0.5), floor(at), ceil(at)};
+        const double choices[] = {ceil(at - 0.5), floor(at + 0.5), floor(at), ceil(at),
+ axis->scale < 1 ? ceil(at) : floor(at)};
         found->first = (int64_t)choices[how->rounding];
         found->weights[0] = 1;
         return;
@@ -163,7 +164,7 @@ static method method_of(om_call *call) {
     how.mode = how.mode == BILINEAR ? LINEAR : how.mode;
     if (om_call_opset(call) < 11) {
         how.coordinates = ASYMMETRIC;
-        how.rounding = FLOOR;
+        how.rounding = BEFORE_OPSET_11;
     }
     return how;
 }
