@@ -31,8 +31,7 @@ static om_status check_sequences(const om_context *ctx, int count, om_value *con
                          MOST_STEPS, length);
 }
 
-static om_status read_options(const om_scan_options *given, om_scan_options *options) {
-    OM_TRY(om_options_read(options, sizeof *options, given));
+static om_status check_options(const om_scan_options *options) {
     if (options->state_count < 0 || options->sequence_count < 1 || options->result_count < 0 ||
         options->sequence_count > MOST_VALUES || options->result_count > MOST_VALUES) {
         return OM_FAIL(OM_ERROR_ARGUMENT,
@@ -51,48 +50,73 @@ om_value *om_stack(om_context *ctx, int count, om_value **values) {
     return om_concat(ctx, count, values, 0);
 }
 
-void om_scan(om_context *ctx, om_scan_fn *body, void *user, om_value **states,
-             om_value *const *sequences, om_value **results, const om_scan_options *options) {
-    om_scan_options own = {0};
-    om_status status = read_options(options, &own);
-    if (status == OM_OK &&
-        (!body || !sequences || (own.state_count && !states) || (own.result_count && !results))) {
-        status = OM_FAIL(OM_ERROR_ARGUMENT, "the body, or a list of values, is NULL");
+typedef struct scan {
+    om_scan_options options;
+    om_scan_fn *body;
+    void *user;
+    om_value **states, *const *sequences, **results;
+    int64_t length;
+} scan;
+
+/* steps has the values of each result in turn. */
+static om_status take_step(om_context *ctx, const scan *own, int64_t at, om_value **slices,
+                           om_value **steps) {
+    for (int i = 0; i < own->options.sequence_count; i++) {
+        const om_shape *shape = &own->sequences[i]->shape;
+        slices[i] = om_reshape(ctx, om_slice(ctx, own->sequences[i], 0, at, at + 1, 1),
+                               shape->rank - 1, shape->dims + 1);
     }
-    if (!om_context_accept(ctx, status, "scan")) {
-        return;
+    for (int i = 0; i < own->options.result_count; i++) {
+        own->results[i] = NULL;
     }
-    bool ready =
-        om_context_usable(ctx) &&
-        om_context_accept(ctx, check_sequences(ctx, own.sequence_count, sequences), "scan");
-    int64_t length = ready ? sequences[0]->shape.dims[0] : 0;
-    om_value **slices =
-        om_alloc((size_t)(own.sequence_count + own.result_count * length), sizeof(om_value *));
-    om_value **steps = slices ? slices + own.sequence_count : NULL;
-    om_context_accept(ctx, slices ? OM_OK : OM_ERROR_MEMORY, "scan");
-    for (int64_t step = 0; slices && om_context_usable(ctx) && step < length; step++) {
-        int64_t at = own.reverse ? length - 1 - step : step;
-        for (int i = 0; i < own.sequence_count; i++) {
-            const om_shape *shape = &sequences[i]->shape;
-            slices[i] = om_reshape(ctx, om_slice(ctx, sequences[i], 0, at, at + 1, 1),
-                                   shape->rank - 1, shape->dims + 1);
-        }
-        for (int i = 0; i < own.result_count; i++) {
-            results[i] = NULL;
-        }
-        if (om_context_usable(ctx)) {
-            body(ctx, at, states, slices, results, user);
-        }
-        for (int i = 0; i < own.result_count; i++) {
-            steps[i * length + at] = results[i];
-        }
+    if (om_context_usable(ctx)) {
+        own->body(ctx, at, own->states, slices, own->results, own->user);
     }
-    for (int i = 0; i < own.result_count; i++) {
-        results[i] =
-            steps && om_context_usable(ctx) ? om_stack(ctx, (int)length, steps + i * length) : NULL;
+    for (int i = 0; om_context_usable(ctx) && i < own->options.result_count; i++) {
+        if (!own->results[i]) {
+            return OM_FAIL(OM_ERROR_ARGUMENT, "step %" PRId64 " gave no result %d", at, i);
+        }
+        steps[i * own->length + at] = own->results[i];
     }
-    for (int i = 0; !om_context_usable(ctx) && i < own.state_count; i++) {
-        states[i] = NULL;
+    return OM_OK;
+}
+
+static om_status run(om_context *ctx, scan *own) {
+    const om_scan_options *options = &own->options;
+    if (!own->body || !own->sequences || (options->state_count && !own->states) ||
+        (options->result_count && !own->results)) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the body, or a list of values, is NULL");
+    }
+    OM_TRY(check_options(options));
+    OM_TRY(check_sequences(ctx, options->sequence_count, own->sequences));
+    int64_t length = own->length = own->sequences[0]->shape.dims[0];
+    om_value **slices = om_alloc((size_t)(options->sequence_count + options->result_count * length),
+                                 sizeof(om_value *));
+    if (!slices) {
+        return OM_ERROR_MEMORY;
+    }
+    om_value **steps = slices + options->sequence_count;
+    om_status status = OM_OK;
+    for (int64_t step = 0; status == OM_OK && om_context_usable(ctx) && step < length; step++) {
+        status = take_step(ctx, own, options->reverse ? length - 1 - step : step, slices, steps);
+    }
+    for (int i = 0; status == OM_OK && om_context_usable(ctx) && i < options->result_count; i++) {
+        own->results[i] = om_stack(ctx, (int)length, steps + i * length);
     }
     om_free((void *)slices);
+    return status;
+}
+
+void om_scan(om_context *ctx, om_scan_fn *body, void *user, om_value **states,
+             om_value *const *sequences, om_value **results, const om_scan_options *options) {
+    scan own = {{0}, body, user, states, sequences, results, 0};
+    om_status status = om_options_read(&own.options, sizeof own.options, options);
+    om_context_accept(ctx, status == OM_OK && om_context_usable(ctx) ? run(ctx, &own) : status,
+                      "scan");
+    for (int i = 0; !om_context_usable(ctx) && states && i < own.options.state_count; i++) {
+        states[i] = NULL;
+    }
+    for (int i = 0; !om_context_usable(ctx) && results && i < own.options.result_count; i++) {
+        results[i] = NULL;
+    }
 }

@@ -97,7 +97,11 @@ WRONG = {
     "split": ("y, z = Split(x, s)", "int64[2] s = {1, 2}", "do not cut axis 0"),
     "index": ("y = Gather(x, i)", "int64 i = {2}", "the index 2 is outside axis 0"),
     "window": ("y = Conv(x, x)", "", "window's dimensions"),
-    "no border": ('y = Pad <mode = "wrap"> (x, p)', "int64[4] p = {-2, 0, 1, 0}", "nothing is left"),
+    "no border": (
+        'y = Pad <mode = "wrap"> (x, p)',
+        "int64[4] p = {-2, 0, 1, 0}",
+        "nothing is left",
+    ),
     "vast constant": (
         "c = ConstantOfShape(s) y = Add(x, c)",
         "int64[2] s = {65536, 65536}",
@@ -221,6 +225,8 @@ def test_external_data_as_onnx_writes_it(ommat, tmp_path, in_one_file):
     model.graph.node.append(helper.make_node("Constant", [], ["c"], value=value))
     options = {"size_threshold": 0, "convert_attribute": True}
     path = tmp_path / "model.onnx"
-    onnx.save(model, path, save_as_external_data=True, all_tensors_to_one_file=in_one_file, **options)
+    onnx.save(
+        model, path, save_as_external_data=True, all_tensors_to_one_file=in_one_file, **options
+    )
     assert W.tobytes() not in path.read_bytes()
     np.testing.assert_array_equal(in_ommat(ommat, tmp_path, path, X)[0], X * W + X * 7 - W * 5)

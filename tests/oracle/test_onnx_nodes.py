@@ -126,7 +126,7 @@ def test_disputed_cases_match_onnx_runtime(ommat, folders, tmp_path):
 
 @pytest.mark.parametrize("kept", [1, 0], ids=["weights", "folded"])
 def test_with_inputs_as_constants(request, check, folders, tmp_path, kept):
-    """The cases give everything as an input, but real models have constants, which go other ways."""
+    """Real models have constants where the cases have inputs, and those go other ways."""
     made = []
     for folder in folders[:: 1 if request.config.getoption("--all-onnx") else 3]:
         model = onnx.load(folder / "model.onnx")

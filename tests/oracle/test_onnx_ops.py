@@ -233,7 +233,9 @@ def test_the_table_names_the_ops_that_round(
     if device == "vulkan" and not (has_gpu and request.config.getoption("--all-gpu")):
         pytest.skip("needs a Vulkan device, and --all-gpu")
     d = Draw(0)
-    cases = {op: [d.floats(1, 16, 4, 4), d.floats(16, 16, 1, 1)] for op in ("Conv", "ConvTranspose")}
+    cases = {
+        op: [d.floats(1, 16, 4, 4), d.floats(16, 16, 1, 1)] for op in ("Conv", "ConvTranspose")
+    }
     cases |= {op: [d.floats(16, 16), d.floats(16, 16)] for op in ("Gemm", "MatMul", "Mul")}
     for op, inputs in cases.items():
         write_judged(tmp_path / op, *one_node(op, inputs))

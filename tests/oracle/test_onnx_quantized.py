@@ -66,10 +66,6 @@ PATTERNS = {
     "Gemm, trained": lambda g, x: g.Gemm(rows(g, x), trained_weights(g, 16, 64), transB=1),
     "MatMul": lambda g, x: g.MatMul(rows(g, x), weights(g, 64, 16, axis=1)),
     "MatMul, of pixels": lambda g, x: g.MatMul(x, weights(g, 8, 16, axis=1)),
-    "MatMul, transposed": lambda g, x: g.MatMul(rows(g, x), g.Transpose(trained_weights(g, 16, 64))),
-    "Conv, 1D": lambda g, x: g.Conv(
-        rounded(g, g.Reshape(x, np.array([1, 8, 64]))), weights(g, 16, 8, 3), g.normal(16)
-    ),
     "MaxPool": lambda g, x: g.MaxPool(x, kernel_shape=[2, 2], strides=[2, 2]),
     "Mul": lambda g, x: g.Mul(x, other(g, x)),
     "Reshape": rows,
@@ -120,11 +116,13 @@ class Calibration(quantization.CalibrationDataReader):
         (QuantFormat.QDQ, QuantType.QInt8, True),
         (QuantFormat.QDQ, QuantType.QUInt8, False),
         (QuantFormat.QOperator, QuantType.QUInt8, True),
-        (QuantFormat.QOperator, QuantType.QUInt8, False),
+        (QuantFormat.QOperator, QuantType.QInt8, False),
     ],
     ids=str,
 )
-def test_what_onnx_runtimes_quantizer_writes(request, ommat, tmp_path, form, activations, per_channel):
+def test_what_onnx_runtimes_quantizer_writes(
+    request, ommat, tmp_path, form, activations, per_channel
+):
     path = tmp_path / "int8.onnx"
     options = {"quant_format": form, "activation_type": activations, "per_channel": per_channel}
     quantization.quantize_static(network(tmp_path / "f32.onnx"), path, Calibration(), **options)

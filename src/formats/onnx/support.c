@@ -157,5 +157,5 @@ om_status om_onnx_check_support(const Onnx__ModelProto *model, int64_t *opset) {
                        list.text + 2, list.overflows ? ", and more" : "",
                        model->n_functions ? "; onnx.inliner expands a model's own functions" : "");
     }
-    return model->n_opset_import ? OM_OK : OM_FAIL(OM_ERROR_FORMAT, "it names no opset");
+    return *opset > 0 ? OM_OK : OM_FAIL(OM_ERROR_FORMAT, "it names no opset of ONNX's own");
 }

@@ -89,16 +89,21 @@ static om_value *whole_power(om_context *ctx, om_value *x, int exponent) {
     return exponent < 0 ? reciprocal(ctx, result) : result;
 }
 
-/* A negative base needs a whole exponent, and an odd one keeps its sign. */
+/* A negative base needs a whole exponent, and an odd one keeps its sign. No factor may be NaN or
+ * infinite even where it is not chosen, since a derivative multiplies it by zero. */
 static om_value *any_power(om_context *ctx, om_value *x, om_value *y) {
-    om_value *size = om_exp(ctx, om_mul(ctx, y, om_log(ctx, om_abs(ctx, x))));
-    om_value *odd = om_sub(ctx, y, om_times(ctx, om_floor(ctx, om_times(ctx, y, 0.5)), 2));
-    om_value *sign = om_not(ctx, om_times(ctx, odd, 2));
-    om_value *whole = om_equal(ctx, om_floor(ctx, y), y);
-    sign = om_where(ctx, whole, sign, om_scalar_like(ctx, x, NAN));
+    om_value *one = om_scalar_like(ctx, x, 1);
+    om_value *base = om_where(ctx, x, om_abs(ctx, x), one);
+    om_value *size = om_exp(ctx, om_mul(ctx, y, om_log(ctx, base)));
+    om_value *fixed = om_stop_gradient(ctx, y);
+    om_value *odd = om_sub(ctx, fixed, om_times(ctx, om_floor(ctx, om_times(ctx, fixed, 0.5)), 2));
+    om_value *of_negative = om_mul(ctx, size, om_not(ctx, om_times(ctx, odd, 2)));
+    om_value *whole = om_equal(ctx, om_floor(ctx, fixed), fixed);
+    of_negative = om_where(ctx, whole, of_negative, om_scalar_like(ctx, x, NAN));
     om_value *negative = om_greater(ctx, om_scalar_like(ctx, x, 0), x);
-    om_value *result = om_where(ctx, negative, om_mul(ctx, size, sign), size);
-    return om_where(ctx, y, result, om_scalar_like(ctx, x, 1));
+    om_value *result = om_where(ctx, negative, of_negative, size);
+    result = om_where(ctx, x, result, om_exp(ctx, om_times(ctx, fixed, -INFINITY)));
+    return om_where(ctx, y, result, one);
 }
 
 static om_value *towards_zero(om_context *ctx, om_value *x) {

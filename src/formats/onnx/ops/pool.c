@@ -49,8 +49,21 @@ om_value *om_pool(om_call *call, om_value *x, bool takes_maximum, bool is_global
     return om_reshaped(ctx, x, shape);
 }
 
+/* In the form that the passes turn into an integer kernel. */
+static om_value *pool_bytes(om_call *call, om_dtype dtype) {
+    om_context *ctx = call->ctx;
+    om_value *one = om_scalar(ctx, call->numbers, 1);
+    om_value *zero = om_constant(ctx, om_call_tensor(call, dtype, (om_shape){0}));
+    om_value *x = om_dequantize(ctx, om_call_bytes(call, 0), one, zero, 0);
+    return om_quantize(ctx, om_pool(call, x, true, false), one, zero, 0);
+}
+
 static om_value *pool(om_call *call) {
     const char *name = call->node->op->name;
+    int32_t type = call->in[0].type;
+    if (om_call_is(call, "MaxPool") && (type == OM_ONNX(INT8) || type == OM_ONNX(UINT8))) {
+        return pool_bytes(call, om_onnx_type_of(type)->dtype);
+    }
     return om_pool(call, om_call_arg(call, 0), om_ends_with(name, "MaxPool"),
                    om_starts_with(name, "Global"));
 }

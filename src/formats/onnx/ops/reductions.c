@@ -54,8 +54,12 @@ static om_value *sum_of_sizes(om_call *call, om_value *x, uint32_t axes) {
     return sum(call, om_abs(call->ctx, x), axes);
 }
 
+/* The derivative at zero is zero, as in PyTorch, where the root's own would give NaN. */
 static om_value *length(om_call *call, om_value *x, uint32_t axes) {
-    return om_sqrt(call->ctx, sum_of_squares(call, x, axes));
+    om_context *ctx = call->ctx;
+    om_value *squares = sum_of_squares(call, x, axes);
+    om_value *root = om_sqrt(ctx, om_where(ctx, squares, squares, om_scalar_like(ctx, x, 1)));
+    return om_where(ctx, squares, root, om_scalar_like(ctx, x, 0));
 }
 
 static om_value *log_sum(om_call *call, om_value *x, uint32_t axes) {

@@ -73,7 +73,7 @@ static void find_blend(const method *how, const stretch *axis, int64_t output, b
     if (how->mode == NEAREST) {
         at = (float)at; /* Or one that should be whole would fall just short. */
         const double choices[] = {ceil(at - 0.5), floor(at + 0.5), floor(at), ceil(at),
- axis->scale < 1 ? ceil(at) : floor(at)};
+                                  axis->scale < 1 ? ceil(at) : floor(at)};
         found->first = (int64_t)choices[how->rounding];
         found->weights[0] = 1;
         return;
