@@ -66,9 +66,9 @@ struct om_conv_plan {
      * those of other groups than a column's own. */
     bool banded;
     int64_t block_inputs; /* The most channels that a block of strips reads. */
-    /* Turns a panel [taps and channels, panel] into that strip of every matrix. NULL unless the
+    /* Turns a panel [taps and channels, width] into that strip of every matrix. NULL unless the
      * algorithm transforms the filter. */
-    void (*pack_strip)(const om_conv_plan *plan, const float *stored, float *strip);
+    void (*pack_strip)(const om_conv_plan *plan, const float *stored, int64_t width, float *strip);
 
     om_blocks blocks;
     /* A row block's tasks write just its pixels; and they read the same pixels of the input. */
@@ -112,6 +112,10 @@ om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings
 
 static inline bool om_conv_spreads(const om_conv_plan *plan) {
     return plan->spread_y > 1 || plan->spread_x > 1;
+}
+
+static inline bool om_conv_may_narrow(const om_conv_plan *plan) {
+    return !plan->bf16 && !plan->packs_each_run;
 }
 
 /* The first input channel that a strip reads. */

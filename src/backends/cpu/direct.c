@@ -118,6 +118,9 @@ bool om_plan_direct(om_conv_plan *plan) {
                                                   depth, plan->channels / plan->groups)) {
         return false;
     }
+    if (!product->strassen && depth && om_conv_may_narrow(plan)) {
+        om_product_narrow(product, product->columns);
+    }
     cut_blocks(plan);
     const om_blocks *blocks = &plan->blocks;
     plan->matrices = plan->groups;

@@ -188,7 +188,7 @@ typedef struct om_cpu_kernels {
     void (*quarter_sums)(const om_quarter_sums *args);
     om_winograd_input_fn *winograd_input[OM_WINOGRAD_FORMS];
     void (*winograd_output[OM_WINOGRAD_FORMS])(const om_winograd_output *args);
-    /* From rows of count floats, one a tap, to one a slot. count is a multiple of the panel. */
+    /* From rows of count floats, one a tap, to one a slot. count is in whole vectors. */
     void (*winograd_filter)(const om_winograd_form *form, const float *taps, int64_t count,
                             float *slots, int64_t slot_stride);
     /* The same for one row of slots, in single precision. */

@@ -187,11 +187,15 @@ static void balance(packing *work) {
     om_parallel(plan->threads, plan->groups, balance_task, work);
 }
 
-static int64_t stored_panel_floats(const om_conv_plan *plan) {
+static int64_t stored_rows(const om_conv_plan *plan) {
     const om_conv_source *in = &plan->input;
     int64_t taps = plan->taps_are_columns ? 1 : in->y.size * in->x.size;
     int64_t channels = plan->banded ? plan->product.depth : in->channels / plan->groups;
-    return (channels * taps + plan->side.channels) * plan->kernels->panel;
+    return channels * taps + plan->side.channels;
+}
+
+static int64_t stored_panel_floats(const om_conv_plan *plan) {
+    return stored_rows(plan) * plan->kernels->panel;
 }
 
 /* Each tap is a filter of its own, beside the one before. */
@@ -213,13 +217,14 @@ static void copy_taps_as_columns(const om_conv_plan *plan, filter from, int64_t 
 
 static void copy_band(const om_conv_plan *plan, filter from, int64_t column, int64_t count,
                       float *panel) {
-    int64_t width = plan->kernels->panel;
+    int64_t width = om_strip_width(&plan->product, column);
     int64_t per_group = plan->channels / plan->groups;
     from.other_rows = plan->product.depth - from.channels;
     for (int64_t next = column, end = 0; next < column + count; next = end) {
         int64_t group = next / per_group;
         end = om_min(column + count, (group + 1) * per_group);
-        from.first_row = group * from.channels - om_band_start(plan, column / width);
+        from.first_row =
+            group * from.channels - om_band_start(plan, column / plan->product.strip_columns);
         copy_columns(&from, from.data + next * from.column_stride, end - next, width,
                      panel + next - column);
     }
@@ -231,10 +236,10 @@ static void copy_band(const om_conv_plan *plan, filter from, int64_t column, int
 
 static void fill_panel(const packing *work, int64_t group, int64_t column, float *panel) {
     const om_conv_plan *plan = work->plan;
-    int64_t width = plan->kernels->panel;
+    int64_t width = om_strip_width(&plan->product, column);
     int64_t count = om_min(width, plan->product.columns - column);
     if (count < width || plan->banded) {
-        memset(panel, 0, (size_t)stored_panel_floats(plan) * sizeof(float));
+        memset(panel, 0, (size_t)(stored_rows(plan) * width) * sizeof(float));
     }
     if (plan->banded) {
         copy_band(plan, work->filters[0], column, count, panel);
@@ -279,7 +284,7 @@ static void pack_task(void *job, int64_t task, int thread) {
         fill_panel(work, group, column + plan->kernels->panel, stored + stored_panel_floats(plan));
         om_strassen_pack_strip(product, balance_of(work, group), stored, strip);
     } else if (plan->pack_strip) {
-        plan->pack_strip(plan, stored, strip);
+        plan->pack_strip(plan, stored, om_strip_width(product, column), strip);
     } else if (plan->bf16) {
         const float *scales[OM_COUNT(work->filters)];
         for (size_t i = 0; i < OM_COUNT(scales); i++) {

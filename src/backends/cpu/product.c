@@ -43,6 +43,15 @@ bool om_product_init(om_product *product, const om_cpu_kernels *kernels, bool st
     return !strassen || (depth > 0 && depth % 2 == 0 && columns % strip_columns == 0);
 }
 
+void om_product_narrow(om_product *product, int64_t strip_columns) {
+    const om_cpu_kernels *kernels = product->kernels;
+    product->narrows = true;
+    product->strip_columns =
+        om_min(kernels->panel, om_round_up(om_max(1, strip_columns), kernels->lanes));
+    product->strips = om_ceil_div(product->columns, product->strip_columns);
+    product->strip_floats = product->depth * product->strip_columns;
+}
+
 static int stage_count(const om_product *product) {
     return product->strassen ? OM_STRASSEN_STAGES : 1;
 }
@@ -198,9 +207,9 @@ static void run_stage(run *work, const stage *current, const float *b, bool last
     }
 }
 
-void om_product_run(const om_product *product, const om_activations *activations,
-                    const om_product_weights *weights, const om_target *target, float *scratch,
-                    om_lookahead *lookahead) {
+static void run_panels(const om_product *product, const om_activations *activations,
+                       const om_product_weights *weights, const om_target *target, float *scratch,
+                       om_lookahead *lookahead) {
     int64_t panel = product->kernels->panel;
     run work = {product,
                 activations,
@@ -220,6 +229,48 @@ void om_product_run(const om_product *product, const om_activations *activations
     }
 }
 
+static void run_narrow_strips(const om_product *product, const om_activations *activations,
+                              const om_product_weights *weights, const om_target *target,
+                              int64_t first) {
+    om_narrow_product call = {.a = activations->data,
+                              .a_stride = activations->stride,
+                              .rows = activations->rows,
+                              .depth = product->depth,
+                              .next_floats = product->strip_floats};
+    for (int64_t strip = 0; strip < weights->strips; strip++) {
+        int64_t column = strip * product->strip_columns;
+        call.a += strip && activations->steps ? activations->steps[strip - 1] : 0;
+        call.b = weights->first_strip + strip * product->strip_floats;
+        call.columns = om_min(product->strip_columns, weights->columns - column);
+        call.target = om_target_at(target, 0, column);
+        call.next =
+            strip + 1 < weights->strips ? call.b + product->strip_floats : weights->upcoming;
+        if (strip >= first) {
+            product->kernels->narrow_product(&call);
+        }
+    }
+}
+
+void om_product_run(const om_product *product, const om_activations *activations,
+                    const om_product_weights *weights, const om_target *target, float *scratch,
+                    om_lookahead *lookahead) {
+    const om_cpu_kernels *kernels = product->kernels;
+    om_product_weights panels = *weights;
+    if (product->narrows && product->strip_columns < kernels->panel) {
+        panels.strips = 0;
+    } else if (product->narrows &&
+               weights->strips * kernels->panel - weights->columns >= kernels->lanes) {
+        panels.columns = --panels.strips * kernels->panel;
+        panels.upcoming = weights->first_strip + panels.strips * product->strip_floats;
+    }
+    if (panels.strips) {
+        run_panels(product, activations, &panels, target, scratch, lookahead);
+    }
+    if (panels.strips < weights->strips && activations->rows) {
+        run_narrow_strips(product, activations, weights, target, panels.strips);
+    }
+}
+
 int64_t om_product_fetches(const om_product *product, int64_t rows) {
     return stage_count(product) * om_ceil_div(stage_rows(product, rows), OM_TILE_ROWS) *
            (stage_depth(product) / OM_FETCH_DEPTH) * (product->bf16 ? OM_BF16_FETCHES : 1);
@@ -230,15 +281,24 @@ om_lookahead om_lookahead_over(const float *first, int64_t count, int64_t fetche
     return (om_lookahead){.walk = {(uintptr_t)first, (uintptr_t)om_min(step, OM_CACHE_LINE)}};
 }
 
-double om_product_strip_cycles(const om_product *product, int64_t rows) {
+static double cycles_at_width(const om_product *product, int64_t rows, int64_t width) {
     const double per_call = 100;
     const double per_vector_stored = 1.5;
     int64_t call_rows = stage_rows(product, rows);
     /* Two multiply-adds start each cycle and take four, so fewer than eight sums wait. */
-    int64_t vectors = om_max(8, call_rows * product->kernels->panel / product->kernels->lanes);
+    int64_t vectors = om_max(8 * om_ceil_div(call_rows, OM_TILE_ROWS),
+                             call_rows * width / product->kernels->lanes);
     double steps = (double)stage_depth(product) * (product->bf16 ? product->bf16->step_cost : 1);
     double call = per_call + (double)vectors * (steps / 2 + per_vector_stored);
     return stage_count(product) * call;
+}
+
+double om_product_strip_cycles(const om_product *product, int64_t rows) {
+    int64_t strips = om_max(1, product->strips);
+    double usual = cycles_at_width(product, rows, om_strip_width(product, 0));
+    double last = cycles_at_width(product, rows,
+                                  om_strip_width(product, (strips - 1) * product->strip_columns));
+    return usual + (last - usual) / (double)strips;
 }
 
 double om_product_prepare_cycles(const om_product *product, int64_t rows) {

@@ -13,7 +13,8 @@ typedef struct om_product {
     const om_cpu_kernels *kernels;
     const om_bf16_kernels *bf16; /* NULL in f32. */
     bool strassen;
-    bool scaled; /* In bf16: a row of factors for the sums follows each strip's depth. */
+    bool scaled;  /* In bf16: a row of factors for the sums follows each strip's depth. */
+    bool narrows; /* See om_product_narrow. */
     int64_t depth, columns;
 
     /* Weights are stored, and columns are shared out, in strips: one panel [depth, panel], or for
@@ -24,6 +25,17 @@ typedef struct om_product {
 /* Returns false if Strassen is asked for and the sizes do not halve. */
 bool om_product_init(om_product *product, const om_cpu_kernels *kernels, bool strassen,
                      int64_t depth, int64_t columns);
+
+/* Keeps a plain product in f32 from multiplying a panel's padding: each strip is stored in only as
+ * many vectors as it fills. Strips have at most this many columns, in whole vectors. */
+void om_product_narrow(om_product *product, int64_t strip_columns);
+
+/* The floats in each row of the strip that starts at this column. */
+static inline int64_t om_strip_width(const om_product *product, int64_t column) {
+    return product->narrows ? om_min(product->strip_columns, om_round_up(product->columns - column,
+                                                                         product->kernels->lanes))
+                            : product->kernels->panel;
+}
 
 /* Makes a plain product one in bf16, whose strips hold pairs of rows. */
 void om_product_use_bf16(om_product *product, const om_bf16_kernels *bf16);
@@ -75,7 +87,7 @@ int64_t om_product_fetches(const om_product *product, int64_t rows);
 /* A walk that covers count floats in this many steps, or as many of them as it can. */
 om_lookahead om_lookahead_over(const float *first, int64_t count, int64_t fetches);
 
-/* Estimated cycles of a run over one strip and of preparing, with everything in cache. */
+/* Estimated cycles of a run over a mean strip and of preparing, with everything in cache. */
 double om_product_strip_cycles(const om_product *product, int64_t rows);
 double om_product_prepare_cycles(const om_product *product, int64_t rows);
 

@@ -7,8 +7,8 @@ enum { TAPS = OM_STEM_TAPS, LINES = OM_STEM_LINES, POINTS = OM_STEM_POINTS };
 /* Pixels of a task, whose sums then stay in the second-level cache. */
 enum { MOST_WIDTH = 128 };
 
-static void pack_strip(const om_conv_plan *plan, const float *stored, float *strip) {
-    int64_t count = plan->product.strip_floats / 2;
+static void pack_strip(const om_conv_plan *plan, const float *stored, int64_t width, float *strip) {
+    int64_t count = plan->product.depth / 2 * width;
     for (int point = 0; point < POINTS; point++) {
         for (int phase = 0; phase < om_stem_phases_at(point); phase++) {
             double factors[TAPS] = {0};

@@ -11,7 +11,7 @@ enum { TAPS = 9, SLOTS = OM_MAX_SLOTS * OM_MAX_SLOTS };
 /* Measured with a second-level cache of 512 KiB. */
 enum { BLOCK_COLUMNS = 128, LEAST_TILES = 24, USUAL_TILES = 25, MOST_TILES = 30 };
 enum { PACKED_COLUMNS = 32, PACKED_TILES = 64 }; /* Where tasks pack. */
-enum { BANDED_COLUMNS = 64, MOST_BANDED_STRIPS = BANDED_COLUMNS / 8 };
+enum { BANDED_COLUMNS = 64, MOST_BANDED_STRIPS = BANDED_COLUMNS / 4 };
 
 /* Each position that a tile needs has a row, in the transformed input and in the sums. A slot's
  * rows are adjacent, so that one product serves them. Row 0 stands in for skipped positions. */
@@ -189,6 +189,12 @@ static void multiply_slots(const task *work) {
         int64_t strip = work->block.first_strip + i;
         steps[i] = om_band_start(plan, strip + 1) - om_band_start(plan, strip);
     }
+    /* The weights' zero padding too: the output transform reads whole vectors. */
+    int64_t before_last = (work->block.strips - 1) * plan->product.strip_columns;
+    int64_t columns =
+        before_last +
+        om_strip_width(&plan->product,
+                       work->block.first_strip * plan->product.strip_columns + before_last);
     for (int slot = 0; slot < plan->matrices; slot++) {
         int64_t first = work->rows.first[slot];
         float *inputs = work->scratch + at->inputs + first * at->input_stride;
@@ -196,9 +202,7 @@ static void multiply_slots(const task *work) {
                                plan->banded ? steps : NULL};
         om_product_weights weights =
             (plan->tasks_pack ? fresh_weights : stored_weights)(work, slot);
-        /* Whole panels, which the weights' zero padding fills: the output transform reads whole
-         * vectors. */
-        weights.columns = weights.strips * plan->product.strip_columns;
+        weights.columns = columns;
         om_target sums = {.data = work->scratch + at->sums + first * at->sum_stride,
                           .stride = at->sum_stride};
 
@@ -261,9 +265,9 @@ static void run_task(void *job, int64_t index, int thread) {
 }
 
 /* Weights that are packed for one run, or in bf16, are not worth double precision. */
-static void pack_strip(const om_conv_plan *plan, const float *taps, float *strip) {
+static void pack_strip(const om_conv_plan *plan, const float *taps, int64_t width, float *strip) {
     const om_winograd_form *form = plan->algorithm->form;
-    int64_t count = tap_floats(plan);
+    int64_t count = plan->product.depth * width;
     int64_t stride = om_conv_matrix_floats(plan);
     if (!plan->packs_each_run && !plan->bf16) {
         plan->kernels->winograd_filter(form, taps, count, strip, stride);
@@ -325,11 +329,11 @@ static void estimate(om_conv_plan *plan) {
 
 /* The most input channels that one strip's groups have. */
 static int64_t band_depth(const om_conv_plan *plan) {
-    int64_t panel = plan->kernels->panel;
+    int64_t width = plan->product.strip_columns;
     int64_t per_group = plan->channels / plan->groups;
     int64_t groups = 1;
-    for (int64_t column = 0; plan->banded && column < plan->channels; column += panel) {
-        int64_t last = om_min(plan->channels, column + panel) - 1;
+    for (int64_t column = 0; plan->banded && column < plan->channels; column += width) {
+        int64_t last = om_min(plan->channels, column + width) - 1;
         groups = om_max(groups, last / per_group - column / per_group + 1);
     }
     return groups * (plan->input.channels / plan->groups);
@@ -352,7 +356,12 @@ bool om_plan_winograd(om_conv_plan *plan) {
         (plan->banded && (plan->transposed || plan->packs_each_run || plan->bf16))) {
         return false;
     }
-    om_product_init(&plan->product, plan->kernels, false, band_depth(plan), plan->channels);
+    om_product_init(&plan->product, plan->kernels, false, plan->input.channels, plan->channels);
+    if (plan->input.channels && om_conv_may_narrow(plan)) {
+        om_product_narrow(&plan->product, plan->channels / plan->groups);
+        plan->product.depth = band_depth(plan);
+        plan->product.strip_floats = plan->product.depth * plan->product.strip_columns;
+    }
     if (plan->bf16) {
         om_product_use_bf16(&plan->product, plan->bf16);
     }

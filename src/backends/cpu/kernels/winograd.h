@@ -89,7 +89,7 @@ DEFINE_OUTPUT(output_8_spread, OM_WINOGRAD_8_SPREAD, 9, 8)
 /* In double, so that each transformed weight is rounded once. */
 static void winograd_filter(const om_winograd_form *form, const float *restrict taps, int64_t count,
                             float *restrict slots, int64_t slot_stride) {
-    enum { BLOCK = 8 }; /* Divides every panel's width. */
+    enum { BLOCK = LANES < 8 ? LANES : 8 };
     for (int64_t y = 0; y < form->slots; y++) {
         const double *down = form->filter[y];
         for (int64_t start = 0; start < count; start += BLOCK) {
