@@ -63,6 +63,9 @@ static om_status find_only_weights(const char *folder, om_path *weights) {
     if (found > 1) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the folder has %d .safetensors files: name one", found);
     }
+    if (found == 1 && graphs > 0 && om_ends_with(weights->text, "/" OM_CHECKPOINT_FILE)) {
+        found = 0; /* A training run's folder. */
+    }
     /* Beside PyTorch's weights, an HDF5 file is TensorFlow's copy of them, and no model. */
     if (found == 0 && graphs > 0 && (!pickled || om_ends_with(graph.text, ".onnx"))) {
         return choose_graph(folder, graphs, &graph, weights);

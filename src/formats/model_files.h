@@ -7,6 +7,7 @@
 #include <ommat/model.h>
 
 /* What an imported model is saved as. */
+#define OM_CHECKPOINT_FILE "checkpoint.safetensors"
 #define OM_ONNX_FILE "model.onnx"
 
 /* The configs lie beside the weights, if they exist at all. */

@@ -30,7 +30,7 @@ typedef struct om_imported {
 } om_imported;
 
 /* By its contents, or else its name. */
-bool om_is_imported_file(const char *path);
+bool om_is_imported_file(const om_mapping *file, const char *path);
 
 /* Fills in a classifier too: its preprocessing if the model takes one batch of images, its classes
  * if it scores them, and its module if that is in float. The caller frees both, even on failure. */

@@ -27,10 +27,16 @@ static om_status create_function(om_model *model, const om_device_options *devic
 }
 
 /* The hub gives safetensors files alone. What is wrong with a name shows when those are sought. */
-static bool find_imported(const char *name, const om_model_options *options,
-                          om_model_files *files) {
-    return access(name, F_OK) == 0 && om_model_files_locate(name, options, files) == OM_OK &&
-           om_is_imported_file(files->weights.text);
+static om_status find_imported(const char *name, const om_model_options *options,
+                               om_model_files *files, bool *found) {
+    if (access(name, F_OK) != 0 || om_model_files_locate(name, options, files) != OM_OK) {
+        return OM_OK;
+    }
+    om_mapping *file = NULL;
+    om_status status = om_mapping_open(files->weights.text, &file);
+    *found = status == OM_OK && om_is_imported_file(file, files->weights.text);
+    om_mapping_release(file);
+    return om_blame(status, files->weights.text);
 }
 
 /* A seed asks for a built-in architecture. */
@@ -40,7 +46,9 @@ static om_status read_model(om_model *model, const char *name, const uint64_t *s
     if (seed) {
         return om_classifier_create(name, *seed, options, &model->classifier);
     }
-    return find_imported(name, options, &files)
+    bool is_imported = false;
+    OM_TRY(find_imported(name, options, &files, &is_imported));
+    return is_imported
                ? om_imported_load(files.weights.text, options, &model->imported, &model->classifier)
                : om_classifier_load(name, options, &model->classifier);
 }

@@ -110,7 +110,7 @@ def test_freezing(ommat, data, tmp_path, classes):
     assert changed("head") == {"gemm9"}
     json_lines(train("most", "conv0.*"))
     assert changed("most") == {"batchnormalization1", "conv4", "gemm9"}
-    assert_refused(train("none", "layer1"), "no parameter matches layer1", "backbone")
+    assert_refused(train("none", "layer1"), "no parameter matches layer1", "backbone", status=2)
 
 
 def test_resuming(ommat, data, tmp_path):

@@ -3,6 +3,7 @@ set(sources
     list.c list_columns.c list_line.c listing.c locate.c numbering.c open.c reader.c record.c
     spelling.c split_folders.c splits.c string_list.c sweep.c
     ../writers/pack.c ../writers/staging.c ../writers/targets.c)
+ommat_optimize_for_size(${sources})
 
 if(NOT OMMAT_RECORDS)
     ommat_layer(readers SOURCES ${sources} PACKAGES libutf8proc)

@@ -7,11 +7,8 @@ static om_status refuse(const char *path) {
                    "%.800s: this build has no ONNX or Keras models (OMMAT_ONNX is off)", path);
 }
 
-bool om_is_imported_file(const char *path) {
-    om_mapping *file = NULL;
-    bool is = om_mapping_open(path, &file) == OM_OK && om_foreign_is_graph(file, path);
-    om_mapping_release(file);
-    return is;
+bool om_is_imported_file(const om_mapping *file, const char *path) {
+    return om_foreign_is_graph(file, path);
 }
 
 om_status om_imported_load(const char *path, const om_model_options *options,

@@ -24,12 +24,8 @@ typedef struct edits {
     bool any_batch, logits;
 } edits;
 
-bool om_is_imported_file(const char *path) {
-    om_mapping *file = NULL;
-    bool is = om_mapping_open(path, &file) == OM_OK &&
-              (om_is_keras_file(file) || om_foreign_is_graph(file, path));
-    om_mapping_release(file);
-    return is;
+bool om_is_imported_file(const om_mapping *file, const char *path) {
+    return om_is_keras_file(file) || om_foreign_is_graph(file, path);
 }
 
 /* 0 unless the shape is that of a batch of images. */

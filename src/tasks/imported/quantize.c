@@ -28,16 +28,22 @@ om_status om_check_int8_export(const om_model *model, const om_path *file) {
     }
     om_onnx_document old = {0};
     bool int8 = false;
-    if (om_onnx_read(file->text, &old) == OM_OK) {
-        for (size_t i = 0; i < old.model->graph->n_node; i++) {
-            int8 = int8 || om_onnx_node_is(old.model->graph->node[i], OM_WORDS("DequantizeLinear"));
-        }
+    om_status status = om_onnx_read(file->text, &old);
+    for (size_t i = 0; status == OM_OK && i < old.model->graph->n_node; i++) {
+        int8 = int8 || om_onnx_node_is(old.model->graph->node[i], OM_WORDS("DequantizeLinear"));
     }
     om_onnx_document_free(&old);
-    return int8 ? OM_OK
-                : OM_FAIL(OM_ERROR_ARGUMENT,
-                          "%.800s is not an int8 model, so it stays: give another file or folder",
-                          file->text);
+    if (status != OM_OK && status != OM_ERROR_MEMORY) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "%.800s cannot be read as a model (%s), so it stays: delete it, or give "
+                       "another file or folder",
+                       file->text, om_last_error());
+    }
+    return int8 || status != OM_OK
+               ? status
+               : OM_FAIL(OM_ERROR_ARGUMENT,
+                         "%.800s is not an int8 model, so it stays: give another file or folder",
+                         file->text);
 }
 
 /* The float graph and a form of it in int8, side by side. */

@@ -13,7 +13,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define CHECKPOINT_FILE "checkpoint.safetensors"
 #define METRICS_FILE "metrics.jsonl"
 #define REPORT_FILE "report.html"
 
@@ -23,7 +22,7 @@ static const char *const results[] = {OM_WEIGHTS_FILE,
                                       OM_PREPROCESSOR_FILE,
                                       REPORT_FILE,
                                       METRICS_FILE,
-                                      CHECKPOINT_FILE,
+                                      OM_CHECKPOINT_FILE,
                                       NULL};
 
 /* The lock goes with the process, so a killed run leaves none. Where a file system has no locks,
@@ -87,7 +86,7 @@ om_status om_run_folder_open(const char *path, om_train_start start, const char 
                              om_run_folder *folder) {
     folder->path = path;
     const char *slash = om_ends_with(path, "/") ? "" : "/";
-    OM_TRY(om_path_format(&folder->checkpoint, "%s%s" CHECKPOINT_FILE, path, slash));
+    OM_TRY(om_path_format(&folder->checkpoint, "%s%s" OM_CHECKPOINT_FILE, path, slash));
     OM_TRY(om_path_format(&folder->metrics, "%s%s" METRICS_FILE, path, slash));
     OM_TRY(om_path_format(&folder->report, "%s%s" REPORT_FILE, path, slash));
     OM_TRY(lock(folder));
