@@ -34,6 +34,7 @@ typedef struct hdf5_file {
     size_t unread_bytes; /* Links let a small file offer one array any number of times. */
     H5E_auto2_t printer; /* The program's own, to put back. */
     void *printer_data;
+    bool met_external_link;
 } hdf5_file;
 
 static void release(hid_t id) {
@@ -136,7 +137,9 @@ static om_status check_shape(hid_t array, const om_shape *expected) {
 
 static om_status read_array(hdf5_file *file, hid_t array, const om_shape *shape, float **values) {
     if (array < 0) {
-        return OM_FAIL(OM_ERROR_FORMAT, "missing from the file");
+        return OM_FAIL(OM_ERROR_FORMAT, file->met_external_link
+                                            ? "a link to another file, which is not followed"
+                                            : "missing from the file");
     }
     OM_TRY(check_storage(array));
     OM_TRY(check_shape(array, shape));
@@ -161,6 +164,7 @@ static om_status read_array(hdf5_file *file, hid_t array, const om_shape *shape,
 static om_status read_floats(om_keras_store *store, const char *path, const om_shape *shape,
                              float **values) {
     hdf5_file *file = (hdf5_file *)store;
+    file->met_external_link = false;
     hid_t array = h5.H5Oopen(file->id, path, file->link_access);
     om_status status = read_array(file, array, shape, values);
     release(array);
@@ -169,7 +173,8 @@ static om_status read_floats(om_keras_store *store, const char *path, const om_s
 
 static herr_t refuse_link(const char *parent, const char *group, const char *child,
                           const char *object, unsigned *flags, hid_t access, void *user) {
-    (void)parent, (void)group, (void)child, (void)object, (void)flags, (void)access, (void)user;
+    (void)parent, (void)group, (void)child, (void)object, (void)flags, (void)access;
+    ((hdf5_file *)user)->met_external_link = true;
     return -1;
 }
 
@@ -238,7 +243,7 @@ om_status om_hdf5_open(const uint8_t *bytes, size_t size, om_keras_store **store
     h5.H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     file->link_access = h5.H5Pcreate(*h5.H5P_CLS_LINK_ACCESS_ID_g);
     file->id = size ? open_image(bytes, size) : -1;
-    if (file->id < 0 || h5.H5Pset_elink_cb(file->link_access, refuse_link, NULL) < 0) {
+    if (file->id < 0 || h5.H5Pset_elink_cb(file->link_access, refuse_link, file) < 0) {
         om_hdf5_close(&file->store);
         return OM_FAIL(OM_ERROR_FORMAT, "a damaged or truncated HDF5 file");
     }

@@ -59,6 +59,12 @@ static void place_variables(walk *own, om_keras_layer *layer, const char *path) 
         if (exists(layer, &variables[i])) {
             layer->variables[i].path = TEXT(own, "%s/vars/%d", group, number++);
         }
+        if (!variables[i + 1].role &&
+            own->store->has(own->store, TEXT(own, "%s/vars/%d", group, number))) {
+            om_keras_fail(&own->translation->builder, OM_ERROR_FORMAT,
+                          "layer %.200s: it has %d weights, but the file has more", layer->name,
+                          number);
+        }
     }
 }
 
