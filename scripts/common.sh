@@ -64,7 +64,7 @@ install_photo() {
     [[ -f $photo ]] || install_packages palapeli-data
 }
 
-# prepare_venv REQUIREMENTS [NAME]
+# prepare_venv REQUIREMENTS [NAME [PIP_OPTION...]]
 # Sets $venv to a Python environment that has the given requirements. One named by OMMAT_VENV is
 # used as it is.
 prepare_venv() {
@@ -78,7 +78,8 @@ prepare_venv() {
     fi
     if [[ ! -e $stamp ]]; then
         step "Installing $1 into $venv"
-        "$venv/bin/python" -m pip install --no-compile --progress-bar off --requirement "$1" >&2
+        "$venv/bin/python" -m pip install --no-compile --progress-bar off --requirement "$1" \
+            "${@:3}" >&2
         touch "$stamp"
     fi
 }

@@ -21,6 +21,7 @@ def pytest_addoption(parser):
     parser.addoption("--all-int8", action="store_true", help="test_quantize_agreement.py: in full")
     parser.addoption("--all-gpu", action="store_true", help="on Vulkan: every photo and case")
     parser.addoption("--all-onnx", action="store_true", help="test_onnx_*.py: in full")
+    parser.addoption("--all-keras", action="store_true", help="keras/: every case, on every device")
     parser.addoption("--all-families", action="store_true", help="test_families.py: in full")
 
 
