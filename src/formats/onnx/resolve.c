@@ -140,20 +140,29 @@ static void gather_reads(om_onnx_node *node, int end) {
     }
 }
 
+static om_status check_inputs(const om_onnx_op *op, const Onnx__NodeProto *proto) {
+    if (proto->n_input > (size_t)op->most_inputs) {
+        return OM_FAIL(OM_ERROR_FORMAT, "%s has %zu inputs, but takes at most %d", op->name,
+                       proto->n_input, op->most_inputs);
+    }
+    for (size_t i = 0; i < (size_t)op->fewest_inputs; i++) {
+        if (i == proto->n_input || !*proto->input[i]) {
+            return OM_FAIL(OM_ERROR_FORMAT, "%s needs its input %zu", op->name, i);
+        }
+    }
+    return OM_OK;
+}
+
 static om_status resolve_graph(scope own, const Onnx__GraphProto *proto, om_onnx_graph *graph);
 
 // NOLINTNEXTLINE(misc-no-recursion): as above.
 static om_status resolve_node(const scope *own, om_onnx_node *node) {
     const Onnx__NodeProto *proto = node->proto;
-    if (proto->n_input < (size_t)node->op->fewest_inputs ||
-        proto->n_input > (size_t)node->op->most_inputs) {
-        return OM_FAIL(OM_ERROR_FORMAT, "%s takes %d to %d inputs, not %zu", node->op->name,
-                       node->op->fewest_inputs, node->op->most_inputs, proto->n_input);
-    }
+    OM_TRY(check_inputs(node->op, proto));
     OM_TRY(make_list(own, proto->n_input, &node->inputs));
     for (int i = 0; i < node->inputs.count; i++) {
         node->inputs.at[i] = -1;
-        if (*proto->input[i] || i < node->op->fewest_inputs) {
+        if (*proto->input[i]) {
             OM_TRY(look_up(own, proto->input[i], &node->inputs.at[i]));
         }
     }

@@ -94,7 +94,7 @@ static void iterate(om_call *call, loop *own, int64_t number) {
 
 /* With no steps there is nothing to take the other dimensions from. */
 static void stack_result(om_call *call, const loop *own, int index, int count) {
-    if (!count) {
+    if (!own->steps) {
         const Onnx__TypeProto *type =
             om_call_attribute(call, "body")->g->output[1 + own->states + index]->type;
         int32_t code =

@@ -21,6 +21,7 @@ typedef struct stretch {
 
 typedef struct blend {
     int64_t first; /* Taps past an end read the element at that end. */
+    int taps;
     double weights[MOST_TAPS];
 } blend;
 
@@ -69,7 +70,7 @@ static double kernel(const method *how, double distance) {
 
 static void find_blend(const method *how, const stretch *axis, int64_t output, blend *found) {
     double at = fmin(fmax(source_of(how, axis, output), -1), (double)axis->inputs);
-    int taps = tap_count(how, axis);
+    int taps = found->taps = tap_count(how, axis);
     if (how->mode == NEAREST) {
         at = (float)at; /* Or one that should be whole would fall just short. */
         const double choices[] = {ceil(at - 0.5), floor(at + 0.5), floor(at), ceil(at),
@@ -97,14 +98,13 @@ static int64_t input_of(const stretch *axis, const blend *own, int tap) {
 /* Two neighbours at most are blended, so their centre tells blends apart. */
 static bool is_resampling(const method *how, const stretch *axis, om_resampling candidate) {
     om_resample_attrs attrs = {candidate, {{axis->inputs, axis->outputs, 0}}};
-    int taps = tap_count(how, axis);
-    bool same = taps <= 2 && how->coordinates != TF_CROP;
+    bool same = tap_count(how, axis) <= 2 && how->coordinates != TF_CROP;
     for (int64_t output = 0; same && output < axis->outputs; output++) {
         blend own;
         find_blend(how, axis, output, &own);
         om_sources sources = om_sources_of(&attrs, 0, output);
         double gap = (double)sources.first + sources.weights[1];
-        for (int tap = 0; tap < taps; tap++) {
+        for (int tap = 0; tap < own.taps; tap++) {
             gap -= own.weights[tap] * (double)input_of(axis, &own, tap);
         }
         same = fabs(gap) < 1e-6;
