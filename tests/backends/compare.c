@@ -127,7 +127,7 @@ bool run_poisoned(const comparison *test, om_function *function, om_tensor *outp
     return forced;
 }
 
-int compare_with_reference(const comparison *test, dice *d) {
+int compare_on_devices(const comparison *test, dice *d, bool suits_gpu) {
     om_tensor *expected = run_reference(test, d);
     om_tensor *got = zero_tensor(expected->shape, expected->layout);
     int forced = 0;
@@ -144,7 +144,7 @@ int compare_with_reference(const comparison *test, dice *d) {
                      threads, om_shape_format(&expected->shape).text, error);
         }
     }
-    if (!is_in_bf16(test) && is_gpus_turn()) {
+    if (!is_in_bf16(test) && is_gpus_turn() && suits_gpu) {
         run_on_gpu(test->trace, test->user, test->input_count, test->inputs, OM_PRECISION_DEFAULT,
                    got);
         if (relative_error(expected, got) > test->tolerance) {
@@ -155,4 +155,8 @@ int compare_with_reference(const comparison *test, dice *d) {
     om_tensor_release(expected);
     om_tensor_release(got);
     return forced;
+}
+
+int compare_with_reference(const comparison *test, dice *d) {
+    return compare_on_devices(test, d, true);
 }

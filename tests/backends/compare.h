@@ -48,4 +48,7 @@ bool run_poisoned(const comparison *test, om_function *function, om_tensor *outp
  * any disagreement. Returns on how many instruction sets the forced algorithm ran. */
 int compare_with_reference(const comparison *test, dice *d);
 
+/* The same, for a case that may be past a GPU's stated limits. */
+int compare_on_devices(const comparison *test, dice *d, bool suits_gpu);
+
 #endif
