@@ -13,6 +13,8 @@
 #if defined(__x86_64__)
 #include <cpuid.h>
 #include <cpuinfo.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
 #endif
@@ -38,15 +40,27 @@ om_isa om_best_isa(void) {
 #endif
 }
 
+#if defined(__x86_64__)
+/* What Debian 12's cpuinfo does not know. Linux gives a process AMX's registers on request, unless
+ * one of its threads has a signal stack too small to hold them. */
+static int newer_extensions(void) {
+    enum { AMX_BF16_TILE_INT8 = 1 << 22 | 1 << 24 | 1 << 25 };
+    enum { REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
+    unsigned leaves[2][4] = {0};
+    for (unsigned i = 0; i < 2; i++) {
+        __get_cpuid_count(7, i, &leaves[i][0], &leaves[i][1], &leaves[i][2], &leaves[i][3]);
+    }
+    bool amx = (leaves[0][3] & AMX_BF16_TILE_INT8) == AMX_BF16_TILE_INT8 &&
+               syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA) == 0;
+    return (leaves[1][0] & bit_AVXVNNI ? OM_AVX_VNNI : 0) | (amx ? OM_AMX : 0);
+}
+#endif
+
 unsigned om_isa_extensions(void) {
 #if defined(__x86_64__)
-    /* Debian 12's cpuinfo does not know AVX-VNNI. Asking traps in a virtual machine, so ask once.
-     */
-    static atomic_int avx_vnni = -1;
-    if (avx_vnni < 0) {
-        unsigned leaf[4] = {0};
-        __get_cpuid_count(7, 1, &leaf[0], &leaf[1], &leaf[2], &leaf[3]);
-        avx_vnni = leaf[0] & bit_AVXVNNI ? OM_AVX_VNNI : 0;
+    static atomic_int newer = -1; /* Asking traps in a virtual machine, so ask once. */
+    if (newer < 0) {
+        newer = newer_extensions();
     }
     bool wide = cpuinfo_initialize() && cpuinfo_has_x86_avx512bw() && cpuinfo_has_x86_avx512vl();
     unsigned bf16 = wide && cpuinfo_has_x86_avx512bf16() ? OM_AVX512_BF16 : 0;
@@ -56,7 +70,7 @@ unsigned om_isa_extensions(void) {
         uint32_t family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
         bf16 |= OM_FAST_BF16 | (family == ZEN_4 ? OM_HALF_RATE : 0);
     }
-    return (unsigned)avx_vnni | bf16 | (wide && cpuinfo_has_x86_avx512vnni() ? OM_AVX512_VNNI : 0);
+    return (unsigned)newer | bf16 | (wide && cpuinfo_has_x86_avx512vnni() ? OM_AVX512_VNNI : 0);
 #elif defined(__aarch64__)
     return getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? OM_NEON_DOT : 0;
 #else
@@ -70,7 +84,7 @@ static const char *wanted_isa(void) {
 }
 
 unsigned om_select_extensions(void) {
-    return om_isa_extensions() & ~(wanted_isa() ? (unsigned)OM_AVX_VNNI : 0);
+    return om_isa_extensions() & ~(wanted_isa() ? (unsigned)(OM_AVX_VNNI | OM_AMX) : 0);
 }
 
 om_status om_select_isa(om_isa *isa) {

@@ -29,11 +29,12 @@ enum {
     OM_AVX512_BF16 = 8,
     OM_FAST_BF16 = 16, /* Its dot product is as quick as a multiply-add. */
     OM_HALF_RATE = 32, /* It runs a 512-bit instruction as two halves, in turn. */
+    OM_AMX = 64,       /* For int8 and bf16, and Linux lets this process use it. */
 };
 
 unsigned om_isa_extensions(void);
 
-/* Those, but OMMAT_ISA=avx2 means plain AVX2. */
+/* Those, but OMMAT_ISA=avx2 means plain AVX2, and avx512 means no AMX. */
 unsigned om_select_extensions(void);
 
 #endif

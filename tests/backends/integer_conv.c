@@ -125,7 +125,9 @@ static void draw_axis(dice *d, const om_qconv_algorithm *algorithm, int axis, in
     o->padding[axis] = pads ? roll(d, 0, 3) : 0;
     o->padding[axis + 2] = pads ? roll(d, 0, 3) : 0;
     int64_t reach = (size - 1) * om_max(1, o->dilation[axis]) + 1;
-    bool long_side = (winograd || c->filter.dims[1] == 1) && axis == (int)(d->seed % 3);
+    bool long_side = (winograd || c->filter.dims[1] == 1 ||
+                      (algorithm == &om_qconv_tiles && c->filter.dims[1] < 60)) &&
+                     axis == (int)(d->seed % 3);
     c->filter.dims[2 + axis] = size;
     c->input.dims[2 + axis] =
         om_max(1, reach - o->padding[axis] - o->padding[axis + 2]) + roll(d, 0, long_side ? 40 : 7);
@@ -137,6 +139,8 @@ static integer_case draw_integer_case(dice *d, const om_qconv_algorithm *algorit
     c.weights = algorithm == &om_qconv_bytes && d->seed % 2 ? FULL_HEADROOM : c.weights;
     c.ending = (ending)roll(d, 0, ENDINGS - 1);
     c.residual = roll(d, 0, 1);
+    /* After a residual, a swish is a float step of its own, whose last bit may differ. */
+    c.ending = c.residual && c.ending == SWISH && algorithm != &om_qconv_quads ? FLOATS : c.ending;
     int64_t in = roll(d, 0, 1) ? roll(d, 1, 20) : 8 * roll(d, 1, 3);
     int64_t out = roll(d, 1, 80);
     int64_t side = 1 + 2 * roll(d, 0, 1);
@@ -152,6 +156,9 @@ static integer_case draw_integer_case(dice *d, const om_qconv_algorithm *algorit
     } else if (algorithm == &om_qconv_winograd) {
         in = (int64_t)4 * roll(d, 2, 12);
         side = 3;
+    } else if (algorithm == &om_qconv_tiles && d->seed % 3 == 0) {
+        in = roll(d, 60, 140);
+        out = roll(d, 60, 140);
     } else if (roll(d, 0, 3) == 0) {
         c.options.groups = roll(d, 2, 6);
         out = roll(d, 0, 1) ? roll(d, 1, 4) : roll(d, 5, 20);
@@ -228,7 +235,8 @@ static void random_shapes(void **state) {
         for (int i = 0; int8_under_test(i); i++) {
             const om_qconv_kernels *kernels = &int8_under_test(i)->conv;
             bool exists = (om_qconv_algorithm_at(a) != &om_qconv_pairs || kernels->pair_product) &&
-                          (om_qconv_algorithm_at(a) != &om_qconv_quads || kernels->quads_lines);
+                          (om_qconv_algorithm_at(a) != &om_qconv_quads || kernels->quads_lines) &&
+                          (om_qconv_algorithm_at(a) != &om_qconv_tiles || kernels->tile_product);
             assert_in_range(runs[i], exists ? SEEDS / 4 : 0, SEEDS);
         }
     }

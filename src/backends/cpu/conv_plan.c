@@ -94,10 +94,11 @@ bool om_conv_is_forced(const om_conv_plan *plan, const om_cpu_settings *settings
 void om_conv_describe(const om_conv_plan *plan, om_step *step) {
     step->threads = (int)om_min(plan->threads, plan->tasks);
     step->thread_scratch_bytes = plan->thread_bytes;
+    bool tiles = om_conv_has_tiles(plan);
+    int rows = tiles ? 32 : plan->algorithm->plan == om_plan_depthwise ? 1 : OM_TILE_ROWS;
     (void)snprintf(step->kernel, sizeof step->kernel, "%s_%s_%dx%d_%s", plan->bf16 ? "bf16" : "f32",
-                   plan->algorithm->name,
-                   plan->algorithm->plan == om_plan_depthwise ? 1 : OM_TILE_ROWS,
-                   plan->kernels->panel, plan->kernels->isa);
+                   plan->algorithm->name, rows, plan->kernels->panel,
+                   tiles ? "amx" : plan->kernels->isa);
 }
 
 /* Returns the spread. The padding may become negative. */

@@ -110,6 +110,10 @@ void om_conv_describe(const om_conv_plan *plan, om_step *step);
 om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings, int threads,
                             bool packs_each_run);
 
+static inline bool om_conv_has_tiles(const om_conv_plan *plan) {
+    return plan->bf16 && plan->bf16->has_tiles;
+}
+
 static inline bool om_conv_spreads(const om_conv_plan *plan) {
     return plan->spread_y > 1 || plan->spread_x > 1;
 }

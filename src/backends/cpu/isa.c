@@ -15,6 +15,7 @@ typedef struct variant {
 /* Best first. */
 static const variant variants[] = {
 #if defined(__x86_64__)
+    {OM_ISA_AVX512, OM_AVX512_VNNI | OM_AMX, {.kernels = &om_kernels_avx512, .int8 = &om_int8_amx}},
     {OM_ISA_AVX512,
      OM_AVX512_VNNI | OM_HALF_RATE,
      {.kernels = &om_kernels_avx512, .int8 = &om_int8_avx512_vnni, .half_rate = true}},
@@ -72,7 +73,12 @@ const om_cpu_settings *om_cpu_with_bf16(const om_cpu_settings *settings) {
     static const om_cpu_settings slow = WITH_BF16(om_bf16_avx512_slow, false);
     static const om_cpu_settings fast[] = {WITH_BF16(om_bf16_avx512_fast, false),
                                            WITH_BF16(om_bf16_avx512_fast, true)};
+    static const om_cpu_settings amx = {&om_kernels_avx512, NULL, &om_int8_amx, &om_bf16_amx,
+                                        false};
     unsigned extensions = om_isa_extensions();
+    if (settings->int8 == amx.int8 && extensions & OM_AVX512_BF16) {
+        return &amx;
+    }
     if (settings->int8 == slow.int8 && extensions & OM_AVX512_BF16) {
         return extensions & OM_FAST_BF16 ? &fast[settings->half_rate] : &slow;
     }

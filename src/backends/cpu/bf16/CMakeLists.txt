@@ -1,10 +1,10 @@
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    ommat_layer(bf16 EVERY_FILE SOURCES avx512/kernels.c)
-    set_source_files_properties(avx512/kernels.c PROPERTIES
+    ommat_layer(bf16 EVERY_FILE SOURCES avx512/kernels.c amx/kernels.c)
+    set_source_files_properties(avx512/kernels.c amx/kernels.c PROPERTIES
                                 COMPILE_OPTIONS "-mavx512f;-mavx512bw;-mavx512bf16;-mfma")
 else()
     ommat_layer(bf16 EVERY_FILE)
 endif()
 if(OMMAT_SANITIZE)
-    set_property(SOURCE avx512/kernels.c APPEND PROPERTY COMPILE_OPTIONS -O1)
+    set_property(SOURCE avx512/kernels.c amx/kernels.c APPEND PROPERTY COMPILE_OPTIONS -O1)
 endif()

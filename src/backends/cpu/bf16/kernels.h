@@ -24,6 +24,7 @@ typedef struct om_row_pairing {
 typedef struct om_bf16_kernels {
     /* The time of a step of the products, over that of f32's. Its work is twice theirs. */
     double step_cost;
+    bool has_tiles; /* The products run on AMX, 32 rows at a time. */
 
     /* As those of the om_cpu_kernels with the same panel, with depths in pairs. */
     void (*gemm)(const om_gemm *args);
@@ -45,6 +46,10 @@ typedef struct om_bf16_kernels {
 
 /* The same code, with AMD's costs and with Intel's. */
 extern const om_bf16_kernels om_bf16_avx512_fast, om_bf16_avx512_slow;
+extern const om_bf16_kernels om_bf16_amx;
+
+void om_amx_gemm(const om_gemm *args);
+void om_amx_outer_products(const om_outer_products *args);
 
 static inline int64_t om_bf16_pairs(int64_t count) {
     return (count + 1) / 2;

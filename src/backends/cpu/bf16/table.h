@@ -58,10 +58,11 @@ static void pair_rows(const om_row_pairing *given) {
     }
 }
 
-#define BF16_KERNEL_TABLE(cost)                                                                    \
+#define BF16_KERNELS_WITH(cost, tiles, product, outer)                                             \
     {                                                                                              \
-        .step_cost = (cost), .gemm = gemm, .outer_products = outer_products,                       \
+        .step_cost = (cost), .has_tiles = (tiles), .gemm = (product), .outer_products = (outer),   \
         .round_rows = round_rows, .pair_rows = pair_rows, WINOGRAD_KERNELS                         \
     }
+#define BF16_KERNEL_TABLE(cost) BF16_KERNELS_WITH(cost, false, gemm, outer_products)
 
 #endif

@@ -1,9 +1,9 @@
 set(kernels generic/kernels.c)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    list(APPEND kernels avx2/kernels.c avx_vnni/kernels.c avx512/kernels.c)
+    list(APPEND kernels avx2/kernels.c avx_vnni/kernels.c avx512/kernels.c amx/kernels.c)
     set_source_files_properties(avx2/kernels.c avx_vnni/kernels.c PROPERTIES
                                 COMPILE_OPTIONS "-mavx2;-mfma")
-    set_source_files_properties(avx512/kernels.c PROPERTIES
+    set_source_files_properties(avx512/kernels.c amx/kernels.c PROPERTIES
                                 COMPILE_OPTIONS "-mavx512f;-mavx512bw;-mavx512vl;-mavx512vnni")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
     list(APPEND kernels neon/kernels.c)

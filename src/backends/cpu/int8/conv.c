@@ -8,9 +8,9 @@
 
 #include <stdio.h>
 
-static const om_qconv_algorithm *const algorithms[] = {&om_qconv_bytes, &om_qconv_pairs,
-                                                       &om_qconv_words, &om_qconv_winograd,
-                                                       &om_qconv_quads, &om_qconv_depthwise};
+static const om_qconv_algorithm *const algorithms[] = {
+    &om_qconv_bytes, &om_qconv_pairs,     &om_qconv_words, &om_qconv_winograd,
+    &om_qconv_quads, &om_qconv_depthwise, &om_qconv_tiles};
 
 const om_qconv_algorithm *om_qconv_algorithm_at(int index) {
     return (size_t)index < OM_COUNT(algorithms) ? algorithms[index] : NULL;
@@ -65,6 +65,7 @@ static om_qconv_plan sizes_of(const om_node *node, const om_int8_kernels *kernel
         .filter_groups = attrs->conv.groups,
         .groups = groups,
         .places = out.channels,
+        .tile_rows = kernels->conv.tile_rows,
         .depth =
             om_round_up(om_max(1, in.y.size * in.x.size * in.channels / groups), OM_QGEMM_DEPTH),
     };
@@ -92,7 +93,7 @@ static om_qconv_plan choose(const om_qconv_plan *sizes, const om_cpu_settings *s
 static om_status acquire_weights(const om_qconv_plan *plan, om_step *step) {
     const om_tensor *filter = step->node->in[OM_QCONV_FILTER]->tensor;
     const uint64_t key[] = {filter->id, (uintptr_t)plan->algorithm, (uintptr_t)plan->kernels,
-                            (uint64_t)plan->filter_groups};
+                            (uint64_t)plan->filter_groups, plan->input.x.dilation == 1};
     bool fresh = false;
     OM_TRY(om_weights_acquire(step->cache, key, sizeof key, plan->weight_bytes, &step->weights,
                               &fresh));
@@ -130,7 +131,7 @@ static state *make_state(const om_qconv_plan *plan, const om_node *node,
 
 static void name_kernel(const om_qconv_plan *plan, om_step *step) {
     const om_int8_kernels *kernels = plan->kernels;
-    int rows = kernels->conv.tile_rows;
+    int rows = (int)plan->tile_rows;
     int columns = kernels->conv.panel;
     if (plan->algorithm == &om_qconv_depthwise) {
         rows = OM_QDEPTHWISE_RUN;
@@ -140,7 +141,7 @@ static void name_kernel(const om_qconv_plan *plan, om_step *step) {
         columns = 4 * kernels->lanes;
     }
     (void)snprintf(step->kernel, sizeof step->kernel, "u8_%s_%dx%d_%s", plan->algorithm->name, rows,
-                   columns, kernels->isa);
+                   columns, plan->algorithm == &om_qconv_tiles ? "amx" : kernels->isa);
 }
 
 static om_status prepare(const om_cpu_settings *settings, om_step *step) {

@@ -53,6 +53,29 @@ typedef struct om_qgemm {
     om_qconv_target target;
 } om_qgemm;
 
+/* Some rows of a, from an offset. Those with a bit in wanted go to consecutive rows of a target. */
+typedef struct om_qtile {
+    int64_t offset, first_row;
+    uint32_t wanted;
+} om_qtile;
+
+/* A product on a matrix unit. Each step multiplies step_words * 4 bytes of each row, from that
+ * step's offset. The tiles come in pairs, whose rows in the target follow one another. */
+typedef struct om_qtiles {
+    const uint8_t *a;
+    int64_t a_stride;
+    const int64_t *offsets;
+    int64_t steps, step_words;
+    const om_qtile *tiles;
+    int64_t count, height;
+    int64_t pass;             /* So many tiles take each panel in turn. */
+    const int8_t *b, *next_b; /* As in om_qgemm, but in the order of tiles.c. */
+    int64_t columns;
+    om_qconv_target target;
+} om_qtiles;
+
+void om_amx_tile_product(const om_qtiles *args);
+
 /* Winograd's F(4x4, 3x3) in integers. Its slots are 16-bit words, and its results 576 times the
  * sums, modulo 2^32. That tells apart the sums that are smaller than OM_QWINOGRAD_RANGE. */
 enum { OM_QWINOGRAD_INPUTS = 6, OM_QWINOGRAD_OUTPUTS = 4, OM_QWINOGRAD_SLOTS = 36 };
@@ -110,6 +133,7 @@ typedef struct om_qconv_kernels {
     void (*byte_product)(const om_qgemm *args);
     void (*pair_product)(const om_qgemm *args); /* NULL unless needs_headroom. */
     void (*word_product)(const om_qgemm *args);
+    void (*tile_product)(const om_qtiles *args); /* NULL without a matrix unit. */
 
     void (*widen)(int16_t *to, const uint8_t *from, int64_t count);
 

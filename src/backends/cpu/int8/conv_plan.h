@@ -22,7 +22,7 @@ typedef struct om_qconv_algorithm {
 } om_qconv_algorithm;
 
 extern const om_qconv_algorithm om_qconv_bytes, om_qconv_pairs, om_qconv_words, om_qconv_winograd,
-    om_qconv_quads, om_qconv_depthwise;
+    om_qconv_quads, om_qconv_depthwise, om_qconv_tiles;
 
 struct om_qconv_plan {
     int64_t images, height, width, channels; /* Of the output. */
@@ -43,7 +43,7 @@ struct om_qconv_plan {
 
     const om_qconv_algorithm *algorithm;
     int byte_bias; /* What its kernel takes from each activation. */
-    int64_t places;
+    int64_t places, tile_rows;
     om_blocks blocks;
     int64_t tasks;
     size_t weight_bytes, thread_bytes;

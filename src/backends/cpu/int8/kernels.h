@@ -13,6 +13,6 @@ typedef struct om_int8_kernels {
 } om_int8_kernels;
 
 extern const om_int8_kernels om_int8_generic, om_int8_avx2, om_int8_avx_vnni, om_int8_avx512_vnni,
-    om_int8_neon_dot;
+    om_int8_amx, om_int8_neon_dot;
 
 #endif

@@ -7,3 +7,5 @@
  * memory. */
 const om_bf16_kernels om_bf16_avx512_fast = BF16_KERNEL_TABLE(1);
 const om_bf16_kernels om_bf16_avx512_slow = BF16_KERNEL_TABLE(4);
+const om_bf16_kernels om_bf16_amx =
+    BF16_KERNELS_WITH(0.2, true, om_amx_gemm, om_amx_outer_products);

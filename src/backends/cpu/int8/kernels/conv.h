@@ -6,7 +6,7 @@
 #include "backends/cpu/int8/kernels/quads.h"
 #include "backends/cpu/int8/kernels/winograd.h"
 
-#define CONV_KERNELS                                                                               \
+#define CONV_KERNELS(tiles)                                                                        \
     {                                                                                              \
         .tile_rows = TILE_ROWS, .panel = PANEL, .byte_bias = BYTE_BIAS,                            \
         .needs_headroom = NEEDS_HEADROOM, .byte_cycles = BYTE_CYCLES, .pair_cycles = PAIR_CYCLES,  \
@@ -14,7 +14,7 @@
         .byte_product = byte_product, .word_product = word_product, .widen = widen,                \
         .winograd_input = winograd_input, .winograd_products = winograd_products,                  \
         .winograd_output = winograd_output, .depthwise_input = depthwise_input,                    \
-        .depthwise_line = depthwise_line, .quads_lines = QUADS_LINES                               \
+        .depthwise_line = depthwise_line, .quads_lines = QUADS_LINES, .tile_product = (tiles)      \
     }
 
 #endif

@@ -6,7 +6,8 @@
 #include "backends/cpu/int8/kernels/bytes.h"
 #include "backends/cpu/int8/kernels/conv.h"
 
-#define INT8_KERNEL_TABLE                                                                          \
-    { .isa = ISA_NAME, .lanes = LANES, .conv = CONV_KERNELS, .bytes = BYTE_KERNELS }
+#define INT8_KERNELS_WITH(name, tiles)                                                             \
+    { .isa = (name), .lanes = LANES, .conv = CONV_KERNELS(tiles), .bytes = BYTE_KERNELS }
+#define INT8_KERNEL_TABLE INT8_KERNELS_WITH(ISA_NAME, NULL)
 
 #endif
