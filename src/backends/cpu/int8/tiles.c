@@ -139,7 +139,8 @@ static void list_steps(const om_qconv_plan *plan, const layout *at, int64_t *off
 
 /* Covers a block's places with an even number of tiles, which it returns. tiles may be NULL. */
 static int64_t list_tiles(const om_qconv_plan *plan, const layout *at, const om_block *block,
-                          int64_t height, om_qtile *tiles) {
+                          om_qtile *tiles) {
+    int64_t height = plan->tile_rows;
     int64_t last_start = at->in_place ? plan->blocks.run_rows - height : INT64_MAX;
     int64_t span = at->in_place ? block->rows : plan->width;
     int64_t first_line = block->first_row / plan->width;
@@ -194,7 +195,7 @@ static void run_task(void *job, int64_t task, int thread) {
     }
     if (scratch->held_rows != block.row_block) {
         scratch->held_rows = block.row_block;
-        list->count = list_tiles(plan, &at, &block, plan->tile_rows, list->tiles);
+        list->count = list_tiles(plan, &at, &block, list->tiles);
         if (!at.in_place) {
             copy_block(call, &at, &block, copy);
         }
@@ -222,14 +223,13 @@ static void run_task(void *job, int64_t task, int thread) {
     });
 }
 
-/* For half a panel. A step takes a cycle for each row of each of four tiles, unless loading b takes
- * longer. */
-static double block_cycles(const om_qconv_plan *plan, const layout *at, int64_t height) {
-    const double per_step_of_b = 24;
-    const double per_pair = 60;
+/* For half a panel. A step takes as long however few rows and words it has. */
+static double block_cycles(const om_qconv_plan *plan, const layout *at) {
+    const double per_step = 64;
+    const double per_pair = 80;
     om_block block = om_block_of(&plan->blocks, 0);
-    double pairs = (double)list_tiles(plan, at, &block, height, NULL) / 2;
-    return pairs * ((double)at->steps * (3 * (double)height + per_step_of_b) + per_pair);
+    double pairs = (double)list_tiles(plan, at, &block, NULL) / 2;
+    return pairs * ((double)at->steps * per_step + per_pair);
 }
 
 static bool plan_tiles(om_qconv_plan *plan) {
@@ -242,7 +242,7 @@ static bool plan_tiles(om_qconv_plan *plan) {
     om_blocks *blocks = &plan->blocks;
     *blocks = (om_blocks){.runs = 1,
                           .run_rows = plan->images * plan->height * plan->width,
-                          .unit = at.in_place ? 1 : plan->width,
+                          .unit = at.in_place ? 2 * MOST_HEIGHT : plan->width,
                           .strips = om_ceil_div(columns, PANEL)};
     blocks->block_strips = blocks->strips;
     int64_t cached = om_min(MOST_ROWS, BLOCK_BYTES / (at.planes * at.place_bytes));
@@ -252,14 +252,7 @@ static bool plan_tiles(om_qconv_plan *plan) {
         (double)at.planes * lines * (double)at.pitch * (double)at.place_bytes > MOST_COPY) {
         return false;
     }
-    double per_half = INFINITY;
-    for (int64_t height = om_min(MOST_HEIGHT, blocks->run_rows); height > 0; height--) {
-        double cycles = block_cycles(plan, &at, height);
-        if (cycles < per_half) {
-            per_half = cycles;
-            plan->tile_rows = height;
-        }
-    }
+    plan->tile_rows = om_min(MOST_HEIGHT, blocks->run_rows);
     plan->tasks = plan->groups * blocks->row_blocks * blocks->strip_blocks;
     plan->weight_bytes = (size_t)(plan->groups * blocks->strips * panel_bytes(&at));
     plan->thread_bytes =
@@ -272,7 +265,7 @@ static bool plan_tiles(om_qconv_plan *plan) {
     plan->cycles =
         om_blocks_cycles(blocks, plan->groups, plan->threads,
                          (double)copy_bytes(plan, &at) / bytes_per_cycle / (double)plan->groups,
-                         per_call + (double)halves * per_half);
+                         per_call + (double)halves * block_cycles(plan, &at));
     return true;
 }
 
