@@ -69,15 +69,17 @@ static void special_values_are_rounded_and_stay_apart(void **state) {
     for (int i = 0; i < COUNT; i++) {
         floats(numbers)[i] = cases[i][0];
     }
-    om_cpu_settings settings = bf16_under_test();
-    settings.algorithm = "direct";
-    om_function *functions[2] = {
-        cpu_function(&(comparison){trace_dense, .input_count = 2}, &settings, 1)};
+    om_cpu_settings settings[] = {bf16_under_test(false), bf16_under_test(true)};
+    om_function *functions[3];
+    for (int i = 0; i < 2; i++) {
+        settings[i].algorithm = "direct";
+        functions[i] = cpu_function(&(comparison){trace_dense, .input_count = 2}, &settings[i], 1);
+    }
     assert_ok(om_function_create(trace_dense, NULL, 2, 1,
                                  OM_DEVICE(.device = "reference", .precision = OM_PRECISION_BF16),
-                                 &functions[1]));
+                                 &functions[2]));
     om_tensor *factors[] = {numbers, one, numbers};
-    for (int way = 0; way < 4; way++) {
+    for (int way = 0; way < 6; way++) {
         om_tensor *got = NULL;
         assert_ok(om_function_run(functions[way / 2], factors + way % 2, &got));
         for (int i = 0; i < COUNT; i++) {
@@ -85,8 +87,9 @@ static void special_values_are_rounded_and_stay_apart(void **state) {
         }
         om_tensor_release(got);
     }
-    om_function_destroy(functions[0]);
-    om_function_destroy(functions[1]);
+    for (int i = 0; i < 3; i++) {
+        om_function_destroy(functions[i]);
+    }
     om_tensor_release(numbers);
     om_tensor_release(one);
 }
@@ -118,7 +121,7 @@ static void trace_between_loops(om_context *ctx, om_value *const *in, om_value *
 
 static void a_step_runs_the_loops_beside_it(void **state) {
     (void)state;
-    om_cpu_settings settings = bf16_under_test();
+    om_cpu_settings settings = bf16_under_test(false);
     settings.algorithm = "direct";
     for (uint64_t seed = 0; seed < 6; seed++) {
         dice d = {.seed = seed};
@@ -155,7 +158,7 @@ static void a_layer_takes_bf16_only_where_that_is_faster(void **state) {
         {56, 64, 256, 64, 1, 4, false},    /* A slow dot product pays */
         {1, 2048, 1000, 2048, 1, 4, true}, /* only where memory is the limit. */
     };
-    om_cpu_settings settings = bf16_under_test();
+    om_cpu_settings settings = bf16_under_test(false);
     om_bf16_kernels kernels = *settings.bf16;
     settings.bf16 = &kernels;
     for (size_t i = 0; i < OM_COUNT(layers); i++) {

@@ -7,7 +7,6 @@
 #include <stdio.h>
 
 extern const om_cpu_kernels emulated_avx512;
-extern const om_bf16_kernels emulated_bf16;
 
 const om_cpu_kernels *kernels_under_test(int index) {
 #ifdef __SANITIZE_THREAD__
@@ -30,9 +29,12 @@ const om_int8_kernels *int8_under_test(int index) {
         return NULL;
     }
 #elif defined(TEST_EMULATED_AVX512)
-    extern const om_int8_kernels emulated_avx512_vnni;
+    extern const om_int8_kernels emulated_avx512_vnni, emulated_int8_amx;
     if (om_int8_available(0) != &om_int8_avx512_vnni && index-- == 0) {
         return &emulated_avx512_vnni;
+    }
+    if (index-- == 0) {
+        return &emulated_int8_amx;
     }
 #endif
 #ifdef TEST_EMULATED_AVX_VNNI
@@ -44,16 +46,21 @@ const om_int8_kernels *int8_under_test(int index) {
     return om_int8_available(index);
 }
 
-om_cpu_settings bf16_under_test(void) {
-    const om_cpu_settings *own = om_cpu_with_bf16(om_cpu_available(0));
-    if (own) {
-        return *own;
-    }
+om_cpu_settings bf16_under_test(bool tiles) {
 #ifdef TEST_EMULATED_AVX512
-    return (om_cpu_settings){.kernels = &emulated_avx512, .bf16 = &emulated_bf16};
+    extern const om_bf16_kernels emulated_bf16, emulated_bf16_amx;
+    return (om_cpu_settings){.kernels = &emulated_avx512,
+                             .bf16 = tiles ? &emulated_bf16_amx : &emulated_bf16};
 #else
-    skip();
-    return (om_cpu_settings){0};
+    om_cpu_settings best = *om_cpu_available(0);
+    if (!tiles && best.int8->conv.tile_product) {
+        best.int8 = om_int8_available(1);
+    }
+    const om_cpu_settings *own = om_cpu_with_bf16(&best);
+    if (!own) {
+        skip();
+    }
+    return own ? *own : best;
 #endif
 }
 
@@ -69,9 +76,10 @@ bf16_name in_bf16(const om_conv_algorithm *algorithm) {
     return name;
 }
 
-/* Returns false past the last. */
-static bool settings_under_test(const comparison *test, int index, om_cpu_settings *settings) {
-    *settings = is_in_bf16(test) ? bf16_under_test()
+/* Returns false past the last. In bf16, the seeds take turns on vectors and on tiles. */
+static bool settings_under_test(const comparison *test, const dice *d, int index,
+                                om_cpu_settings *settings) {
+    *settings = is_in_bf16(test) ? bf16_under_test(d->seed / 4 % 2)
                                  : (om_cpu_settings){.kernels = kernels_under_test(index)};
     settings->algorithm =
         is_in_bf16(test) ? test->algorithm + strlen(bf16_prefix) : test->algorithm;
@@ -132,7 +140,7 @@ int compare_on_devices(const comparison *test, dice *d, bool suits_gpu) {
     om_tensor *got = zero_tensor(expected->shape, expected->layout);
     int forced = 0;
     om_cpu_settings settings;
-    for (int i = 0; settings_under_test(test, i, &settings); i++) {
+    for (int i = 0; settings_under_test(test, d, i, &settings); i++) {
         int threads = roll(d, 1, 4);
         om_function *function = cpu_function(test, &settings, threads);
         forced += run_poisoned(test, function, got);

@@ -14,8 +14,8 @@ const om_cpu_kernels *kernels_under_test(int index);
 const om_int8_kernels *int8_under_test(int index);
 
 /* With the processor's own bf16 kernels, or else emulated ones; skips the test if there are none.
- */
-om_cpu_settings bf16_under_test(void);
+ * They multiply on AMX if tiles is set and either has it. */
+om_cpu_settings bf16_under_test(bool tiles);
 
 typedef struct comparison {
     om_trace_fn *trace; /* With one output. */

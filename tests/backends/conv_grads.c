@@ -356,7 +356,7 @@ static void check_winograd_in_bf16(om_trace_fn *trace, const om_conv_algorithm *
 
 static void both_gradients_by_winograd_in_bf16(void **state) {
     (void)state;
-    const om_bf16_kernels *kernels = bf16_under_test().bf16;
+    const om_bf16_kernels *kernels = bf16_under_test(false).bf16;
     for (int a = 0; om_conv_algorithm_at(a); a++) {
         const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
         if (algorithm->form && kernels->winograd_input[algorithm->form->kind] &&

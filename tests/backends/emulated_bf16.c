@@ -1,4 +1,4 @@
-/* The AVX-512 BF16 kernels over portable intrinsics, for processors that lack the real ones. */
+/* The kernels of AVX-512 BF16 and AMX over portable stand-ins, for processors that lack them. */
 #include "backends/emulated_avx512.h"
 #include "ops/bf16.h"
 
@@ -43,6 +43,12 @@ static inline void masked_store_halves(uint16_t *to, uint32_t mask, simde__m512i
 #include "backends/cpu/bf16/avx512/vector.h"
 
 #include "backends/cpu/bf16/table.h"
+#include "backends/emulated_amx.h"
 
-extern const om_bf16_kernels emulated_bf16;
+#include "backends/cpu/bf16/amx/gemm.h"
+#include "backends/cpu/bf16/amx/outer.h"
+
+extern const om_bf16_kernels emulated_bf16, emulated_bf16_amx;
+const om_bf16_kernels emulated_bf16_amx =
+    BF16_KERNELS_WITH(0.125, true, tile_gemm, tile_outer_products);
 const om_bf16_kernels emulated_bf16 = BF16_KERNEL_TABLE(1);

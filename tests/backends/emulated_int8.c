@@ -1,4 +1,4 @@
-/* The AVX-512 VNNI kernels over portable intrinsics, for processors that lack the real ones. */
+/* The kernels of AVX-512 VNNI and AMX over portable stand-ins, for processors that lack them. */
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
 
@@ -54,6 +54,14 @@ static inline void store_masked_bytes(uint8_t *to, uint32_t mask, simde__m256i v
     }
 }
 
+static inline void store_64_masked_bytes(uint8_t *to, uint64_t mask, simde__m512i value) {
+    for (int i = 0; i < 64; i++) {
+        if (mask >> i & 1) {
+            to[i] = simde__m512i_to_private(value).u8[i];
+        }
+    }
+}
+
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 #undef _mm512_cvtps_epi32
 #undef _mm512_cvtepu8_epi32
@@ -67,6 +75,8 @@ static inline void store_masked_bytes(uint8_t *to, uint32_t mask, simde__m256i v
 #undef _mm256_mask_storeu_epi8
 #define _mm_maskz_loadu_epi8 load_masked_bytes
 #define _mm256_mask_storeu_epi8 store_masked_bytes
+#undef _mm512_mask_storeu_epi8
+#define _mm512_mask_storeu_epi8 store_64_masked_bytes
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 #define emulated_vpdpbusd simde_mm512_dpbusd_epi32
@@ -76,7 +86,11 @@ static inline void store_masked_bytes(uint8_t *to, uint32_t mask, simde__m256i v
 #define OM_EMULATED_AVX512
 #include "backends/cpu/int8/avx512/vector.h"
 
+#include "backends/emulated_amx.h"
+
+#include "backends/cpu/int8/amx/product.h"
 #include "backends/cpu/int8/kernels/table.h"
 
-extern const om_int8_kernels emulated_avx512_vnni;
+extern const om_int8_kernels emulated_avx512_vnni, emulated_int8_amx;
 const om_int8_kernels emulated_avx512_vnni = INT8_KERNEL_TABLE;
+const om_int8_kernels emulated_int8_amx = INT8_KERNELS_WITH("amx", tile_product);

@@ -18,10 +18,10 @@ typedef struct padded_tile {
     _Alignas(OM_CACHE_LINE) float rows[AMX_ROWS][AMX_WORDS];
 } padded_tile;
 
-static inline void pad_tile(padded_tile *tile, const float *from, int64_t stride, int64_t rows,
+static inline void pad_tile(padded_tile *to, const float *from, int64_t stride, int64_t rows,
                             int64_t columns) {
     for (int64_t r = 0; r < AMX_ROWS; r++) {
-        vec_store(tile->rows[r], r < rows ? load_up_to(from + r * stride, columns) : vec_splat(0));
+        vec_store(to->rows[r], r < rows ? load_up_to(from + r * stride, columns) : vec_splat(0));
     }
 }
 
