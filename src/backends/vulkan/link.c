@@ -114,10 +114,10 @@ static void gather_constants(const om_program *program, char *to) {
     }
 }
 
-static void record_start(om_program *program, om_vk_recording *recording, VkBuffer constants,
-                         bool is_trial) {
+static void record_start(om_program *program, om_vk_recording *recording, VkBuffer constants) {
     const om_vk_placement *placement = &program->placement;
-    for (om_vk_home home = 0; is_trial && home < OM_VK_HOMES; home++) {
+    /* Recycled memory may hold a known answer that the shader on trial did not write. */
+    for (om_vk_home home = 0; home < OM_VK_HOMES; home++) {
         om_vk_record_zeros(recording, program->buffers[home].handle);
     }
     om_vk_record_barrier(recording);
@@ -138,7 +138,7 @@ static void record_start(om_program *program, om_vk_recording *recording, VkBuff
     om_vk_record_barrier(recording);
 }
 
-static om_status start(om_program *program, bool is_trial) {
+static om_status start(om_program *program) {
     om_vk_gpu *gpu = program->gpu;
     const om_vk_placement *placement = &program->placement;
     om_vk_buffer constants = {0};
@@ -150,7 +150,7 @@ static om_status start(om_program *program, bool is_trial) {
             : OM_ERROR_MEMORY;
     if (status == OM_OK) {
         gather_constants(program, constants.mapped);
-        record_start(program, recording, constants.handle, is_trial);
+        record_start(program, recording, constants.handle);
         status = om_vk_recording_end(recording);
     }
     if (status == OM_OK) {
@@ -179,7 +179,7 @@ static om_status build(om_program *program, const om_address *addresses, size_t 
     OM_TRY(om_vk_pipelines_acquire(gpu, program->works, program->work_count, &program->pipelines));
     OM_TRY(list_launches(program));
     OM_TRY(describe_launches(program));
-    return start(program, !addresses);
+    return start(program);
 }
 
 om_status om_vk_link(om_vk_gpu *gpu, om_vk_work *const *works, int count,
