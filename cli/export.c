@@ -37,6 +37,6 @@ const command export_command = {
     .fewest_operands = 1,
     .most_operands = 1,
     .example = "ommat export microsoft/resnet-50 --out resnet-50.onnx",
-    .flags = {flags, size_flags, preprocessing_flags, device_flags},
+    .flags = {flags, size_flags, preprocessing_flags},
     .run = run,
 };

@@ -147,7 +147,7 @@ static om_status run_once(om_model *model, om_tensor *image, om_tensor **outputs
     for (int32_t i = 0; i < info->output_count; i++) {
         om_tensor_release(outputs[i]);
     }
-    return om_model_run(model, &image, outputs);
+    return om_model_run(model, 1, &image, info->output_count, outputs);
 }
 
 /* For one image. Comparing has compiled a built-in model for this shape and layout. */

@@ -160,7 +160,8 @@ static int compute(job *self) {
                                          om_model_input(self->model, i)->dtype, &self->inputs[i]));
     }
     if (status == STATUS_OK) {
-        status = exit_status(om_model_run(self->model, self->inputs, self->outputs));
+        status = exit_status(om_model_run(self->model, self->input_count, self->inputs,
+                                          self->output_count, self->outputs));
     }
     status = status == STATUS_OK ? make_folder() : status;
     for (int32_t i = 0; status == STATUS_OK && i < self->output_count; i++) {
@@ -226,9 +227,11 @@ static int run(const invocation *call) {
     if (!folder || !*folder) {
         return FAIL(STATUS_USAGE, "--output-dir is missing (see ommat run --help)");
     }
-    /* One --input may be followed by several files, as a shell's glob leaves them. */
+    /* One --input may be followed by several files, as a shell's glob leaves them. Beside
+     * another --input, their order would be lost. */
+    bool takes_more = given_inputs.count == 1;
     for (int i = 1; i < call->operand_count; i++) {
-        if (given_inputs.count == 0 || given_inputs.count == MAX_REPEATS) {
+        if (!takes_more || given_inputs.count == MAX_REPEATS) {
             return FAIL(STATUS_USAGE, "too many arguments: put --input before %s (see --help)",
                         call->operands[i]);
         }

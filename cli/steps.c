@@ -6,7 +6,8 @@
 
 void inference_step(om_context *ctx, om_value *const *inputs, om_value **outputs, void *user) {
     const step_setup *setup = user;
-    om_model_apply(ctx, setup->model, inputs, outputs);
+    const om_model_info *info = om_model_describe(setup->model);
+    om_model_apply(ctx, setup->model, info->input_count, inputs, info->output_count, outputs);
 }
 
 static om_value *loss(om_context *ctx, const om_module *net, om_value *const *batch, om_mode mode) {

@@ -85,7 +85,8 @@ static om_status run_whole_model(workload *work) {
     for (int i = 0; i < work->output_count; i++) {
         om_tensor_release(work->outputs[i]);
     }
-    return om_model_run(work->model, work->inputs, work->outputs);
+    return om_model_run(work->model, work->input_count, work->inputs, work->output_count,
+                        work->outputs);
 }
 
 static int workload_run(workload *work, double *ms) {
@@ -181,7 +182,7 @@ static om_status prepare(workload *work, bool eager) {
         return status;
     }
     if (mode == INFER && !eager) {
-        work->function = om_model_function(work->model);
+        work->function = om_model_compiled_part(work->model);
         return OM_OK;
     }
     return eager ? om_context_create(&settings.device, &work->ctx)
@@ -241,7 +242,7 @@ void workload_close(workload *work) {
 
 int workload_require_function(const workload *work) {
     return workload_status(
-        work, work->function || om_model_function(work->model) ? OM_OK : OM_ERROR_UNSUPPORTED);
+        work, work->function || om_model_compiled_part(work->model) ? OM_OK : OM_ERROR_UNSUPPORTED);
 }
 
 void workload_print(const workload *work) {

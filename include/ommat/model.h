@@ -79,8 +79,10 @@ OM_API const om_port_info *om_model_input(const om_model *model, int32_t index);
 OM_API const om_port_info *om_model_output(const om_model *model, int32_t index);
 
 /** Runs any model on a tensor for each input, of that port's dtype and sizes. Each output receives
- *  a new row-major tensor, which the caller releases; all are NULL on failure. */
-OM_API om_status om_model_run(om_model *model, om_tensor *const *inputs, om_tensor **outputs);
+ *  a new row-major tensor, which the caller releases; all are NULL on failure. The counts are the
+ * lengths of the lists, and must be the model's. */
+OM_API om_status om_model_run(om_model *model, int input_count, om_tensor *const *inputs,
+                              int output_count, om_tensor **outputs);
 
 /** Fails, with the reason, unless the model is an image classifier. */
 OM_API om_status om_model_check_classifier(const om_model *model);
@@ -93,16 +95,18 @@ OM_API const char *om_model_wordnet_id(const om_model *model, int32_t index);
 
 /** The compiled network, from the model's inputs to its outputs, which the model owns. A built-in
  *  one takes [N, C, H, W] of any N, H and W to logits [N, classes].
- *
- *  Where shapes depend on contents, as in non-maximum suppression, it is only the part before that,
- *  with outputs of its own: profile it, but run the model with om_model_run. It is NULL, and
- *  om_last_error() says why, if there is no such part. */
+ *  Where shapes depend on contents, as in non-maximum suppression, there is none: it is NULL, and
+ *  om_last_error() says so. */
 OM_API om_function *om_model_function(om_model *model);
+
+/** For om_function_profile alone: that function, or else the part of the network before shapes
+ *  depend on contents. It is NULL, and om_last_error() says why, if there is no such part. */
+OM_API om_function *om_model_compiled_part(om_model *model);
 
 /** Applies the whole network in a context of your own. Fails as an op does; always, if shapes
  * depend on contents. */
-OM_API void om_model_apply(om_context *ctx, const om_model *model, om_value *const *inputs,
-                           om_value **outputs);
+OM_API void om_model_apply(om_context *ctx, const om_model *model, int input_count,
+                           om_value *const *inputs, int output_count, om_value **outputs);
 
 /** Likewise takes a classifier from images [N, C, H, W] to logits [N, classes], whatever the order
  *  of its own input's axes, and without any softmax at its end. */

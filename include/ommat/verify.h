@@ -51,7 +51,7 @@ typedef struct om_verify_options {
 typedef enum om_verdict {
     OM_VERDICT_FAILED = 0,
     OM_VERDICT_PASSED = 1,
-    OM_VERDICT_SKIPPED = 2, /**< The case's model was refused as OM_ERROR_UNSUPPORTED. */
+    OM_VERDICT_SKIPPED = 2, /**< A case folder's model was refused as OM_ERROR_UNSUPPORTED. */
 } om_verdict;
 
 /** Each text is one line, or empty. */

@@ -70,7 +70,7 @@ static om_status take_step(om_context *ctx, const scan *own, int64_t at, om_valu
         own->results[i] = NULL;
     }
     if (om_context_usable(ctx)) {
-        own->body(ctx, at, own->states, slices, own->results, own->user);
+        own->body(ctx, own->states, slices, own->results, own->user);
     }
     for (int i = 0; om_context_usable(ctx) && i < own->options.result_count; i++) {
         if (!own->results[i]) {

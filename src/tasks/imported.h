@@ -22,7 +22,7 @@ typedef struct om_imported {
     int64_t parameters;
     bool is_quantized, needs_contents;
     bool channels_last;  /* Of its images, if it takes any. */
-    bool one_by_one;     /* It is a classifier whose graph is bound to a batch of one. */
+    bool one_by_one;     /* A classifier's graph is bound to a batch of one, or mixes its images. */
     const char *softmax; /* The op, if its input is one more output of the network. */
     om_shape scores;     /* A classifier's output for one image. */
     char no_classifier[OM_MESSAGE_BYTES / 2]; /* Why not. */

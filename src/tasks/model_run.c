@@ -30,11 +30,29 @@ om_value *om_model_forward(om_context *ctx, const om_model *model, om_value *ima
                : NULL;
 }
 
-void om_model_apply(om_context *ctx, const om_model *model, om_value *const *inputs,
-                    om_value **outputs) {
-    if (!model || (!inputs && model->info.input_count) || !outputs) {
+static om_status check_counts(const om_model *model, int input_count, int output_count) {
+    const om_model_info *info = &model->info;
+    return input_count == info->input_count && output_count == info->output_count
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_ARGUMENT, "its inputs and outputs are %d and %d, not %d and %d",
+                         info->input_count, info->output_count, input_count, output_count);
+}
+
+void om_model_apply(om_context *ctx, const om_model *model, int input_count,
+                    om_value *const *inputs, int output_count, om_value **outputs) {
+    for (int i = 0; outputs && i < output_count; i++) {
+        outputs[i] = NULL;
+    }
+    if (!model || (!inputs && input_count) || !outputs) {
         om_context_raise(ctx, OM_ERROR_ARGUMENT, "om_model_apply: an argument is NULL");
-    } else if (model->imported) {
+        return;
+    }
+    if (!om_context_usable(ctx) ||
+        !om_context_accept(ctx, check_counts(model, input_count, output_count),
+                           om_model_name(model))) {
+        return;
+    }
+    if (model->imported) {
         om_imported_apply(ctx, model->imported, inputs, outputs);
     } else {
         outputs[0] = om_model_forward(ctx, model, inputs ? inputs[0] : NULL);
@@ -48,14 +66,23 @@ void om_model_trace_logits(om_context *ctx, om_value *const *inputs, om_value **
 
 void om_model_trace_as_stored(om_context *ctx, om_value *const *inputs, om_value **outputs,
                               void *model) {
-    om_model_apply(ctx, model, inputs, outputs);
+    om_model_apply(ctx, model, 1, inputs, 1, outputs);
 }
 
-om_function *om_model_function(om_model *model) {
+om_function *om_model_compiled_part(om_model *model) {
     if (!model || !model->imported) {
         return model ? model->function : NULL;
     }
     return model->as_stored ? model->as_stored : om_imported_function(model->imported);
+}
+
+om_function *om_model_function(om_model *model) {
+    if (model && model->info.needs_contents) {
+        om_set_error("%s: its shapes depend on its inputs' contents, so only om_model_run runs it",
+                     om_model_name(model));
+        return NULL;
+    }
+    return om_model_compiled_part(model);
 }
 
 /* A built-in model's sizes are only its usual ones. */
@@ -84,12 +111,14 @@ static om_status run(om_model *model, om_tensor *const *inputs, om_tensor **outp
                                : om_imported_run(model->imported, inputs, outputs);
 }
 
-om_status om_model_run(om_model *model, om_tensor *const *inputs, om_tensor **outputs) {
+om_status om_model_run(om_model *model, int input_count, om_tensor *const *inputs, int output_count,
+                       om_tensor **outputs) {
     if (!model || !outputs) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "om_model_run: the model or the outputs are NULL");
     }
-    for (int32_t i = 0; i < model->info.output_count; i++) {
+    for (int i = 0; i < output_count; i++) {
         outputs[i] = NULL;
     }
+    OM_TRY(om_blame(check_counts(model, input_count, output_count), om_model_name(model)));
     return om_blame(run(model, inputs, outputs), om_model_name(model));
 }

@@ -7,9 +7,9 @@ enum { STEPS = 5, WIDTH = 3 };
 enum { LAST, EVERY, PLACES, SLOPE, BY_TERM, FORWARD_SLOPE, CURVATURE, OUTPUTS };
 
 /* Horner's rule. The second sequence, of another type, passes through. */
-static void horner(om_context *ctx, int64_t position, om_value **states, om_value *const *slices,
-                   om_value **results, void *x) {
-    (void)position;
+static void horner(om_context *ctx, om_value **states, om_value *const *slices, om_value **results,
+                   void *x) {
+
     results[0] = states[0] = om_add(ctx, om_mul(ctx, states[0], x), slices[0]);
     results[1] = slices[1];
 }
@@ -91,10 +91,10 @@ static void values_and_derivatives(void **state) {
     }
 }
 
-static void forgetful(om_context *ctx, int64_t position, om_value **states, om_value *const *slices,
+static void forgetful(om_context *ctx, om_value **states, om_value *const *slices,
                       om_value **results, void *user) {
-    horner(ctx, position, states, slices, results, user);
-    results[1] = position == 1 ? NULL : results[1];
+    horner(ctx, states, slices, results, user);
+    results[1] = NULL;
 }
 
 static void assert_refused(om_scan_fn *body, om_shape first, om_shape second, int sequence_count,
@@ -122,7 +122,7 @@ static void wrong_arguments(void **state) {
     assert_refused(horner, (om_shape){0}, OM_SHAPE(3), 2, "axis");
     assert_refused(horner, OM_SHAPE(3), OM_SHAPE(3), 0, "1 to 4096 sequences");
     assert_refused(NULL, OM_SHAPE(3), OM_SHAPE(3), 2, "the body");
-    assert_refused(forgetful, OM_SHAPE(3), OM_SHAPE(3), 2, "scan: step 1 gave no result 1");
+    assert_refused(forgetful, OM_SHAPE(3), OM_SHAPE(3), 2, "scan: step 0 gave no result 1");
 }
 
 int main(void) {

@@ -11,6 +11,7 @@ from pictures import assert_refused, json_lines, train_arguments, write_classes
 from small_graphs import (
     CLASSIFIERS,
     SIDE,
+    Graph,
     channels_last,
     decibels,
     detector,
@@ -188,3 +189,26 @@ def test_a_plain_graph_can_become_a_list_of_layers(ommat, data, tmp_path):
     json_lines(quantize(ommat, path, data, out))
     (logits,) = in_ommat(ommat, tmp_path, out, inputs_for(plain, [image]))
     assert decibels(in_onnx_runtime(path, inputs_for(plain, [image]))[0], logits) > 25
+
+
+def regrouped(g, x):
+    """The first axis of what the second Reshape takes is not the batch."""
+    x = g.Reshape(g.Relu(g.Reshape(x, np.array([-1, SIDE * SIDE]))), np.array([1, -1]))
+    x = g.Reshape(g.LpNormalization(x, axis=1), np.array([1, 5, SIDE * SIDE]))
+    return g.ReduceSum(x, np.array([2]), keepdims=0, out="scores")
+
+
+def centred(g, x):
+    return g.Flatten(g.GlobalMaxPool(g.Sub(x, g.ReduceMean(x, axes=[0, 2, 3]))), out="scores")
+
+
+@pytest.mark.parametrize("tail", [regrouped, centred])
+def test_a_batch_that_cannot_be_freed_stays(ommat, tmp_path, tail):
+    g = Graph()
+    tail(g, g.conv(g.input("image", [1, 3, SIDE, SIDE]), 3, 5))
+    path, copy = g.save(tmp_path / "m.onnx", {"scores": [1, 5]}), tmp_path / "copy.onnx"
+    x = g.normal(1, 3, SIDE, SIDE, std=1)
+    assert ommat("export", path, "--out", copy).returncode == 0
+    assert onnx.load(copy).graph.input[0].type.tensor_type.shape.dim[0].dim_value == 1
+    for got in (in_ommat(ommat, tmp_path, path, x), in_onnx_runtime(copy, x)):
+        np.testing.assert_allclose(got[0], in_onnx_runtime(path, x)[0], atol=1e-4)

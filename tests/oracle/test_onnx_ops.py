@@ -5,7 +5,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from onnx import helper, numpy_helper
+from onnx import helper, numpy_helper, parser
 
 import onnx_table
 from case_folders import CPU, assert_all_pass, run_cases, write_case
@@ -246,3 +246,13 @@ def test_the_table_names_the_ops_that_round(
     assert_all_pass(ommat, tmp_path, *flags)
     strict = run_cases(ommat, tmp_path, *flags, "--atol", 1e-5, "--rtol", 1e-5)
     assert {case.split("/")[0] for case, tag, _ in strict if tag != "pass"} == rounded
+
+
+def test_a_loop_of_no_steps(ommat, tmp_path):
+    model = parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+        g (float[2] x) => (float[2] y, float[N, 2] steps) <int64 none = {0}> {
+            y, steps = Loop (none, "", x) <
+                body = b (int64 i, bool go, float[2] s) => (bool on, float[2] t, float[2] step) {
+                    on = Identity(go) t = Relu(s) step = Neg(s) }> }""")
+    write_judged(tmp_path / "loop", model, [np.float32([1, -1])])
+    assert_all_pass(ommat, tmp_path, tmp_path, *CPU)

@@ -66,6 +66,8 @@ def test_wrong_inputs(ommat, pair, tmp_path):
     assert_refused(run("a.npy"), "b=c: its --input is missing", "a, b=c", status=2)
     assert_refused(run("a.npy", "b.npy", "b.npy"), "too many", status=2)
     assert_refused(run("a=a.npy", "a=b.npy"), "twice", status=2)
+    mixed = ["--input", "a.npy", "b.npy", "--input", "c.npy", "--output-dir", "out"]
+    assert_refused(ommat("run", pair, *mixed), "put --input before b.npy", status=2)
     assert_refused(run("a.npy", "z=b.npy"), "z=b.npy", status=2)
     assert_refused(run("a.npy", "absent.npy"), "absent.npy: No such file")
     np.save(tmp_path / "wide.npy", np.zeros((2, 4)))

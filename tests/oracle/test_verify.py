@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -124,9 +125,10 @@ def test_a_folder_of_cases(verify, tmp_path):
     (write_case(tmp_path / "e_damaged") / "model.onnx").write_bytes(b"\x08\x07\x3a\x7f")
     (write_case(tmp_path / "f_missing") / "test_data_set_0/output_0.pb").unlink()
     (write_case(tmp_path / "g_extra") / "test_data_set_0/output_1.pb").touch()
+    shutil.rmtree(write_case(tmp_path / "h_bare") / "test_data_set_0")
     result = verify(tmp_path, *CPU, "--json")
     assert result.returncode == 1
-    assert json.loads(result.stdout) == {"passed": 1, "failed": 5, "skipped": 1}
+    assert json.loads(result.stdout) == {"passed": 1, "failed": 6, "skipped": 1}
     expected = [
         ("a_right", "pass", ""),
         (
@@ -139,6 +141,7 @@ def test_a_folder_of_cases(verify, tmp_path):
         ("e_damaged", "failure", "e_damaged/model.onnx"),
         ("f_missing", "failure", "output_0.pb"),
         ("g_extra", "failure", "output_1.pb: the model has only 1 output"),
+        ("h_bare", "failure", "has no test_data_set_0"),
     ]
     for (name, tag, words), outcome in zip(expected, result.outcomes, strict=True):
         assert outcome[:2] == (f"{name}/cpu/f32", tag)

@@ -15,7 +15,7 @@ static void write_foreign(const char *path) {
     om_tensor *numbers = random_tensor(&(dice){.seed = 1}, OM_SHAPE(4 * CLASSES), OM_NCHW, -1, 1);
     om_onnx_document document = {0};
     om_onnx_builder builder = om_onnx_start(&document, "foreign");
-    *om_onnx_opset(&document) = 11;
+    *om_onnx_opset(document.model) = 11;
     const char *filter = om_onnx_add_tensor(&builder, "filter", OM_ONNX(FLOAT),
                                             &OM_SHAPE(4, 3, 1, 1), numbers->data);
     const char *weight = om_onnx_add_tensor(&builder, "weight", OM_ONNX(FLOAT),
@@ -50,9 +50,11 @@ static void an_export_gives_the_same_logits(void **state) {
         assert_string_equal(om_model_input(models[i], 0)->name, "images");
         assert_int_equal(om_model_output(models[i], 0)->dims[1], CLASSES);
         assert_null(om_model_output(models[i], 1));
-        assert_int_equal(om_model_run(models[i], (om_tensor *[]){NULL}, &logits[i]),
+        assert_int_equal(om_model_run(models[i], 1, (om_tensor *[]){NULL}, 1, &logits[i]),
                          OM_ERROR_ARGUMENT);
-        assert_ok(om_model_run(models[i], &images, &logits[i]));
+        assert_fails(om_model_run(models[i], 1, &images, 0, logits), OM_ERROR_ARGUMENT,
+                     "are 1 and 1, not 1 and 0");
+        assert_ok(om_model_run(models[i], 1, &images, 1, &logits[i]));
         om_model_destroy(models[i]);
     }
     for (int i = 0; i < 3 * CLASSES; i++) {
@@ -67,9 +69,9 @@ static void an_array_is_written_row_major(void **state) {
     (void)state;
     om_tensor *pixels = NULL;
     om_tensor *read = NULL;
+    float numbers[] = {1, -3, 2, -4};
     assert_ok(om_tensor_create(4, (int64_t[]){1, 2, 1, 2},
-                               OM_TENSOR(.layout = OM_NHWC, .data = (float[]){1, -3, 2, -4}),
-                               &pixels));
+                               OM_TENSOR(.layout = OM_NHWC, .data = numbers), &pixels));
     assert_int_equal(om_npy_write("x.npy", pixels, "f8"), OM_ERROR_ARGUMENT);
     assert_ok(om_npy_write("x.npy", pixels, "i16"));
     assert_int_equal(om_npy_read("x.npy", OM_U8, &read), OM_ERROR_ARGUMENT);

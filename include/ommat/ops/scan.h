@@ -5,9 +5,10 @@
 #include <ommat/context.h>
 
 /** One step, written in ops. It replaces states with the next step's, and sets results. slices has
- *  each sequence's element at position. */
-typedef void om_scan_fn(om_context *ctx, int64_t position, om_value **states,
-                        om_value *const *slices, om_value **results, void *user);
+ *  an element of each sequence. It must apply the same ops on every call: how often it is called
+ *  may change. */
+typedef void om_scan_fn(om_context *ctx, om_value **states, om_value *const *slices,
+                        om_value **results, void *user);
 
 typedef struct om_scan_options {
     size_t size; /**< Set by OM_SCAN. */

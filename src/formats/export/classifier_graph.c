@@ -51,7 +51,7 @@ bool om_onnx_free_batch(om_onnx_document *document, int64_t batch) {
             continue;
         }
         to.dims[0] = has_size(&to, -1) ? 0 : -1; /* The input's own size, or what is left. */
-        Onnx__AttributeProto *zero_is_literal = om_onnx_node_attribute(node, "allowzero");
+        Onnx__AttributeProto *zero_is_literal = om_onnx_attribute_of(node, "allowzero");
         if (zero_is_literal) {
             zero_is_literal->i = 0;
         }

@@ -59,38 +59,17 @@ om_onnx_builder om_onnx_edit(om_onnx_document *document) {
     return (om_onnx_builder){document, graph, NULL, serial};
 }
 
-static bool is_standard(const char *domain) {
-    return !domain || om_is_one_of(domain, OM_WORDS("", "ai.onnx"));
-}
-
-int64_t *om_onnx_opset(const om_onnx_document *document) {
-    for (size_t i = 0; i < document->model->n_opset_import; i++) {
-        if (is_standard(document->model->opset_import[i]->domain)) {
-            return &document->model->opset_import[i]->version;
-        }
-    }
-    return NULL;
-}
-
 const char *om_onnx_node_op(const Onnx__NodeProto *node) {
-    return node->op_type && node->n_output > 0 && is_standard(node->domain) ? node->op_type : "";
+    return node->op_type && node->n_output > 0 && !*om_onnx_domain(node->domain) ? node->op_type
+                                                                                 : "";
 }
 
 const char *om_onnx_node_input(const Onnx__NodeProto *node, size_t index) {
     return index < node->n_input ? node->input[index] : "";
 }
 
-Onnx__AttributeProto *om_onnx_node_attribute(const Onnx__NodeProto *node, const char *name) {
-    for (size_t i = 0; i < node->n_attribute; i++) {
-        if (is_named(node->attribute[i]->name, name)) {
-            return node->attribute[i];
-        }
-    }
-    return NULL;
-}
-
 int64_t om_onnx_node_int(const Onnx__NodeProto *node, const char *name, int64_t usual) {
-    const Onnx__AttributeProto *found = om_onnx_node_attribute(node, name);
+    const Onnx__AttributeProto *found = om_onnx_attribute_of(node, name);
     return found ? found->i : usual;
 }
 
@@ -122,7 +101,7 @@ Onnx__TensorProto *om_onnx_stored_value(const Onnx__GraphProto *graph, const cha
         node = om_onnx_producer(graph, value);
     }
     const Onnx__AttributeProto *held =
-        om_onnx_node_is(node, OM_WORDS("Constant")) ? om_onnx_node_attribute(node, "value") : NULL;
+        om_onnx_node_is(node, OM_WORDS("Constant")) ? om_onnx_attribute_of(node, "value") : NULL;
     return held ? held->t : initializer_named(graph, value);
 }
 
@@ -152,24 +131,8 @@ Onnx__ValueInfoProto *om_onnx_only_input(const Onnx__GraphProto *graph) {
     return found;
 }
 
-static Onnx__TensorShapeProto *shape_of(const Onnx__ValueInfoProto *port) {
-    bool is_tensor = port->type && port->type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE;
-    return is_tensor ? port->type->tensor_type->shape : NULL;
-}
-
-om_shape om_onnx_declared_shape(const Onnx__ValueInfoProto *port) {
-    const Onnx__TensorShapeProto *stored = shape_of(port);
-    om_shape shape = {.rank = stored && stored->n_dim <= OM_MAX_RANK ? (int)stored->n_dim : -1};
-    for (int axis = 0; stored && axis < shape.rank; axis++) {
-        const Onnx__TensorShapeProto__Dimension *dim = stored->dim[axis];
-        bool fixed = dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE;
-        shape.dims[axis] = fixed ? om_max(dim->dim_value, -1) : -1;
-    }
-    return shape;
-}
-
 void om_onnx_declare_size(Onnx__ValueInfoProto *port, int axis, int64_t size) {
-    const Onnx__TensorShapeProto *stored = shape_of(port);
+    const Onnx__TensorShapeProto *stored = om_onnx_declared_dims(port);
     if (!stored || (size_t)axis >= stored->n_dim) {
         return;
     }

@@ -4,15 +4,13 @@
 
 #include "core/text.h"
 #include "formats/onnx/builder.h"
+#include "formats/onnx/fields.h"
 
 /* The caller frees the copy, even on failure. */
 om_status om_onnx_copy(const om_onnx_document *document, om_onnx_document *copy);
 
 /* A builder that adds to the end of the graph, under names that are not taken. */
 om_onnx_builder om_onnx_edit(om_onnx_document *document);
-
-/* The version of the standard ops, or NULL if the document states none. */
-int64_t *om_onnx_opset(const om_onnx_document *document);
 
 /* "" unless it is a standard op, with an output. */
 const char *om_onnx_node_op(const Onnx__NodeProto *node);
@@ -25,8 +23,6 @@ static inline bool om_onnx_node_is(const Onnx__NodeProto *node, const char *cons
 /* "" if the node has no such input. */
 const char *om_onnx_node_input(const Onnx__NodeProto *node, size_t index);
 
-/* NULL if the node has none of that name. */
-Onnx__AttributeProto *om_onnx_node_attribute(const Onnx__NodeProto *node, const char *name);
 int64_t om_onnx_node_int(const Onnx__NodeProto *node, const char *name, int64_t usual);
 
 /* NULL for an input or an initializer. */
@@ -40,9 +36,6 @@ bool om_onnx_stored_dims(const Onnx__GraphProto *graph, const char *value, om_sh
 
 /* The graph's one input that has no initializer; NULL if there are more, or none. */
 Onnx__ValueInfoProto *om_onnx_only_input(const Onnx__GraphProto *graph);
-
-/* -1 for a dimension, or a rank, that is open. */
-om_shape om_onnx_declared_shape(const Onnx__ValueInfoProto *port);
 
 /* Does nothing if the port has no such axis. A negative size is the batch's, and open. */
 void om_onnx_declare_size(Onnx__ValueInfoProto *port, int axis, int64_t size);

@@ -17,7 +17,7 @@ static bool is_transposed(const Onnx__NodeProto *node) {
 }
 
 static bool has_no_factor(const Onnx__NodeProto *node, const char *name) {
-    const Onnx__AttributeProto *factor = om_onnx_node_attribute(node, name);
+    const Onnx__AttributeProto *factor = om_onnx_attribute_of(node, name);
     return !factor || factor->f == 1;
 }
 
@@ -68,7 +68,7 @@ static om_status read_weight(const Onnx__TensorProto *stored, bool transposed, o
 
 static void read_pair(const Onnx__NodeProto *node, const char *name, int32_t of_one,
                       int32_t *pair) {
-    const Onnx__AttributeProto *given = om_onnx_node_attribute(node, name);
+    const Onnx__AttributeProto *given = om_onnx_attribute_of(node, name);
     for (size_t i = 0; i < 2; i++) {
         pair[i] =
             given && i < given->n_ints && given->ints[i] > 1 ? (int32_t)given->ints[i] : of_one;

@@ -24,7 +24,7 @@ static const struct {
 };
 
 static const Onnx__AttributeProto *take_attribute(Onnx__NodeProto *node, const char *name) {
-    Onnx__AttributeProto *found = om_onnx_node_attribute(node, name);
+    Onnx__AttributeProto *found = om_onnx_attribute_of(node, name);
     for (size_t i = 0; found && i < node->n_attribute; i++) {
         if (node->attribute[i] == found) {
             node->attribute[i] = node->attribute[--node->n_attribute];
@@ -61,11 +61,11 @@ static void move_attributes(om_onnx_builder *builder, Onnx__NodeProto *node,
 }
 
 static void restate_resize(om_onnx_builder *builder, Onnx__NodeProto *node) {
-    const Onnx__AttributeProto *mode = om_onnx_node_attribute(node, "mode");
+    const Onnx__AttributeProto *mode = om_onnx_attribute_of(node, "mode");
     bool nearest = !mode || (mode->s.len > 0 && mode->s.data[0] == 'n');
     const char *scales = node->n_input > 1
                              ? node->input[1]
-                             : as_input(builder, om_onnx_node_attribute(node, "scales"));
+                             : as_input(builder, om_onnx_attribute_of(node, "scales"));
     om_onnx_add_many(
         builder, "Resize", OM_WORDS(node->input[0], "", scales),
         OM_ONNX_ATTRIBUTES(OM_ONNX_STRING("mode", nearest ? "nearest" : "linear"),
@@ -118,7 +118,7 @@ static om_status restate(om_onnx_builder *builder, Onnx__NodeProto *node, int64_
 
 om_status om_onnx_allow_qdq(om_onnx_document *document) {
     enum { IR_VERSION = 7 }; /* That of the release with this opset. */
-    int64_t *opset = om_onnx_opset(document);
+    int64_t *opset = om_onnx_opset(document->model);
     if (!opset || *opset >= WITH_CHANNEL_SCALES) {
         return OM_OK;
     }

@@ -58,6 +58,13 @@ static om_status open_legacy(const uint8_t *bytes, size_t size, json_t *strings,
     OM_TRY(parse_json("model_config", json_string_value(text), json_string_length(text),
                       &source->config));
     json_array_clear(strings);
+    OM_TRY(source->store->read_strings(source->store, "/", "backend", strings));
+    const char *backend = json_string_value(json_array_get(strings, 0));
+    if (backend && strcmp(backend, "theano") == 0) {
+        return OM_FAIL(OM_ERROR_UNSUPPORTED,
+                       "not supported: a model of Theano, which flips its kernels");
+    }
+    json_array_clear(strings);
     OM_TRY(source->store->read_strings(source->store, "/", "keras_version", strings));
     OM_TRY(source->store->read_strings(source->store, "model_weights", "keras_version", strings));
     return parse_version(json_array_get(strings, 0), &source->version);

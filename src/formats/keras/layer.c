@@ -82,6 +82,14 @@ static om_keras_value *new_mask(om_keras_translation *translation, om_keras_valu
     return kept ? memcpy(kept, &mask, sizeof mask) : NULL;
 }
 
+bool om_keras_has_room(om_onnx_builder *builder) {
+    if (om_keras_ok(builder) && *builder->serial > OM_KERAS_MAX_NAMES) {
+        om_keras_fail(builder, OM_ERROR_LIMIT, "the model becomes more than %d nodes and values",
+                      OM_KERAS_MAX_NAMES);
+    }
+    return om_keras_ok(builder);
+}
+
 bool om_keras_apply(om_keras_call *call) {
     om_keras_translation *translation = call->translation;
     om_onnx_builder *builder = call->builder;
@@ -94,7 +102,7 @@ bool om_keras_apply(om_keras_call *call) {
         om_keras_fail(builder, OM_ERROR_LIMIT, "the model calls more than %d layers",
                       OM_KERAS_MAX_CALLS);
     }
-    if (om_keras_ok(builder) && check_inputs(call)) {
+    if (om_keras_has_room(builder) && check_inputs(call)) {
         call->layer->kind->translate(call);
         (void)OM_KERAS_REQUIRE(builder, call->outputs.count > 0, "it has no output");
     }

@@ -8,9 +8,10 @@
 #include "formats/keras/translate.h"
 
 enum {
-    OM_KERAS_MAX_DEPTH = 16,    /* Of models and wrappers in one another. */
-    OM_KERAS_MAX_CALLS = 20000, /* Of layers, those in nested models too. */
-    OM_KERAS_MAX_TENSORS = 256, /* Into or out of one call. */
+    OM_KERAS_MAX_DEPTH = 16,      /* Of models and wrappers in one another. */
+    OM_KERAS_MAX_CALLS = 20000,   /* Of layers, those in nested models too. */
+    OM_KERAS_MAX_NAMES = 1 << 19, /* Of the nodes and values that a model becomes. */
+    OM_KERAS_MAX_TENSORS = 256,   /* Into or out of one call. */
     OM_KERAS_MAX_SETTING = 1 << 24,
     OM_KERAS_MAX_VARIABLES = 8,
 };
@@ -27,6 +28,7 @@ typedef struct om_keras_variable {
     const char *role;
     bool (*exists)(const json_t *config); /* NULL if it always does. */
     bool is_statistic;
+    bool is_fixed;      /* Training does not change it. */
     const char *folder; /* The attribute of the layer that holds it, if any. */
 } om_keras_variable;
 
@@ -100,6 +102,9 @@ const char *om_keras_unique(om_keras_translation *translation, const char *name)
 
 /* Checks the inputs, translates the call and checks its outputs. Returns whether all went well. */
 bool om_keras_apply(om_keras_call *call);
+
+/* Fails the translation once its graph is too large. Returns whether all is well. */
+bool om_keras_has_room(om_onnx_builder *builder);
 
 /* A call of another layer, with no inputs yet. */
 om_keras_call om_keras_inner_call(const om_keras_call *call, om_keras_layer *layer);

@@ -18,5 +18,5 @@ om_status om_library_open(const char *file, const om_library_symbol *symbols) {
     if (library) {
         dlclose(library);
     }
-    return address ? OM_OK : OM_ERROR_UNSUPPORTED;
+    return address ? OM_OK : OM_ERROR_IO;
 }

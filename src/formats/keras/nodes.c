@@ -128,7 +128,7 @@ om_keras_value om_keras_constant(om_keras_translation *translation, const json_t
     float *next = values;
     if (OM_KERAS_REQUIRE(builder, values && read_numbers(numbers, shape, 0, &next),
                          "a constant is not an array of up to %d numbers", MAX_NUMBERS)) {
-        constant.name = om_onnx_add_tensor(builder, NULL, OM_ONNX(FLOAT), shape, values);
+        constant.name = om_onnx_add_constant(builder, NULL, OM_ONNX(FLOAT), shape, values);
     }
     om_onnx_release(&translation->scratch, values);
     return constant;

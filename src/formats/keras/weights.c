@@ -61,9 +61,9 @@ static const char *read_variable(om_keras_call *call, int index, const om_shape 
     }
     if (status == OM_OK) {
         name = om_onnx_text(call->builder->document, "%s/%s", layer->name, role);
-        name = om_onnx_add_tensor(&call->translation->builder,
-                                  om_keras_unique(call->translation, name), OM_ONNX(FLOAT), shape,
-                                  values);
+        name = (layer->kind->variables[index].is_fixed ? om_onnx_add_constant : om_onnx_add_tensor)(
+            &call->translation->builder, om_keras_unique(call->translation, name), OM_ONNX(FLOAT),
+            shape, values);
     } else {
         om_keras_fail(call->builder, status, "its %s: %s", role, om_last_error());
     }

@@ -98,6 +98,7 @@ static Onnx__AttributeProto *make_attribute(om_onnx_document *document,
     made->has_type = true;
     made->type = given->type;
     made->g = given->graph;
+    made->t = given->tensor;
     if ((made->has_i = given->type == OM_ONNX_KIND(INT))) {
         made->i = given->ints[0];
     } else if ((made->has_f = given->type == OM_ONNX_KIND(FLOAT))) {
@@ -149,12 +150,12 @@ const char *om_onnx_add(om_onnx_builder *builder, const char *op, const char *co
     return output;
 }
 
-const char *om_onnx_add_tensor(om_onnx_builder *builder, const char *name, int32_t type,
-                               const om_shape *shape, const void *elements) {
+static Onnx__TensorProto *make_tensor(om_onnx_builder *builder, const char *name, int32_t type,
+                                      const om_shape *shape, const void *elements) {
     om_onnx_document *document = builder->document;
     Onnx__TensorProto *tensor = NEW(document, Onnx__TensorProto, ONNX__TENSOR_PROTO);
     if (!tensor) {
-        return "";
+        return NULL;
     }
     size_t bytes = (size_t)om_shape_count(shape) * om_onnx_type_of(type)->bytes;
     tensor->name = name_of(builder, name, "constant");
@@ -163,8 +164,27 @@ const char *om_onnx_add_tensor(om_onnx_builder *builder, const char *name, int32
     tensor->n_dims = (size_t)shape->rank;
     tensor->dims = copy_of(document, shape->dims, tensor->n_dims, sizeof(int64_t));
     tensor->raw_data = (ProtobufCBinaryData){bytes, copy_of(document, elements, bytes, 1)};
-    APPEND(document, builder->graph, initializer, tensor);
+    return tensor;
+}
+
+const char *om_onnx_add_tensor(om_onnx_builder *builder, const char *name, int32_t type,
+                               const om_shape *shape, const void *elements) {
+    Onnx__TensorProto *tensor = make_tensor(builder, name, type, shape, elements);
+    if (!tensor) {
+        return "";
+    }
+    APPEND(builder->document, builder->graph, initializer, tensor);
     return tensor->name;
+}
+
+const char *om_onnx_add_constant(om_onnx_builder *builder, const char *name, int32_t type,
+                                 const om_shape *shape, const void *elements) {
+    Onnx__TensorProto *tensor = make_tensor(builder, name, type, shape, elements);
+    name = tensor ? tensor->name : "";
+    om_onnx_add_many(builder, "Constant", NULL,
+                     OM_ONNX_ATTRIBUTES({"value", OM_ONNX_KIND(TENSOR), 1, .tensor = tensor}), 1,
+                     &name);
+    return name;
 }
 
 const char *om_onnx_add_ints(om_onnx_builder *builder, int count, const int64_t *values) {

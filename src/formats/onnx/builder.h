@@ -23,6 +23,7 @@ typedef struct om_onnx_attribute {
     const float *floats;
     const char *const *strings;
     Onnx__GraphProto *graph;
+    Onnx__TensorProto *tensor;
 } om_onnx_attribute;
 
 #define OM_ONNX_KIND(kind) ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__##kind
@@ -55,6 +56,9 @@ void om_onnx_add_many(om_onnx_builder *builder, const char *op, const char *cons
 /* An initializer with a copy of these elements. A NULL name means a new one. */
 const char *om_onnx_add_tensor(om_onnx_builder *builder, const char *name, int32_t type,
                                const om_shape *shape, const void *elements);
+/* The same as a Constant node, which training leaves alone. */
+const char *om_onnx_add_constant(om_onnx_builder *builder, const char *name, int32_t type,
+                                 const om_shape *shape, const void *elements);
 const char *om_onnx_add_ints(om_onnx_builder *builder, int count, const int64_t *values);
 const char *om_onnx_add_float(om_onnx_builder *builder, float value);
 

@@ -8,16 +8,15 @@
 
 static om_status describe_port(const Onnx__ValueInfoProto *proto, om_onnx_port *port) {
     const Onnx__TypeProto__Tensor *tensor = proto->type->tensor_type;
-    *port = (om_onnx_port){proto->name ? proto->name : "", tensor->elem_type, {.rank = -1}};
+    *port = (om_onnx_port){proto->name ? proto->name : "", tensor->elem_type,
+                           om_onnx_declared_shape(proto)};
     if (tensor->shape && tensor->shape->n_dim > OM_MAX_RANK) {
         return OM_FAIL(OM_ERROR_LIMIT, "'%.200s' has %zu dimensions, past the limit of %d",
                        port->name, tensor->shape->n_dim, OM_MAX_RANK);
     }
-    port->shape.rank = tensor->shape ? (int)tensor->shape->n_dim : -1;
+
     for (int axis = 0; axis < port->shape.rank; axis++) {
-        const Onnx__TensorShapeProto__Dimension *dim = tensor->shape->dim[axis];
-        bool is_fixed = dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE;
-        port->shape.dims[axis] = is_fixed && dim->dim_value >= 0 ? dim->dim_value : -1;
+
         if (port->shape.dims[axis] > OM_MAX_DIM) {
             return OM_FAIL(OM_ERROR_LIMIT, "a dimension of '%.200s' is past the limit of 2^31 - 1",
                            port->name);

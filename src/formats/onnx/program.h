@@ -62,9 +62,6 @@ om_status om_onnx_check_support(const Onnx__ModelProto *model, int64_t *opset);
 om_status om_onnx_resolve(om_onnx_document *document, om_onnx_program *program);
 om_status om_onnx_find_stages(om_onnx_network *network);
 
-/* NULL if the node has no such attribute. */
-const Onnx__AttributeProto *om_onnx_attribute_of(const Onnx__NodeProto *node, const char *name);
-
 static inline bool om_onnx_is_setting(const om_onnx_node *node, int input) {
     return input < 32 && node->op->settings >> input & 1;
 }

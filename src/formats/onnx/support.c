@@ -30,15 +30,6 @@ __attribute__((format(printf, 2, 3))) static void add(lacks *list, const char *f
     list->overflows = list->overflows || !strstr(list->text, item);
 }
 
-const Onnx__AttributeProto *om_onnx_attribute_of(const Onnx__NodeProto *node, const char *name) {
-    for (size_t i = 0; i < node->n_attribute; i++) {
-        if (node->attribute[i]->name && strcmp(node->attribute[i]->name, name) == 0) {
-            return node->attribute[i];
-        }
-    }
-    return NULL;
-}
-
 static bool is_allowed(const char *allowed, const Onnx__AttributeProto *attribute) {
     const char *name = attribute->name ? attribute->name : "";
     while (allowed && *allowed) {
@@ -143,11 +134,8 @@ static om_status check_graph(lacks *list, const Onnx__GraphProto *graph, int64_t
 
 om_status om_onnx_check_support(const Onnx__ModelProto *model, int64_t *opset) {
     lacks list = {", "};
-    *opset = 0;
-    for (size_t i = 0; i < model->n_opset_import; i++) {
-        const Onnx__OperatorSetIdProto *entry = model->opset_import[i];
-        *opset = *om_onnx_domain(entry->domain) ? *opset : entry->version;
-    }
+    const int64_t *stated = om_onnx_opset(model);
+    *opset = stated ? *stated : 0;
     if (*opset > OM_ONNX_NEWEST_OPSET) {
         add(&list, "opset %" PRId64 " (the newest known is %d)", *opset, OM_ONNX_NEWEST_OPSET);
     }

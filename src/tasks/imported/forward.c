@@ -1,5 +1,6 @@
 /* Running an imported graph: as it is stored, or as a classifier. */
 #include "core/memory.h"
+#include "core/random.h"
 #include "formats/onnx/elements.h"
 #include "formats/weights.h"
 #include "graph/context.h"
@@ -117,8 +118,30 @@ static om_status check_rows(const om_shape *scores, const om_shape *logits, int6
     return OM_OK;
 }
 
+/* Looks at the values that depend on the images. */
+static void survey(om_graph *graph, om_value *images, om_probe *found) {
+    images->stand_in = images;
+    for (int i = 0; i < graph->node_count; i++) {
+        const om_node *node = graph->nodes[i];
+        bool depends = false;
+        for (int j = 0; j < OM_MAX_NODE_INPUTS; j++) {
+            depends = depends || (node->in[j] && node->in[j]->stand_in);
+        }
+        for (int j = 0; depends && j < OM_MAX_NODE_OUTPUTS && node->outs[j]; j++) {
+            const om_shape *shape = &node->outs[j]->shape;
+            node->outs[j]->stand_in = images;
+            found->mixes_images |= om_shape_count(shape) % images->shape.dims[OM_N] != 0;
+            for (int axis = 0; axis < shape->rank; axis++) {
+                found->shapes = om_random_bits(found->shapes, (uint64_t)shape->dims[axis]);
+            }
+        }
+    }
+    om_graph_forget_stand_ins(graph);
+}
+
 om_status om_imported_probe(const om_imported *imported, const om_preprocessing *recipe,
-                            int64_t batch, om_shape *scores) {
+                            int64_t batch, om_probe *found) {
+    *found = (om_probe){0};
     om_context ctx = {0};
     om_shape shape = OM_SHAPE(batch, recipe->channels, recipe->height, recipe->width);
     om_value *images = om_graph_add_input(&ctx.graph, &(om_tensor){.shape = shape});
@@ -126,8 +149,9 @@ om_status om_imported_probe(const om_imported *imported, const om_preprocessing 
     const om_value *logits = images ? score(&ctx, imported, images, OM_EVALUATE, outputs) : NULL;
     om_status status = OM_ERROR_MEMORY;
     if (logits) {
-        *scores = outputs[0]->shape;
-        status = check_rows(scores, &logits->shape, batch);
+        found->scores = outputs[0]->shape;
+        survey(&ctx.graph, images, found);
+        status = check_rows(&found->scores, &logits->shape, batch);
     } else if (images) {
         status = OM_FAIL(ctx.status, "on an image of %dx%d: %.800s", recipe->height, recipe->width,
                          ctx.message);

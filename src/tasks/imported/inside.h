@@ -16,9 +16,15 @@ om_status om_imported_list_ports(om_imported *imported);
 /* Images [N, C, H, W] as the model's input. */
 om_value *om_imported_arrange(om_context *ctx, const om_imported *imported, om_value *images);
 
-/* Finds the shape of the logits for a batch, and fails unless it has a row of scores an image. */
+typedef struct om_probe {
+    om_shape scores;
+    uint64_t shapes;   /* A hash of those of all that it computes from the images. */
+    bool mixes_images; /* The size of one of them is no multiple of the batch. */
+} om_probe;
+
+/* Traces a batch, and fails unless that gives a row of scores an image. */
 om_status om_imported_probe(const om_imported *imported, const om_preprocessing *recipe,
-                            int64_t batch, om_shape *scores);
+                            int64_t batch, om_probe *found);
 
 /* Gives a float classifier its module, and the facts about its head. */
 om_status om_imported_make_module(om_imported *imported, om_classifier *classifier);

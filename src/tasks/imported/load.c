@@ -114,7 +114,7 @@ static om_status read_recipe(const json_t *config, const om_model_options *optio
 }
 
 static om_status check_scores(om_imported *self, const om_preprocessing *recipe) {
-    enum { SEVERAL = 3 };
+    enum { SEVERAL = 43 }; /* A prime that is seldom the size of anything else. */
     const om_onnx_network *network = self->network;
     const om_onnx_port *output = network->outputs;
     int outputs = network->output_count - (self->softmax != NULL);
@@ -126,21 +126,44 @@ static om_status check_scores(om_imported *self, const om_preprocessing *recipe)
                        om_onnx_type_of(output->type)->name, om_shape_format(&output->shape).text);
     }
     self->one_by_one = false;
-    OM_TRY(om_imported_probe(self, recipe, 1, &self->scores));
-    om_shape several;
+    om_probe one;
+    OM_TRY(om_imported_probe(self, recipe, 1, &one));
+    self->scores = one.scores;
+    om_probe several;
     om_status status = om_imported_probe(self, recipe, SEVERAL, &several);
-    self->one_by_one =
-        status != OM_OK || om_shape_count(&several) != SEVERAL * om_shape_count(&self->scores);
+    self->one_by_one = status != OM_OK || several.mixes_images ||
+                       om_shape_count(&several.scores) != SEVERAL * om_shape_count(&self->scores);
     return status == OM_ERROR_MEMORY ? status : OM_OK;
+}
+
+/* Opens the graph with its Reshapes freed from the declared batch, if it then takes any batch, and
+ * computes at that one what it did before. */
+static om_status free_batch(om_imported *self, const source *from, edits *made,
+                            const om_preprocessing *recipe) {
+    int64_t batch = self->network->inputs->shape.dims[OM_N];
+    om_probe before;
+    om_probe after;
+    if (batch <= 0 || om_imported_probe(self, recipe, batch, &before) != OM_OK) {
+        return OM_OK;
+    }
+    made->any_batch = true;
+    OM_TRY(open_network(self, from, made));
+    if (made->any_batch && (check_scores(self, recipe) != OM_OK || self->one_by_one ||
+                            om_imported_probe(self, recipe, batch, &after) != OM_OK ||
+                            after.shapes != before.shapes)) {
+        made->any_batch = false;
+        return open_network(self, from, made);
+    }
+    return OM_OK;
 }
 
 /* Fails only for good. A model that is no classifier is left as its file has it. */
 static om_status find_classes(om_imported *self, const source *from, edits made,
                               const om_preprocessing *recipe, int32_t *classes) {
     om_status status = check_scores(self, recipe);
-    if (made.any_batch && (status != OM_OK || self->one_by_one)) {
-        made.any_batch = false;
-        OM_TRY(open_network(self, from, &made));
+    bool has_one_output = self->network->output_count == 1 + made.logits;
+    if (has_one_output && (status != OM_OK || self->one_by_one)) {
+        OM_TRY(free_batch(self, from, &made, recipe));
         status = check_scores(self, recipe);
     }
     if (status == OM_OK) {
@@ -160,7 +183,7 @@ static om_status describe_images(om_imported *self, const source *from, edits ma
     if (!takes_images(self, &classifier->facts.input_channels, sides)) {
         (void)snprintf(self->no_classifier, sizeof self->no_classifier,
                        "it does not take one batch of float images, with 1 or 3 channels");
-        return made.any_batch || made.logits ? open_network(self, from, &(edits){0}) : OM_OK;
+        return made.logits ? open_network(self, from, &(edits){0}) : OM_OK;
     }
     om_recipe recipe = om_recipe_default(classifier->facts.input_channels);
     const om_preprocessing *steps = &recipe.steps;
@@ -214,7 +237,7 @@ static om_status open_source(const source *from, const om_model_options *options
         return OM_ERROR_MEMORY;
     }
     pthread_mutex_init(&self->storing, NULL);
-    edits made = {true, true};
+    edits made = {.logits = true};
     OM_TRY(open_network(self, from, &made));
     json_t *config = NULL;
     om_status status = om_onnx_read_config(&self->network->document, &config);

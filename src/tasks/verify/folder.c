@@ -29,17 +29,26 @@ bool om_is_case_folder(const char *folder) {
     return count > 0;
 }
 
-om_status om_load_case_model(const char *folder, const om_device_options *device,
-                             om_model **model) {
+static bool find_model(const char *folder, om_path *path) {
     static const char *const names[] = {"model.onnx", "model.keras", "model.h5"};
     for (size_t i = 0; i < OM_COUNT(names); i++) {
-        om_path path;
-        OM_TRY(om_path_join(&path, folder, names[i]));
-        if (om_path_exists(&path)) {
-            return om_model_load(path.text, OM_MODEL(.device = device), model);
+        if (om_path_join(path, folder, names[i]) == OM_OK && om_path_exists(path)) {
+            return true;
         }
     }
-    return OM_FAIL(OM_ERROR_IO, "%s has no model.onnx, model.keras or model.h5", folder);
+    return false;
+}
+
+bool om_has_case_model(const char *folder) {
+    return find_model(folder, &(om_path){0});
+}
+
+om_status om_load_case_model(const char *folder, const om_device_options *device,
+                             om_model **model) {
+    om_path path;
+    return find_model(folder, &path)
+               ? om_model_load(path.text, OM_MODEL(.device = device), model)
+               : OM_FAIL(OM_ERROR_IO, "%s has no model.onnx, model.keras or model.h5", folder);
 }
 
 typedef struct data_set {
@@ -83,7 +92,7 @@ static om_tolerance tolerance_of(const om_trial *trial, const om_port_info *port
 }
 
 static om_status find_cause(const om_trial *trial, om_model *model, const data_set *set) {
-    om_function *function = om_model_function(model);
+    om_function *function = om_model_compiled_part(model);
     if (!function) {
         return OM_OK;
     }
@@ -107,7 +116,7 @@ static om_status compare_set(const om_trial *trial, om_model *model, const data_
     /* Some of ONNX's own cases have inputs of other sizes than their models declare. */
     OM_TRY(model->imported && !om_model_describe(model)->classes
                ? om_imported_run(model->imported, set->inputs, set->got)
-               : om_model_run(model, set->inputs, set->got));
+               : om_model_run(model, set->input_count, set->inputs, set->output_count, set->got));
     for (int i = 0; i < set->output_count; i++) {
         const om_port_info *port = om_model_output(model, i);
         om_difference difference =

@@ -4,7 +4,8 @@
 
 #include <ommat/model.h>
 
-bool om_is_case_folder(const char *folder);
+bool om_is_case_folder(const char *folder); /* Whether it has a data set. */
+bool om_has_case_model(const char *folder);
 
 om_status om_load_case_model(const char *folder, const om_device_options *device, om_model **model);
 

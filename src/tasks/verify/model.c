@@ -55,7 +55,7 @@ static om_status draw_input(const om_trial *trial, const om_model *model, int in
 }
 
 static om_status check(const om_trial *trial, om_model *model, om_tensor **inputs) {
-    om_function *function = om_model_function(model);
+    om_function *function = om_model_compiled_part(model);
     if (!function) {
         return OM_ERROR_UNSUPPORTED;
     }

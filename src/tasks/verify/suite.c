@@ -10,20 +10,20 @@
 #include <string.h>
 
 struct om_verify_suite {
-    om_listed_case *cases;
+    om_verify_case *cases;
     int count;
 };
 
 /* Takes over name, which may be NULL for want of memory. */
 static om_status add(om_verify_suite *suite, om_case_kind kind, char *name, const char *source) {
-    om_listed_case *cases = name ? om_with_room(suite->cases, suite->count, sizeof *cases) : NULL;
+    om_verify_case *cases = name ? om_with_room(suite->cases, suite->count, sizeof *cases) : NULL;
     if (!cases) {
         om_free(name);
         return OM_ERROR_MEMORY;
     }
     suite->cases = cases;
     char *copy = source ? om_string_copy(source) : NULL;
-    cases[suite->count++] = (om_listed_case){.shown = {name, copy, kind, false}};
+    cases[suite->count++] = (om_verify_case){name, copy, kind, false};
     return source && !copy ? OM_ERROR_MEMORY : OM_OK;
 }
 
@@ -32,11 +32,7 @@ static om_status add_built_in(om_verify_suite *suite) {
         for (const om_built_in *each = family->cases; each->name; each++) {
             OM_TRY(add(suite, OM_CASE_BUILT_IN, om_string_format("%s/%s", family->name, each->name),
                        NULL));
-            om_listed_case *added = &suite->cases[suite->count - 1];
-            added->shown.nightly = each->nightly;
-            added->built_in = *each;
-            added->built_in.build = each->build ? each->build : family->build;
-            added->built_in.is_int8 = family->is_int8;
+            suite->cases[suite->count - 1].nightly = each->nightly;
         }
     }
     return OM_OK;
@@ -68,10 +64,21 @@ static int by_bytes(const struct dirent **a, const struct dirent **b) {
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
+static bool has_cases(const char *parent, struct dirent *const *entries, int count) {
+    bool found = false;
+    for (int i = 0; i < count && !found; i++) {
+        om_path path;
+        found = om_path_join(&path, parent, entries[i]->d_name) == OM_OK &&
+                om_is_case_folder(path.text);
+    }
+    return found;
+}
+
+/* Among cases, a model without data is one that fails. */
 static om_status add_if_case(om_verify_suite *suite, const char *parent, const char *name) {
     om_path path;
     OM_TRY(om_path_join(&path, parent, name));
-    return om_is_case_folder(path.text)
+    return om_is_case_folder(path.text) || om_has_case_model(path.text)
                ? add(suite, OM_CASE_FOLDER, om_string_copy(name), path.text)
                : OM_OK;
 }
@@ -82,9 +89,11 @@ static om_status add_source(om_verify_suite *suite, const char *source) {
     }
     struct dirent **entries = NULL;
     int count = scandir(source, &entries, is_visible, by_bytes);
+    bool are_cases = has_cases(source, entries, count);
     om_status status = OM_OK;
     for (int i = 0; i < count; i++) {
-        status = status == OM_OK ? add_if_case(suite, source, entries[i]->d_name) : status;
+        status =
+            status == OM_OK && are_cases ? add_if_case(suite, source, entries[i]->d_name) : status;
         free(entries[i]);
     }
     free(entries);
@@ -110,8 +119,8 @@ om_status om_verify_list(const char *source, om_verify_suite **suite) {
 void om_verify_suite_destroy(om_verify_suite *suite) {
     if (suite) {
         for (int i = 0; i < suite->count; i++) {
-            om_free((char *)suite->cases[i].shown.name);
-            om_free((char *)suite->cases[i].shown.source);
+            om_free((char *)suite->cases[i].name);
+            om_free((char *)suite->cases[i].source);
         }
         om_free(suite->cases);
         om_free(suite);
@@ -119,5 +128,5 @@ void om_verify_suite_destroy(om_verify_suite *suite) {
 }
 
 const om_verify_case *om_verify_case_at(const om_verify_suite *suite, int32_t index) {
-    return suite && index >= 0 && index < suite->count ? &suite->cases[index].shown : NULL;
+    return suite && index >= 0 && index < suite->count ? &suite->cases[index] : NULL;
 }

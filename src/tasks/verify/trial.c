@@ -54,7 +54,9 @@ om_status om_verify_precision(const om_verify_case *which, om_precision *precisi
         return OM_FAIL(OM_ERROR_ARGUMENT, "om_verify_precision: the case or precision is NULL");
     }
     if (which->kind == OM_CASE_BUILT_IN) {
-        *precision = om_built_in_of(which)->is_int8 ? OM_PRECISION_INT8 : OM_PRECISION_F32;
+        om_built_in spec;
+        OM_TRY(om_find_built_in(which->name, &spec));
+        *precision = spec.is_int8 ? OM_PRECISION_INT8 : OM_PRECISION_F32;
         return OM_OK;
     }
     om_model *model = NULL;
@@ -104,7 +106,7 @@ om_status om_verify_run(const om_verify_case *which, const om_verify_options *op
     om_context *opened = NULL;
     om_status status = om_context_create(&trial.device, &opened);
     om_context_destroy(opened);
-    bool may_skip = status == OM_OK && which->kind != OM_CASE_BUILT_IN;
+    bool may_skip = status == OM_OK && which->kind == OM_CASE_FOLDER;
     if (status == OM_OK) {
         status = which->kind == OM_CASE_BUILT_IN ? om_verify_built_in(&trial)
                  : which->kind == OM_CASE_FOLDER ? om_verify_folder(&trial)

@@ -227,3 +227,29 @@ def test_a_flipped_bit_fails_the_checksum(refused, tmp_path):
     contents[contents.index(b"\x89HDF") + 4000] ^= 1
     path.write_bytes(contents)
     refused(path, WEIGHTS, "damaged")
+
+
+@pytest.mark.parametrize("package", [keras, tf_keras], ids=["keras3", "keras2"])
+def test_a_batch_norm_that_always_trains(refused, path, package):
+    x = package.Input((4,))
+    package.Model(x, package.layers.BatchNormalization()(x, training=True)).save(str(path))
+    refused(path, "training=True")
+
+
+def test_theano(refused, tmp_path):
+    path = save(tmp_path / "model.h5", L.Dense(2))
+    with h5py.File(path, "r+") as file:
+        file.attrs["backend"] = "theano"
+    refused(path, "Theano")
+
+
+def test_a_small_file_of_a_huge_graph(refused, tmp_path):
+    layer = L.RNN([L.SimpleRNNCell(1) for _ in range(100)], return_sequences=True)
+    path = save(tmp_path / "model.h5", layer, shape=(2, 1))
+
+    def repeat(config):
+        config["layers"][1]["shared_object_id"] = 1
+        config["layers"] += config["layers"][1:] * 400
+
+    edit_config(path, repeat)
+    refused(path, "nodes and values")

@@ -6,6 +6,7 @@ import pytest
 import make_cases
 from case_folders import CPU, assert_all_pass
 from packages import keras, tf_keras
+from pictures import json_lines
 
 APPLICATIONS = """ResNet50 ResNet50V2 MobileNet MobileNetV2 MobileNetV3Small EfficientNetB0
     EfficientNetV2B0 DenseNet121 InceptionV3 Xception VGG16 NASNetMobile"""
@@ -42,3 +43,14 @@ def test_applications(request, ommat, tmp_path, name, package, suffix):
     make_cases.write_data(tmp_path / name, {"images": images}, {"features": expected})
     model.save(str(tmp_path / name / f"model.{suffix}"))
     assert_all_pass(ommat, tmp_path, tmp_path / name, *CPU)
+
+
+def test_training_leaves_the_preprocessing_alone(ommat, tmp_path):
+    layers = keras.layers
+    normalization = layers.Normalization()
+    normalization.adapt(np.random.default_rng(0).normal(1, 2, (4, 8, 8, 3)))
+    head = [layers.GlobalAveragePooling2D(), layers.Dense(2)]
+    front = [keras.Input((8, 8, 3)), layers.Rescaling([1.0, 2.0, 3.0]), normalization]
+    keras.Sequential(front + head).save(tmp_path / "m.keras")
+    (info,) = json_lines(ommat("info", tmp_path / "m.keras", "--json"))
+    assert info["parameters"] == 3 * 2 + 2

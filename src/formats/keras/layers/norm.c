@@ -19,6 +19,11 @@ static void batch_norm(om_keras_call *call) {
     if (!OM_KERAS_REQUIRE(builder, axis > 0, "it normalizes along the batch")) {
         return;
     }
+    if (json_is_true(json_object_get(call->arguments, "training")) &&
+        om_keras_flag(call, "trainable", true)) {
+        om_keras_fail(builder, OM_ERROR_UNSUPPORTED, "not supported: a call with training=True");
+        return;
+    }
     om_keras_value image = om_keras_move_axis(builder, x, axis, 1);
     om_shape channels = OM_SHAPE(x.shape.dims[axis]);
     const char *gamma = weight_or(call, "gamma", channels, 1);
@@ -118,10 +123,11 @@ static const om_keras_variable batch_variables[] = {{"gamma", .exists = scales},
                                                     {0}};
 static const om_keras_variable layer_variables[] = {
     {"gamma", .exists = scales}, {"beta", .exists = centers}, {0}};
-static const om_keras_variable adapted_variables[] = {{"mean", adapts, .is_statistic = true},
-                                                      {"variance", adapts, .is_statistic = true},
-                                                      {"count", adapts, .is_statistic = true},
-                                                      {0}};
+static const om_keras_variable adapted_variables[] = {
+    {"mean", adapts, .is_statistic = true, .is_fixed = true},
+    {"variance", adapts, .is_statistic = true, .is_fixed = true},
+    {"count", adapts, .is_statistic = true},
+    {0}};
 static const char *const refused[] = {"renorm", "rms_scaling", NULL};
 
 const om_keras_kind om_keras_norm_kinds[] = {

@@ -39,7 +39,7 @@ static void run_direction(om_keras_call *call, om_keras_value x, om_keras_value 
         return;
     }
     bool sequences = om_keras_flag(call, "return_sequences", false);
-    for (int i = 0; i < count && om_keras_ok(call->builder); i++) {
+    for (int i = 0; i < count && om_keras_has_room(call->builder); i++) {
         bool is_last = i == count - 1;
         om_keras_sweep sweep = {x, mask, .backwards = own->backwards};
         sweep.wants_sequence = sequences || !is_last;

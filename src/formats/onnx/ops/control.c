@@ -92,16 +92,21 @@ static void iterate(om_call *call, loop *own, int64_t number) {
     }
 }
 
-/* With no steps there is nothing to take the other dimensions from. */
+/* With no steps, only the body's declaration has the other dimensions. Open ones are 0. */
+static void give_no_steps(om_call *call, int output) {
+    const Onnx__ValueInfoProto *port = om_call_attribute(call, "body")->g->output[1 + output];
+    om_shape step = om_onnx_declared_shape(port);
+    om_shape shape = OM_SHAPE(0);
+    for (int axis = 0; axis < step.rank && shape.rank < OM_MAX_RANK; axis++) {
+        shape.dims[shape.rank++] = om_max(0, step.dims[axis]);
+    }
+    int32_t type = om_onnx_declared_type(port);
+    om_call_result(call, output, type ? type : OM_ONNX(FLOAT), shape);
+}
+
 static void stack_result(om_call *call, const loop *own, int index, int count) {
     if (!own->steps) {
-        const Onnx__TypeProto *type =
-            om_call_attribute(call, "body")->g->output[1 + own->states + index]->type;
-        int32_t code =
-            type && type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE && type->tensor_type
-                ? type->tensor_type->elem_type
-                : 0;
-        om_call_result(call, own->states + index, code ? code : OM_ONNX(FLOAT), OM_SHAPE(0));
+        give_no_steps(call, own->states + index);
         return;
     }
     om_value **parts = om_alloc((size_t)count, sizeof(om_value *));
@@ -151,9 +156,9 @@ static int sequence_count(const om_call *call) {
     return (int)om_max(0, om_min(om_call_int(call, "num_scan_inputs", 0), OM_MANY + 1));
 }
 
-static void scan_step(om_context *ctx, int64_t position, om_value **states, om_value *const *slices,
+static void scan_step(om_context *ctx, om_value **states, om_value *const *slices,
                       om_value **results, void *user) {
-    (void)ctx, (void)position;
+    (void)ctx;
     om_call *call = user;
     const om_onnx_graph *body = call->node->bodies[0];
     int count = call->count - sequence_count(call);

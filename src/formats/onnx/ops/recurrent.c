@@ -110,8 +110,8 @@ static void lstm_step(om_context *ctx, const cell *own, om_value *sums, om_value
     next[0] = om_mul(ctx, shown, lstm_gate(ctx, own, sums, OUTPUT, next[1]));
 }
 
-static void step(om_context *ctx, int64_t position, om_value **states, om_value *const *slices,
-                 om_value **results, void *user) {
+static void step(om_context *ctx, om_value **states, om_value *const *slices, om_value **results,
+                 void *user) {
     const cell *own = user;
     int count = own->gates == LSTM ? 2 : 1;
     om_value *next[] = {states[0], states[count - 1]};
@@ -125,9 +125,7 @@ static void step(om_context *ctx, int64_t position, om_value **states, om_value 
         next[0] =
             own->gates == GRU ? gru_step(ctx, own, slices[0], states[0]) : activate(own, 0, sums);
     }
-    om_value *live =
-        own->lengths ? om_greater(ctx, own->lengths, om_scalar_like(ctx, next[0], (double)position))
-                     : NULL;
+    om_value *live = own->lengths ? om_greater(ctx, own->lengths, slices[1]) : NULL;
     results[0] = live ? om_mul(ctx, live, next[0]) : next[0];
     for (int i = 0; i < count; i++) {
         states[i] = live ? om_where(ctx, live, next[i], states[i]) : next[i];
@@ -178,6 +176,14 @@ static om_value *directed(om_call *call, int input, int direction) {
                : NULL;
 }
 
+static om_value *positions(om_call *call, int64_t count) {
+    om_tensor *tensor = om_call_tensor(call, call->numbers, OM_SHAPE(count));
+    for (int64_t i = 0; tensor && i < count; i++) {
+        om_set_number(tensor->data, tensor->dtype, i, (double)i);
+    }
+    return tensor ? om_constant(call->ctx, tensor) : NULL;
+}
+
 /* outputs gets the sequence, and then the states. */
 static void run_direction(om_call *call, om_value *x, int direction, bool reverse,
                           om_value **outputs) {
@@ -211,9 +217,10 @@ static void run_direction(om_call *call, om_value *x, int direction, bool revers
                 ? directed(call, FIRST_STATE + i, direction)
                 : om_broadcast(ctx, om_scalar_like(ctx, x, 0), 2, (int64_t[]){dims[1], own.size});
     }
-    om_scan(
-        ctx, step, &own, outputs + 1, &sums, outputs,
-        OM_SCAN(.state_count = count, .sequence_count = 1, .result_count = 1, .reverse = reverse));
+    om_value *sequences[] = {sums, own.lengths ? positions(call, dims[0]) : NULL};
+    om_scan(ctx, step, &own, outputs + 1, sequences, outputs,
+            OM_SCAN(.state_count = count, .sequence_count = own.lengths ? 2 : 1, .result_count = 1,
+                    .reverse = reverse));
 }
 
 static om_value *recur(om_call *call) {

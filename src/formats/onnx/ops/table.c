@@ -13,10 +13,6 @@ static const om_onnx_op *const families[] = {
     om_onnx_reduction_ops,  om_onnx_resize_ops,     om_onnx_selection_ops, om_onnx_shape_ops,
 };
 
-const char *om_onnx_domain(const char *given) {
-    return given && strcmp(given, "ai.onnx") != 0 ? given : "";
-}
-
 const om_onnx_op *om_onnx_find_op(const Onnx__NodeProto *node) {
     const char *domain = om_onnx_domain(node->domain);
     char name[64];

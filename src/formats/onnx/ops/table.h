@@ -3,6 +3,7 @@
 #define OM_FORMATS_ONNX_OPS_TABLE_H
 
 #include "formats/onnx/document.h"
+#include "formats/onnx/fields.h"
 
 #include <ommat/context.h>
 
@@ -47,8 +48,5 @@ extern const om_onnx_op om_onnx_activation_ops[], om_onnx_arithmetic_ops[], om_o
 
 /* NULL if there is none. */
 const om_onnx_op *om_onnx_find_op(const Onnx__NodeProto *node);
-
-/* "" for ONNX's own. */
-const char *om_onnx_domain(const char *given);
 
 #endif

@@ -93,24 +93,40 @@ static om_layer_sizes with_defaults(om_layer_sizes sizes) {
     return sizes;
 }
 
-static om_sketch build(const om_trial *trial, om_context *ctx) {
-    const om_built_in *spec = om_built_in_of(trial->which);
-    om_sketch sketch = {ctx, spec, with_defaults(spec->sizes), .key = trial->key};
-    spec->build(&sketch);
+om_status om_find_built_in(const char *name, om_built_in *found) {
+    for (const om_case_family *family = om_case_families; family->name; family++) {
+        size_t length = strlen(family->name);
+        bool is_own = strncmp(name, family->name, length) == 0 && name[length] == '/';
+        for (const om_built_in *each = family->cases; is_own && each->name; each++) {
+            if (strcmp(name + length + 1, each->name) == 0) {
+                *found = *each;
+                found->build = each->build ? each->build : family->build;
+                found->is_int8 = family->is_int8;
+                return OM_OK;
+            }
+        }
+    }
+    return OM_FAIL(OM_ERROR_ARGUMENT, "there is no built-in case %.200s", name);
+}
+
+/* blank has only the case and the key. */
+static om_sketch build(const om_sketch *blank, om_context *ctx) {
+    om_sketch sketch = {ctx, blank->spec, with_defaults(blank->spec->sizes), .key = blank->key};
+    blank->spec->build(&sketch);
     return sketch;
 }
 
-static void trace(om_context *ctx, om_value *const *inputs, om_value **outputs, void *trial) {
+static void trace(om_context *ctx, om_value *const *inputs, om_value **outputs, void *blank) {
     (void)inputs;
-    om_sketch sketch = build(trial, ctx);
+    om_sketch sketch = build(blank, ctx);
     for (int i = 0; om_context_usable(ctx) && i < sketch.output_count; i++) {
         outputs[i] = sketch.outputs[i];
     }
 }
 
-static om_status count_outputs(const om_trial *trial, int *count) {
+static om_status count_outputs(const om_sketch *blank, int *count) {
     om_context ctx = {0};
-    *count = build(trial, &ctx).output_count;
+    *count = build(blank, &ctx).output_count;
     om_context_close_tapes(&ctx, 0);
     om_status status = ctx.status == OM_OK ? OM_OK : OM_FAIL(ctx.status, "%s", ctx.message);
     om_context_clear(&ctx);
@@ -118,12 +134,14 @@ static om_status count_outputs(const om_trial *trial, int *count) {
 }
 
 om_status om_verify_built_in(const om_trial *trial) {
+    om_built_in spec;
+    OM_TRY(om_find_built_in(trial->which->name, &spec));
+    om_sketch blank = {.spec = &spec, .key = trial->key};
     int output_count = 0;
-    OM_TRY(count_outputs(trial, &output_count));
+    OM_TRY(count_outputs(&blank, &output_count));
     om_function *function = NULL;
-    OM_TRY(om_function_create(trace, (void *)trial, 0, output_count, &trial->device, &function));
-    const om_built_in *spec = om_built_in_of(trial->which);
-    om_checks checks = {.lowering = spec->is_int8 && !spec->rounds_often && !spec->nightly};
+    OM_TRY(om_function_create(trace, &blank, 0, output_count, &trial->device, &function));
+    om_checks checks = {.lowering = spec.is_int8 && !spec.rounds_often && !spec.nightly};
     om_status status = om_check_function(trial, function, NULL, checks);
     om_function_destroy(function);
     return status;

@@ -48,14 +48,8 @@ extern const om_built_in om_arithmetic_cases[], om_activation_cases[], om_reduct
 
 om_case_fn om_conv_case, om_conv_input_grad_case, om_conv_filter_grad_case, om_int8_conv_case;
 
-typedef struct om_listed_case {
-    om_verify_case shown;
-    om_built_in built_in;
-} om_listed_case;
-
-static inline const om_built_in *om_built_in_of(const om_verify_case *which) {
-    return &((const om_listed_case *)which)->built_in;
-}
+/* By its "FAMILY/NAME", with what it takes from its family filled in. */
+om_status om_find_built_in(const char *name, om_built_in *found);
 
 /* A case while it is traced. Failures stick to ctx. */
 struct om_sketch {
