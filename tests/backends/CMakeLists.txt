@@ -4,8 +4,10 @@ target_include_directories(backend_comparison PRIVATE ${PROJECT_SOURCE_DIR}/src
 target_link_libraries(backend_comparison PRIVATE ommat_static PkgConfig::cmocka)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND OMMAT_EMULATE)
     set(wide emulated_avx512.c emulated_bf16.c emulated_int8.c)
-    set_source_files_properties(${wide} PROPERTIES COMPILE_OPTIONS "-O1;-Wno-psabi")
-    set_source_files_properties(emulated_avx_vnni.c PROPERTIES COMPILE_OPTIONS "-O1;-mavx2;-mfma")
+    # The instructions wrap around, and SIMDe writes them with signed integers.
+    set_source_files_properties(${wide} PROPERTIES COMPILE_OPTIONS "-O1;-fwrapv;-Wno-psabi")
+    set_source_files_properties(emulated_avx_vnni.c PROPERTIES COMPILE_OPTIONS
+                                "-O1;-fwrapv;-mavx2;-mfma")
     target_sources(backend_comparison PRIVATE emulated_avx_vnni.c)
     target_compile_definitions(backend_comparison PRIVATE TEST_EMULATED_AVX_VNNI)
 
