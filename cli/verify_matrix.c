@@ -216,9 +216,14 @@ static int fill_cells(const table *self, matrix *made) {
             }
         }
     }
-    return selected ? STATUS_OK
-                    : FAIL(STATUS_FAILURE, "no case has that ID, mark and precision; a filter must "
-                                           "match the whole of an ID that --list shows");
+    if (selected) {
+        return STATUS_OK;
+    }
+    return FAIL(STATUS_FAILURE, "%s",
+                self->request->filters.count
+                    ? "no case has that ID, mark and precision; a filter must match the whole of "
+                      "an ID that --list shows"
+                    : "no case has that mark and precision; only a quantized one runs in int8");
 }
 
 int make_matrix(const verify_request *request, const invocation *call, matrix *made) {

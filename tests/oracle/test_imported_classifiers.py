@@ -212,3 +212,29 @@ def test_a_batch_that_cannot_be_freed_stays(ommat, tmp_path, tail):
     assert onnx.load(copy).graph.input[0].type.tensor_type.shape.dim[0].dim_value == 1
     for got in (in_ommat(ommat, tmp_path, path, x), in_onnx_runtime(copy, x)):
         np.testing.assert_allclose(got[0], in_onnx_runtime(path, x)[0], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        lambda g, x: g.Mul(x, np.float32(1 / 255)),
+        lambda g, x: g.Div(g.Sub(x, np.float32(127.5)), np.float32(127.5)),
+    ],
+    ids=["times", "over"],
+)
+def test_a_model_that_scales_its_own_pixels(ommat, tmp_path, data, scale):
+    g = Graph()
+    x = g.conv(scale(g, g.input("image", [1, 3, SIDE, SIDE])), 3, 5)
+    g.Softmax(g.Flatten(g.GlobalAveragePool(x)), out="scores")
+    path, file = g.save(tmp_path / "m.onnx", {"scores": [1, 5]}), min(data.glob("*/*"))
+    (line,) = json_lines(ommat("classify", path, file, "--top", 1, "--json"))
+    pixels = np.float32(Image.open(file)).transpose(2, 0, 1)[None]
+    expected = in_onnx_runtime(path, pixels)[0].max()
+    assert line["top"][0]["probability"] == pytest.approx(expected, abs=1e-4)
+
+
+def test_external_data_counts_as_weights(ommat, tmp_path):
+    path = tmp_path / "m.onnx"
+    onnx.save(onnx.load(plain(path)), path, save_as_external_data=True, location="m.data")
+    (info,) = json_lines(ommat("info", path, "--json"))
+    assert info["weights_bytes"] == sum(file.stat().st_size for file in tmp_path.iterdir())

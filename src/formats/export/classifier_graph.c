@@ -2,6 +2,9 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "formats/onnx/elements.h"
+
+#include <math.h>
 
 /* The steps back from the output are bounded, since an unchecked graph may have a cycle. */
 enum { LONGEST_TAIL = 16 };
@@ -25,6 +28,43 @@ Onnx__NodeProto *om_onnx_final_softmax(const Onnx__GraphProto *graph) {
         node = before(graph, node);
     }
     return om_onnx_node_is(node, OM_WORDS("Softmax", "LogSoftmax")) && node->n_input ? node : NULL;
+}
+
+static const Onnx__NodeProto *first_reader(const Onnx__GraphProto *graph, const char *value) {
+    for (size_t i = 0; value && i < graph->n_node; i++) {
+        const Onnx__NodeProto *node = graph->node[i];
+        if (!om_onnx_node_is(node, OM_WORDS("Shape")) &&
+            (strcmp(om_onnx_node_input(node, 0), value) == 0 ||
+             strcmp(om_onnx_node_input(node, 1), value) == 0)) {
+            return node;
+        }
+    }
+    return NULL;
+}
+
+/* The first number of an input, or NaN unless that is stored. */
+static double stored_number(const Onnx__GraphProto *graph, const Onnx__NodeProto *node,
+                            size_t input) {
+    const Onnx__TensorProto *stored = om_onnx_stored_value(graph, om_onnx_node_input(node, input));
+    om_tensor *tensor = NULL;
+    bool has_one = stored && om_onnx_tensor_from(stored, &tensor) == OM_OK &&
+                   om_shape_count(&tensor->shape) > 0;
+    double number = has_one ? om_number_at(tensor->data, tensor->dtype, 0) : NAN;
+    om_tensor_release(tensor);
+    return number;
+}
+
+bool om_onnx_scales_pixels(const Onnx__GraphProto *graph) {
+    const Onnx__ValueInfoProto *port = om_onnx_only_input(graph);
+    const Onnx__NodeProto *node = port ? first_reader(graph, port->name) : NULL;
+    for (int i = 0; i < LONGEST_TAIL && om_onnx_node_is(node, OM_WORDS(MOVES, "Add", "Sub")); i++) {
+        node = first_reader(graph, node->output[0]);
+    }
+    double divisor = om_onnx_node_is(node, OM_WORDS("Div")) ? stored_number(graph, node, 1)
+                     : om_onnx_node_is(node, OM_WORDS("Mul"))
+                         ? 1 / fmax(stored_number(graph, node, 0), stored_number(graph, node, 1))
+                         : 0;
+    return divisor > 126.5 && divisor < 256.5;
 }
 
 static bool reshapes_to(const Onnx__GraphProto *graph, const Onnx__NodeProto *node, om_shape *to) {

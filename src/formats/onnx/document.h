@@ -13,7 +13,8 @@
 typedef struct om_onnx_document {
     Onnx__ModelProto *model;
     struct om_onnx_block *blocks;
-    om_status status; /* The first failure to allocate or to build. */
+    int64_t external_bytes; /* Read from files beside the model. */
+    om_status status;       /* The first failure to allocate or to build. */
 } om_onnx_document;
 
 /* Zeroed memory that lasts as long as the document; or NULL, and then its status says so. */

@@ -77,6 +77,7 @@ static om_status copy_range(const reading *own, const om_mapping *file, Onnx__Te
         return OM_FAIL(OM_ERROR_FORMAT, "it has %zu bytes, too few for %zu at offset %zu",
                        file->size, length, offset);
     }
+    own->document->external_bytes += (int64_t)length;
     tensor->raw_data = (ProtobufCBinaryData){length, om_onnx_alloc(own->document, length, 1)};
     if (tensor->raw_data.data && length) {
         memcpy(tensor->raw_data.data, file->bytes + offset, length);

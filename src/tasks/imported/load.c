@@ -187,6 +187,11 @@ static om_status describe_images(om_imported *self, const source *from, edits ma
     }
     om_recipe recipe = om_recipe_default(classifier->facts.input_channels);
     const om_preprocessing *steps = &recipe.steps;
+    for (int i = 0; !config && i < 3 && om_onnx_scales_pixels(self->network->document.model->graph);
+         i++) {
+        recipe.steps.mean[i] = 0;
+        recipe.steps.std[i] = (float)recipe.steps.rescale;
+    }
     OM_TRY(read_recipe(config, options, sides, &recipe));
     OM_TRY(find_classes(self, from, made, steps, &classifier->classes));
     if (!classifier->classes && ((sides[0] > 0 && sides[0] != steps->height) ||
@@ -239,6 +244,7 @@ static om_status open_source(const source *from, const om_model_options *options
     pthread_mutex_init(&self->storing, NULL);
     edits made = {.logits = true};
     OM_TRY(open_network(self, from, &made));
+    classifier->weights_bytes += self->network->document.external_bytes;
     json_t *config = NULL;
     om_status status = om_onnx_read_config(&self->network->document, &config);
     if (status == OM_OK) {

@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Between a module and its parts: PyTorch's, and those of ONNX's and Keras's nodes. */
+#define SEPARATORS "./:"
+
 bool om_can_be_chosen(const om_qlayer *layer) {
     return layer->kind != OM_QINPUT && !om_layer_only_moves(layer);
 }
@@ -16,11 +19,13 @@ static bool matches(const om_qlayer *layer, const char *glob) {
     char name[sizeof layer->name];
     memcpy(name, layer->name, sizeof name);
     while (fnmatch(glob, name, 0) != 0) {
-        char *dot = strrchr(name, '.');
-        if (!dot) {
+        size_t length = strlen(name);
+        while (length > 0 && !strchr(SEPARATORS, name[--length])) {
+        }
+        if (length == 0) {
             return false;
         }
-        *dot = '\0';
+        name[length] = '\0';
     }
     return om_can_be_chosen(layer);
 }

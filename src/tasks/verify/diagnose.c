@@ -194,7 +194,10 @@ static om_status inquire(inquiry *in, om_function *function, om_checks checks) {
                         &in->whole));
     /* One byte that tips over a half changes all that follows, so only the steps can be judged. */
     if (!in->whole.requantizes) {
-        judge_outputs(in, in->whole.outputs, in->got, in->trial->tolerance);
+        om_tolerance tolerance = in->trial->tolerance;
+        tolerance.integers.atol =
+            checks.every_step ? INFINITY : tolerance.integers.atol; /* So does a near tie. */
+        judge_outputs(in, in->whole.outputs, in->got, tolerance);
     }
     if (checks.every_step || in->whole.requantizes || om_trial_has_failed(in->trial)) {
         OM_TRY(check_steps(in));

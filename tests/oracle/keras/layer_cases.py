@@ -39,6 +39,12 @@ def core(sheet):
     add("AlphaDropout", L.AlphaDropout(0.5)(steps))
     add("GaussianDropout", L.GaussianDropout(0.5)(steps))
     add("GaussianNoise", L.GaussianNoise(0.5)(steps))
+    augmenters = [L.RandomBrightness, L.RandomContrast, L.RandomRotation, L.RandomZoom]
+    augmenters = [kind(0.2) for kind in augmenters] + [
+        L.RandomTranslation(0.1, 0.1),
+        L.RandomFlip(),
+    ]
+    add("augmentation", sheet.keras.Sequential(augmenters)(image))
     add("ActivityRegularization", L.ActivityRegularization(0.1, 0.2)(steps))
     add("arithmetic", (2 - moved * 0.5 + image) / np.array([1, 2, 4], "float32"))
 

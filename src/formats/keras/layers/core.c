@@ -102,4 +102,10 @@ const om_keras_kind om_keras_core_kinds[] = {
     PASSES_THROUGH("GaussianDropout"),
     PASSES_THROUGH("GaussianNoise"),
     PASSES_THROUGH("ActivityRegularization"),
+    PASSES_THROUGH("RandomBrightness"),
+    PASSES_THROUGH("RandomContrast"),
+    PASSES_THROUGH("RandomFlip"),
+    PASSES_THROUGH("RandomRotation"),
+    PASSES_THROUGH("RandomTranslation"),
+    PASSES_THROUGH("RandomZoom"),
     {0}};
