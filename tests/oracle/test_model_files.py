@@ -319,7 +319,7 @@ def write_truncated(path):
 FOREIGN_FILES = {
     "PyTorch checkpoint": lambda path: torch.save({}, path),
     "PyTorch pickle": lambda path: torch.save({}, path, _use_new_zipfile_serialization=False),
-    "ONNX": write_onnx,
+    "the graph has no outputs": write_onnx,
     "Git LFS": lambda path: path.write_text("version https://git-lfs.github.com/spec/v1\n"),
     "HTML": lambda path: path.write_text("\n<!DOCTYPE html><title>Sign in</title>"),
     "empty": lambda path: path.touch(),

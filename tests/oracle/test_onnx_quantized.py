@@ -125,6 +125,8 @@ def test_what_onnx_runtimes_quantizer_writes(
 ):
     path = tmp_path / "int8.onnx"
     options = {"quant_format": form, "activation_type": activations, "per_channel": per_channel}
+    # Without VNNI, ONNX Runtime's QLinearConv of u8 saturates on weights of all 8 bits.
+    options["reduce_range"] = (form, activations) == (QuantFormat.QOperator, QuantType.QUInt8)
     quantization.quantize_static(network(tmp_path / "f32.onnx"), path, Calibration(), **options)
     graph = onnx.load(path).graph
     if form == QuantFormat.QOperator:
