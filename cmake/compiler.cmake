@@ -17,7 +17,7 @@ if(OMMAT_SANITIZE)
     add_compile_definitions(OMMAT_SANITIZED)
     add_compile_options(-fsanitize=${OMMAT_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
-    add_compile_options(-g1) # Tracking the variables of unrolled kernels takes minutes.
+    add_compile_options(-O1 -g1) # More of either takes minutes on the unrolled kernels.
     add_link_options(-fsanitize=${OMMAT_SANITIZE})
 endif()
 

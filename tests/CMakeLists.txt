@@ -7,6 +7,7 @@ set(OMMAT_TEST_GPU vulkan CACHE STRING "The GPU on which the tests run their cas
 set(OMMAT_TEST_GPU_EVERY 16 CACHE STRING "It takes about one random case in so many")
 if(OMMAT_VULKAN AND OMMAT_TEST_GPU)
     set(gpu_environment
+        GALLIVM_PERF=nopt # Most of lavapipe's time would go to optimizing shaders that run once.
         OMMAT_TEST_GPU=${OMMAT_TEST_GPU} OMMAT_TEST_GPU_EVERY=${OMMAT_TEST_GPU_EVERY}
         LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/vulkan/driver_leaks.txt
         XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation

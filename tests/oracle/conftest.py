@@ -14,6 +14,9 @@ from binding.structs import NCHW, NHWC
 
 ROOT = Path(__file__).resolve().parents[2]
 
+# Most of lavapipe's time would go to optimizing shaders that run once.
+os.environ.setdefault("GALLIVM_PERF", "nopt")
+
 
 def pytest_addoption(parser):
     parser.addoption("--side", type=int, default=96, help="of test_training.py's ResNet-50 inputs")
