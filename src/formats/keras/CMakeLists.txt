@@ -14,6 +14,10 @@ if(OMMAT_KERAS)
     endfunction()
     ommat_keras_opens(hdf5 hdf5 OMMAT_HDF5_LIBRARY)
     ommat_keras_opens(libzip zip OMMAT_ZIP_LIBRARY)
+
+    add_library(keras_disabled OBJECT EXCLUDE_FROM_ALL disabled.c) # For the linter.
+    target_include_directories(keras_disabled PRIVATE $<TARGET_PROPERTY:ommat_keras,INCLUDE_DIRECTORIES>)
+    target_link_libraries(keras_disabled PRIVATE ommat_onnx_headers)
 else()
     ommat_layer(keras SOURCES keras.c disabled.c)
 endif()
