@@ -12,7 +12,8 @@ enum { SIDE = 8, CLASSES = 5 };
 /* Channels last, with a fixed batch, a softmax, an old opset, and an op that is no layer's. */
 static void write_foreign(const char *path) {
     static const int64_t to_channels_first[] = {0, 3, 1, 2};
-    om_tensor *numbers = random_tensor(&(dice){.seed = 1}, OM_SHAPE(4 * CLASSES), OM_NCHW, -1, 1);
+    om_tensor *numbers =
+        random_tensor(&(dice){.seed = 1}, OM_SHAPE((int64_t)4 * CLASSES), OM_NCHW, -1, 1);
     om_onnx_document document = {0};
     om_onnx_builder builder = om_onnx_start(&document, "foreign");
     *om_onnx_opset(document.model) = 11;

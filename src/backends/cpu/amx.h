@@ -22,8 +22,10 @@ typedef struct amx_shapes {
 #define AMX_CONFIGURE(shapes) __asm__ volatile("ldtilecfg %0" : : "m"(shapes))
 #define AMX_RELEASE() __asm__ volatile("tilerelease")
 #define AMX_ZERO(tile) __asm__ volatile("tilezero %tmm" #tile)
+// NOLINTBEGIN(bugprone-macro-parentheses): the instruction is a string literal.
 #define AMX_ACCESS(instruction, at, stride)                                                        \
     __asm__ volatile(instruction : : "r"(at), "r"((int64_t)(stride)) : "memory")
+// NOLINTEND(bugprone-macro-parentheses)
 #define AMX_LOAD(tile, from, stride) AMX_ACCESS("tileloadd (%0,%1), %%tmm" #tile, from, stride)
 #define AMX_STREAM(tile, from, stride) AMX_ACCESS("tileloaddt1 (%0,%1), %%tmm" #tile, from, stride)
 #define AMX_STORE(tile, to, stride) AMX_ACCESS("tilestored %%tmm" #tile ", (%0,%1)", to, stride)

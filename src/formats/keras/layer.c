@@ -151,7 +151,7 @@ om_keras_value om_keras_argument(const om_keras_call *call, int position, const 
 om_keras_value om_keras_mask(const om_keras_call *call, const char *keyword, int position,
                              om_keras_value x) {
     om_keras_values given = om_keras_keyword_values(call, keyword);
-    if (position < given.count && given.items[position].name) {
+    if (given.items && position < given.count && given.items[position].name) {
         return om_keras_cast(call->builder, given.items[position], OM_ONNX(BOOL));
     }
     return x.mask ? *x.mask : (om_keras_value){0};

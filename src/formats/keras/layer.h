@@ -49,9 +49,9 @@ typedef struct om_keras_kind {
     int rank;       /* Of the first input. 0 allows any. */
     const char *op; /* Tells apart the kinds that share a function. */
     bool keeps_mask, takes_integers;
+    om_keras_children children;
     const om_keras_variable *variables; /* In Keras's order, up to a NULL role. */
     const char *const *refused;         /* Settings that must be off. */
-    om_keras_children children;
 } om_keras_kind;
 
 typedef struct om_keras_member {

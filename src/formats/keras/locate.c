@@ -48,7 +48,8 @@ static void place_variables(walk *own, om_keras_layer *layer, const char *path) 
     const char *group = path;
     for (int i = 0, number = 0; variables && variables[i].role; i++) {
         const char *folder = variables[i].folder;
-        if (folder && (i == 0 || strcmp(folder, variables[i - 1].folder) != 0)) {
+        if (folder &&
+            (i == 0 || !variables[i - 1].folder || strcmp(folder, variables[i - 1].folder) != 0)) {
             number = 0;
             group = join(own, path, folder);
             if (!own->store->has(own->store, group)) { /* Some versions keep it private. */

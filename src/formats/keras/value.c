@@ -20,7 +20,7 @@ bool om_keras_fail(om_onnx_builder *builder, om_status status, const char *forma
 }
 
 om_keras_value om_keras_like(om_keras_value x, const char *name) {
-    return (om_keras_value){name, x.type, x.shape, .is_moved = x.is_moved};
+    return (om_keras_value){name, x.type, x.is_moved, .shape = x.shape};
 }
 
 om_keras_value om_keras_scalar(om_onnx_builder *builder, float number) {

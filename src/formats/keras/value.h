@@ -12,8 +12,8 @@ enum { OM_KERAS_MAX_RANK = OM_MAX_RANK - 2 };
 typedef struct om_keras_value {
     const char *name; /* NULL for Python's None. */
     int32_t type;
-    om_shape shape;              /* As Keras sees it. -1 is open. */
     bool is_moved;               /* In the graph, its last axis comes second. */
+    om_shape shape;              /* As Keras sees it. -1 is open. */
     struct om_keras_value *mask; /* Shared by all who read this tensor: one may erase its name. */
     const struct om_keras_padding *padding; /* Set if it is another value between zeros. */
 } om_keras_value;

@@ -57,7 +57,7 @@ static void copy_piece(const piece *part) {
     while (first < end && !copies_in_chunks(part, end - 1)) {
         copy_exactly(part, --end);
     }
-    if (first == end) {
+    if (first >= end) {
         return;
     }
     const om_conv_source *in = &part->plan->input;

@@ -242,12 +242,13 @@ static bool plan_tiles(om_qconv_plan *plan) {
     om_blocks *blocks = &plan->blocks;
     *blocks = (om_blocks){.runs = 1,
                           .run_rows = plan->images * plan->height * plan->width,
-                          .unit = at.in_place ? 2 * MOST_HEIGHT : plan->width,
+                          .unit = at.in_place ? (int64_t)2 * MOST_HEIGHT : plan->width,
                           .strips = om_ceil_div(columns, PANEL)};
     blocks->block_strips = blocks->strips;
     int64_t cached = om_min(MOST_ROWS, BLOCK_BYTES / (at.planes * at.place_bytes));
     om_blocks_cut(blocks, om_max((int64_t)2 * LEAST_ROWS, cached), LEAST_ROWS, plan->threads);
-    double lines = (double)(blocks->block_rows / blocks->unit) * (double)(1 + at.extra_lines);
+    int64_t units = blocks->block_rows / blocks->unit;
+    double lines = (double)units * (double)(1 + at.extra_lines);
     if (!at.in_place &&
         (double)at.planes * lines * (double)at.pitch * (double)at.place_bytes > MOST_COPY) {
         return false;

@@ -154,7 +154,7 @@ static om_keras_value body_input(om_onnx_builder *body, om_keras_value like, boo
 static void build_body(cell *own, const om_keras_sweep *sweep, const om_keras_value *inputs,
                        int states, int carried) {
     om_onnx_builder *body = own->call.builder;
-    om_keras_value before[3], after[3];
+    om_keras_value before[3] = {0}, after[3] = {0};
     for (int i = 0; i < carried; i++) {
         before[i] = after[i] = body_input(body, inputs[i], false);
     }

@@ -15,7 +15,7 @@ typedef struct om_keras_sweep {
 } om_keras_sweep;
 
 /* 1 or 2; 0 if the layer is no cell. A layer such as LSTM is its own cell. */
-int om_keras_state_count(const om_keras_layer *cell);
+int om_keras_state_count(const om_keras_layer *layer);
 
 /* Fills in the output and the last states. call is a call of the cell. */
 void om_keras_run_cell(om_keras_call *call, om_keras_sweep *sweep);

@@ -94,7 +94,7 @@ INLINE void multiply_half(const om_gemm *args, const float *upper, const float *
     int64_t k = 0;
     for (; k + run->step_depth <= args->depth; k += run->step_depth) {
         AMX_MULTIPLY(tdpbf16ps, upper + k, lower + k, args->a_stride * FLOAT_BYTES, AMX_STREAM,
-                     b + k * PANEL, b + k * PANEL + LANES, PANEL * FLOAT_BYTES);
+                     b + k * PANEL, b + k * PANEL + LANES, (int64_t)PANEL * FLOAT_BYTES);
         walk_on(&run->weights);
         walk_on(&run->other);
         finish_rows(&run->last, run->rows_per_step);
@@ -115,11 +115,13 @@ INLINE void multiply_panel(const om_gemm *args, const float *a, int64_t panel, f
         int64_t upper = om_min(row, args->rows - run->height);
         int64_t lower = om_min(row + run->height, args->rows - run->height);
         float *to =
-            sums + (run->last.sums < sums + 2 * AMX_ROWS * PANEL ? 2 * AMX_ROWS * PANEL : 0);
+            sums +
+            (run->last.sums < sums + (int64_t)2 * AMX_ROWS * PANEL ? 2 * AMX_ROWS * PANEL : 0);
         for (int64_t column = 0; column < columns; column += HALF_PANEL) {
             multiply_half(args, a + upper * args->a_stride, a + lower * args->a_stride, b + column,
                           run);
-            amx_store_sums(to + column, to + (lower - upper) * PANEL + column, PANEL * FLOAT_BYTES);
+            amx_store_sums(to + column, to + (lower - upper) * PANEL + column,
+                           (int64_t)PANEL * FLOAT_BYTES);
         }
         if (run->last.rows) { /* With a short last step, or none. */
             finish_all(run->last);

@@ -116,7 +116,8 @@ INLINE void multiply_panels(ending kind, const om_qtiles *args, int64_t first_co
     int64_t half_bytes = 2 * args->steps * args->step_words * AMX_BYTES;
     int64_t halves = kind == NARROW ? 1 : 2;
     int64_t lines_per_step = args->next_b ? om_ceil_div(4 * args->step_words, args->pass) : 0;
-    int64_t in_steps = 2 * AMX_ROWS / halves - (args->steps < 4 ? 6 : 2) * ROWS_BETWEEN;
+    int64_t in_steps =
+        (int64_t)2 * AMX_ROWS / halves - (int64_t)(args->steps < 4 ? 6 : 2) * ROWS_BETWEEN;
     tile_run run = {.last.target = args->target,
                     .rows_per_step = om_ceil_div(in_steps, args->steps)};
     for (int64_t first = 0; first < args->count; first += args->pass) {
