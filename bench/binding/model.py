@@ -62,4 +62,4 @@ class Model:
         """Images [N, C, H, W] to the model's one output, such as logits [N, classes]."""
         lib = self._lib
         inputs = [Tensor.over(lib, np.asarray(images, np.float32))]
-        return Tensor(lib, lib.create("model_run", self._handle, inputs)).array
+        return Tensor(lib, lib.create("model_run", self._handle, 1, inputs, 1)).array

@@ -34,7 +34,7 @@ def imported(lib, model, path):
     """As a function of a context and values."""
     onnx.save(model, path)
     loaded = Model(lib, path)
-    return lambda ctx, *values: ctx.fill(1, "model_apply", loaded._handle, list(values))[0]
+    return lambda ctx, *xs: ctx.fill(1, "model_apply", loaded._handle, len(xs), list(xs), 1)[0]
 
 
 def exported(module, *inputs, **options):

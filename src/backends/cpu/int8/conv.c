@@ -131,7 +131,7 @@ static state *make_state(const om_qconv_plan *plan, const om_node *node,
 
 static void name_kernel(const om_qconv_plan *plan, om_step *step) {
     const om_int8_kernels *kernels = plan->kernels;
-    const char *name = plan->algorithm->name;
+
     int rows = (int)plan->tile_rows;
     int columns = kernels->conv.panel;
     if (plan->algorithm == &om_qconv_depthwise) {
@@ -141,8 +141,8 @@ static void name_kernel(const om_qconv_plan *plan, om_step *step) {
         rows = 1;
         columns = 4 * kernels->lanes;
     }
-    (void)snprintf(step->kernel, sizeof step->kernel, "u8_%s_%dx%d_%s", name, rows, columns,
-                   plan->algorithm == &om_qconv_tiles ? "amx" : kernels->isa);
+    (void)snprintf(step->kernel, sizeof step->kernel, "u8_%s_%dx%d_%s", plan->algorithm->name, rows,
+                   columns, plan->algorithm == &om_qconv_tiles ? "amx" : kernels->isa);
 }
 
 static om_status prepare(const om_cpu_settings *settings, om_step *step) {
@@ -154,7 +154,7 @@ static om_status prepare(const om_cpu_settings *settings, om_step *step) {
         step->state = make_state(&plan, node, weight_sums);
     }
     om_free(weight_sums);
-    if (!step->state) {
+    if (!plan.algorithm || !step->state) {
         return OM_ERROR_MEMORY;
     }
     step->run = run;
