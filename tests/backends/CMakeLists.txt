@@ -8,6 +8,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND OMMAT_EMULATE)
     set_source_files_properties(${wide} PROPERTIES COMPILE_OPTIONS "-O1;-fwrapv;-Wno-psabi")
     set_source_files_properties(emulated_avx_vnni.c PROPERTIES COMPILE_OPTIONS
                                 "-O1;-fwrapv;-mavx2;-mfma")
+    set_source_files_properties(${wide} emulated_avx_vnni.c PROPERTIES COMPILE_DEFINITIONS OM_ROLLED)
     target_sources(backend_comparison PRIVATE emulated_avx_vnni.c)
     target_compile_definitions(backend_comparison PRIVATE TEST_EMULATED_AVX_VNNI)
 
