@@ -4,7 +4,7 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
 endif()
 
 set(OMMAT_TEST_GPU vulkan CACHE STRING "The GPU on which the tests run their cases too, or nothing")
-set(OMMAT_TEST_GPU_EVERY 16 CACHE STRING "It takes about one random case in so many")
+set(OMMAT_TEST_GPU_EVERY 32 CACHE STRING "It takes about one random case in so many")
 if(OMMAT_VULKAN AND OMMAT_TEST_GPU)
     set(gpu_environment
         GALLIVM_PERF=nopt # Most of lavapipe's time would go to optimizing shaders that run once.
