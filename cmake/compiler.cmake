@@ -9,7 +9,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-                    -ffp-contract=off -fno-math-errno)
+                    -ffp-contract=off -fno-math-errno -ffunction-sections -fdata-sections)
 if(OMMAT_WERROR)
     add_compile_options(-Werror)
 endif()

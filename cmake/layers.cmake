@@ -38,5 +38,5 @@ function(ommat_add_libraries)
     add_library(ommat::ommat ALIAS ommat_shared)
     add_library(ommat::static ALIAS ommat_static)
     # The pool's threads outlive any dlclose, so their code must too.
-    target_link_options(ommat_shared PRIVATE LINKER:-z,nodelete)
+    target_link_options(ommat_shared PRIVATE LINKER:-z,nodelete LINKER:--gc-sections)
 endfunction()

@@ -1,2 +1,5 @@
 ommat_layer(passes EVERY_FILE)
+file(GLOB cold CONFIGURE_DEPENDS *.c)
+list(FILTER cold EXCLUDE REGEX "/(fold_batch_norm|fuse|plan_memory|simplify)\\.c$")
+ommat_optimize_for_size(${cold})
 add_subdirectory(integers)
