@@ -39,14 +39,15 @@ def core(sheet):
     add("AlphaDropout", L.AlphaDropout(0.5)(steps))
     add("GaussianDropout", L.GaussianDropout(0.5)(steps))
     add("GaussianNoise", L.GaussianNoise(0.5)(steps))
-    augmenters = [L.RandomBrightness, L.RandomContrast, L.RandomRotation, L.RandomZoom]
-    augmenters = [kind(0.2) for kind in augmenters] + [
-        L.RandomTranslation(0.1, 0.1),
-        L.RandomFlip(),
-    ]
-    add("augmentation", sheet.keras.Sequential(augmenters)(image))
     add("ActivityRegularization", L.ActivityRegularization(0.1, 0.2)(steps))
     add("arithmetic", (2 - moved * 0.5 + image) / np.array([1, 2, 4], "float32"))
+
+
+def augmentation(sheet):
+    L = sheet.layers
+    kinds = [L.RandomBrightness, L.RandomContrast, L.RandomRotation, L.RandomZoom]
+    layers = [kind(0.2) for kind in kinds] + [L.RandomTranslation(0.1, 0.1), L.RandomFlip()]
+    sheet.add("augmentation", sheet.keras.Sequential(layers)(sheet.input(4, 5, 3)))
 
 
 def activations(sheet):
@@ -208,4 +209,4 @@ def sequential(sheet):
 
 
 SHEETS = [core, activations, merging, attention, recurrent, wrappers, masks, nesting]
-SHEETS += [shared_across_models, sequential]
+SHEETS += [augmentation, shared_across_models, sequential]

@@ -30,6 +30,7 @@ SHEETS = {fill.__name__: (fill, "channels_last") for fill in layer_cases.SHEETS}
 }
 KERAS_CASES = ["-".join(parts) for parts in product(SHEETS, PACKAGES, ("keras", "h5"))]
 KERAS_CASES.remove("shared_across_models-keras2-h5")  # Keras 2 writes wrong connections.
+KERAS_CASES.remove("augmentation-keras3-h5")  # Keras 3 fails to save it.
 MAP_FN_CASES = [f"map_fn-{name}" for name in map_fn_cases.CASES]
 CASES = KERAS_CASES + MAP_FN_CASES
 

@@ -244,12 +244,13 @@ def test_theano(refused, tmp_path):
 
 
 def test_a_small_file_of_a_huge_graph(refused, tmp_path):
-    layer = L.RNN([L.SimpleRNNCell(1) for _ in range(100)], return_sequences=True)
-    path = save(tmp_path / "model.h5", layer, shape=(2, 1))
-
-    def repeat(config):
-        config["layers"][1]["shared_object_id"] = 1
-        config["layers"] += config["layers"][1:] * 400
-
-    edit_config(path, repeat)
-    refused(path, "nodes and values")
+    x = keras.Input((2,))
+    adder, y = L.Add(), x
+    for _ in range(40):
+        y = adder([y] + [x] * 249)
+    inner, outer = keras.Model(x, y), keras.Input((2,))
+    y = outer
+    for _ in range(40):
+        y = inner(y)
+    keras.Model(outer, y).save(tmp_path / "model.keras")
+    refused(tmp_path / "model.keras", "nodes and values")
