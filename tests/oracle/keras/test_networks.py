@@ -22,27 +22,45 @@ def test_a_file_of_keras_2_0(request, ommat, shared_data, tmp_path):
     assert_all_pass(ommat, tmp_path, tmp_path / "old", *([] if everywhere else CPU))
 
 
+def features(package, name, policy):
+    package.mixed_precision.set_global_policy(policy)
+    try:
+        network = getattr(package.applications, name)
+        return network(weights=None, include_top=False, input_shape=(96, 96, 3))
+    finally:
+        package.mixed_precision.set_global_policy("float32")
+
+
 @pytest.mark.parametrize("name", APPLICATIONS.split())
 @pytest.mark.parametrize(
     ("package", "suffix"), [(keras, "keras"), (tf_keras, "h5")], ids=["keras3", "keras2"]
 )
 def test_applications(request, ommat, tmp_path, name, package, suffix):
+    """Untrained networks amplify rounding, so TensorFlow's own error in float32 is the measure."""
     if not request.config.getoption("--all-keras"):
         pytest.skip("needs --all-keras")
     package.utils.set_random_seed(0)
-    network = getattr(package.applications, name)
-    model = network(weights=None, include_top=False, input_shape=(96, 96, 3))
+    model = features(package, name, "float32")
     images = np.random.default_rng(0).uniform(0, 255, (4, 96, 96, 3)).astype("float32")
     # Without statistics that fit them, untrained features fade to nothing.
     for layer in model.layers:
         if isinstance(layer, package.layers.BatchNormalization):
             layer.momentum = 0.0
     model(images, training=True)
-    expected = model(images, training=False).numpy()
-    assert expected.std() > 0.01
-    make_cases.write_data(tmp_path / name, {"images": images}, {"features": expected})
-    model.save(str(tmp_path / name / f"model.{suffix}"))
-    assert_all_pass(ommat, tmp_path, tmp_path / name, *CPU)
+    twin = features(package, name, "float64")
+    twin.set_weights(model.get_weights())
+    truth = twin(images, training=False).numpy()
+    assert truth.dtype == np.float64
+    assert truth.std() > 0.01
+
+    path = tmp_path / f"model.{suffix}"
+    model.save(str(path))
+    np.save(tmp_path / "images.npy", images)
+    arguments = ["--input", tmp_path / "images.npy", "--output-dir", tmp_path / "out", "--json"]
+    (written,) = json_lines(ommat("run", path, *arguments))[0]["outputs"]
+    ours = np.linalg.norm(np.load(written["file"]) - truth)
+    theirs = np.linalg.norm(model(images, training=False).numpy() - truth)
+    assert ours <= 4 * theirs < 0.05 * np.linalg.norm(truth)
 
 
 def test_training_leaves_the_preprocessing_alone(ommat, tmp_path):
