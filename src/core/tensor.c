@@ -88,6 +88,17 @@ om_status om_tensor_in_mapping(const om_shape *shape, om_dtype dtype, om_mapping
     return OM_OK;
 }
 
+om_status om_tensor_rows(om_tensor *whole, int64_t first, int64_t count, om_tensor **rows) {
+    om_shape shape = whole->shape;
+    size_t offset = om_tensor_bytes(whole) / (size_t)shape.dims[0] * (size_t)first;
+    shape.dims[0] = count;
+    OM_TRY(make(&shape, whole->dtype, whole->layout, (char *)whole->data + offset, NULL, rows));
+    (*rows)->whole = om_tensor_retain(whole);
+    /* whole lets go of its file when it is made writable. */
+    (*rows)->mapping = whole->mapping ? om_mapping_retain(whole->mapping) : NULL;
+    return OM_OK;
+}
+
 om_status om_tensor_make_writable(om_tensor *tensor) {
     if (tensor->mapping) {
         void *copy = om_buffer_alloc(om_tensor_bytes(tensor));
@@ -127,7 +138,8 @@ om_tensor *om_tensor_retain(om_tensor *tensor) {
 }
 
 void om_tensor_release(om_tensor *tensor) {
-    if (tensor && atomic_fetch_sub(&tensor->references, 1) == 1) {
+    while (tensor && atomic_fetch_sub(&tensor->references, 1) == 1) {
+        om_tensor *whole = tensor->whole;
         if (tensor->recycler) {
             om_recycler_give(tensor->recycler, tensor->data, om_tensor_bytes(tensor));
         } else if (tensor->owns_data) {
@@ -135,6 +147,7 @@ void om_tensor_release(om_tensor *tensor) {
         }
         om_mapping_release(tensor->mapping);
         om_free(tensor);
+        tensor = whole;
     }
 }
 

@@ -15,6 +15,7 @@ struct om_tensor {
     uint64_t id;           /* Never reused, and renewed by om_assign, so caches may key on it. */
     om_recycler *recycler; /* Where owned data returns to, or NULL. */
     om_mapping *mapping;   /* The file that data points into, or NULL. */
+    om_tensor *whole;      /* The tensor that data points into, or NULL. */
     atomic_int references;
     bool owns_data;
 };
@@ -33,6 +34,9 @@ om_status om_tensor_recycled(om_recycler *recycler, const om_shape *shape, om_dt
  * has checked the offset's range. Only a filter may be unaligned: see om_filter_at. */
 om_status om_tensor_in_mapping(const om_shape *shape, om_dtype dtype, om_mapping *mapping,
                                size_t offset, om_tensor **tensor);
+
+/* A read-only view of a range of the first axis, which keeps whole alive. */
+om_status om_tensor_rows(om_tensor *whole, int64_t first, int64_t count, om_tensor **rows);
 
 /* Copies a mapped tensor's elements into memory of its own, so that they can be written. */
 om_status om_tensor_make_writable(om_tensor *tensor);

@@ -19,6 +19,7 @@ typedef struct om_device {
     int number;       /* Among the back end's. */
     const char *name; /* It lasts as long as the process. */
     om_loop_limits loops;
+    int64_t tensor_bytes; /* The most that one may have; 0 for any number. */
     const void *settings; /* The back end's own. */
     int threads;
     om_precision precision;

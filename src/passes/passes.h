@@ -17,6 +17,10 @@ om_status om_sink_transposes(om_graph *graph, const om_backend *backend);
 /* Layer norms over the channels, and channel shuffles, become the ops of ops/channels.h. */
 om_status om_fuse_channels(om_graph *graph, const om_backend *backend);
 
+/* A convolution or dense layer whose constant filter is larger than the device's tensors becomes
+ * several, each with some of its outputs. */
+om_status om_split_filters(om_graph *graph, const om_device *device);
+
 /* A batch norm, sum or product of constants behind a convolution becomes that convolution's scale
  * and bias, and a border of zeros before it becomes its padding. */
 om_status om_fold_batch_norm(om_graph *graph, const om_backend *backend);

@@ -11,6 +11,7 @@ const om_pass om_passes[] = {
     {"lower_to_integers", OM_PASS_PORTABLE, .run = om_lower_to_integers},
     {"sink_transposes", OM_PASS_OPTIONAL, .run_for_backend = om_sink_transposes},
     {"fuse_channels", OM_PASS_OPTIONAL, .run_for_backend = om_fuse_channels},
+    {"split_filters", OM_PASS_REQUIRED, .run_for_device = om_split_filters},
     {"fold_batch_norm", OM_PASS_OPTIONAL, .run_for_backend = om_fold_batch_norm},
     {"fuse", OM_PASS_OPTIONAL, .run_for_backend = om_fuse},
     {"choose_layouts", OM_PASS_REQUIRED, .run_for_backend = om_choose_layouts},

@@ -136,6 +136,41 @@ static void limits_are_named(void **state) {
                  OM_ERROR_UNSUPPORTED, "it has: f32, f16, int8");
 }
 
+static void trace_wide_layers(om_context *ctx, om_value *const *in, om_value **out, void *user) {
+    (void)user;
+    dice d = {.seed = 3};
+    om_value *filter = random_constant(ctx, &d, OM_SHAPE(30, 600, 3, 3), -0.02F, 0.02F);
+    om_value *x = om_relu(ctx, om_conv2d(ctx, in[0], filter, NULL, NULL));
+    om_value *weights = random_constant(ctx, &d, OM_SHAPE(11001, 60), -1, 1);
+    om_value *bias = random_constant(ctx, &d, OM_SHAPE(11001), -1, 1);
+    *out = om_relu(ctx, om_dense(ctx, om_reshape(ctx, x, 2, (int64_t[]){2, 60}), weights, bias));
+}
+
+/* The convolution takes 3 parts, and the dense layer 11, which is more than one concat joins. */
+static void filters_past_the_limit_are_split(void **state) {
+    om_vk_gpu *gpu = *state;
+    om_gpu_info was = gpu->info;
+    gpu->info.tensor_bytes = 1 << 18;
+    om_tensor *x = random_tensor(&(dice){0}, OM_SHAPE(2, 600, 4, 3), OM_NCHW, -1, 1);
+    om_tensor *y[2] = {0};
+    for (int on_gpu = 0; on_gpu < 2; on_gpu++) {
+        om_function *function = NULL;
+        assert_ok(om_function_create(trace_wide_layers, NULL, 1, 1,
+                                     OM_DEVICE(.device = on_gpu ? gpu_under_test() : "reference"),
+                                     &function));
+        assert_ok(om_function_run(function, &x, &y[on_gpu]));
+        om_function_destroy(function);
+    }
+    gpu->info = was;
+    assert_int_equal(om_tensor_count(y[1]), 2 * 11001);
+    for (size_t i = 0; i < om_tensor_count(y[0]); i++) {
+        assert_float_equal(floats(y[0])[i], floats(y[1])[i], 1e-4F);
+    }
+    om_tensor_release(x);
+    om_tensor_release(y[0]);
+    om_tensor_release(y[1]);
+}
+
 static void what_only_the_host_can_do_is_refused(void **state) {
     (void)state;
     om_context *ctx = NULL;
@@ -180,6 +215,7 @@ int main(void) {
         WITH_STAND_INS(a_lost_device_fails_from_then_on),
         WITH_STAND_INS(idle_plans_make_room),
         WITH_STAND_INS(limits_are_named),
+        WITH_STAND_INS(filters_past_the_limit_are_split),
         cmocka_unit_test(what_only_the_host_can_do_is_refused),
         WITH_STAND_INS(a_small_device_will_do),
     };

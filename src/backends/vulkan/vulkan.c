@@ -31,6 +31,7 @@ static om_status open_device(om_device *device) {
     device->settings = gpu;
     device->name = gpu->device_name;
     device->loops = om_vk_loop_limits(gpu);
+    device->tensor_bytes = gpu->info.tensor_bytes;
     return om_vk_open(gpu);
 }
 

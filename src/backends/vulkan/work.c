@@ -10,7 +10,7 @@ bool om_vk_fits(om_vk_work *work, int64_t bytes) {
     if (work->status == OM_OK && bytes > info->tensor_bytes) {
         work->status = OM_FAIL(OM_ERROR_LIMIT,
                                "a tensor of %" PRId64 " MiB is past the %" PRId64
-                               " MiB that %s allows; try a smaller batch",
+                               " MiB that %s allows; if it is an activation, try a smaller batch",
                                om_ceil_div(bytes, 1 << 20), info->tensor_bytes >> 20, info->name);
     }
     return work->status == OM_OK;
