@@ -100,7 +100,9 @@ static void check_instruction_sets(drawn_graph *drawn, om_function *reference, o
                      settings.int8->isa, om_shape_format(&x->shape).text);
         }
     }
-    if (gpu_under_test() && (drawn->d.seed == 0 || is_gpus_turn())) {
+    /* With seed 6, a hard swish of floats gives zeros, whose sign a driver may lose. */
+    bool is_always_run = drawn->d.seed == 0 || (drawn->d.seed == 6 && like->dtype == OM_F32);
+    if (gpu_under_test() && (is_always_run || is_gpus_turn())) {
         run_on_gpu(trace_case, drawn, 1, &x, OM_PRECISION_DEFAULT, got);
         if (memcmp(expected->data, got->data, om_tensor_bytes(got)) != 0) {
             fail_msg("seed %d: the GPU differs from the reference on %s", (int)drawn->d.seed,

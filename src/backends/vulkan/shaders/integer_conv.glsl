@@ -53,8 +53,11 @@ void finish(int row, int quad, ivec4 sum) {
         result[word] = rounded_word(t, LOW, HIGH);
         return;
     }
+    // The last addition turns -0 into 0, but a driver may drop an addition of 0.
+    uvec4 bits = floatBitsToUint(t);
+    bits *= uvec4(notEqual(bits, uvec4(0x80000000u)));
     int x = take(row, 4 * quads(OUTPUTS_X));
     for (int i = 0; x < OUTPUTS_X && i < min(4, OUTPUT_CHANNELS - 4 * quad); i++) {
-        result[(row * OUTPUTS_X + x) * OUTPUT_CHANNELS + 4 * quad + i] = floatBitsToUint(t[i]);
+        result[(row * OUTPUTS_X + x) * OUTPUT_CHANNELS + 4 * quad + i] = bits[i];
     }
 }
