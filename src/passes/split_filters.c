@@ -75,10 +75,13 @@ static om_status split(om_graph *graph, int *position, int64_t rows) {
 }
 
 om_status om_split_filters(om_graph *graph, const om_device *device) {
+    int nodes_before = graph->node_count;
     for (int i = 0; device->tensor_bytes && i < graph->node_count; i++) {
         int64_t rows = rows_that_fit(graph->nodes[i], device->tensor_bytes);
         OM_TRY(rows ? split(graph, &i, rows) : OM_OK);
     }
-    om_graph_prune(graph);
+    if (graph->node_count > nodes_before) {
+        om_graph_prune(graph);
+    }
     return OM_OK;
 }

@@ -3,6 +3,7 @@
 #include "vulkan/inside.h"
 
 static struct VolkDeviceTable real;
+static om_gpu_info real_info;
 static int allocations_left, allocated, lies_left;
 
 static VkResult allocate(VkDevice device, const VkMemoryAllocateInfo *request,
@@ -55,6 +56,7 @@ static om_status run_once(void) {
 static int install(void **state) {
     om_vk_gpu *gpu = *state = opened_gpu();
     real = gpu->vk;
+    real_info = gpu->info;
     allocations_left = -1;
     lies_left = gpu->memo->count = 0;
     gpu->uses_disk = false;
@@ -67,6 +69,7 @@ static int install(void **state) {
 static int restore(void **state) {
     om_vk_gpu *gpu = *state;
     gpu->vk = real;
+    gpu->info = real_info;
     gpu->is_lost = false;
     return 0;
 }
@@ -149,7 +152,6 @@ static void trace_wide_layers(om_context *ctx, om_value *const *in, om_value **o
 /* The convolution takes 3 parts, and the dense layer 11, which is more than one concat joins. */
 static void filters_past_the_limit_are_split(void **state) {
     om_vk_gpu *gpu = *state;
-    om_gpu_info was = gpu->info;
     gpu->info.tensor_bytes = 1 << 18;
     om_tensor *x = random_tensor(&(dice){0}, OM_SHAPE(2, 600, 4, 3), OM_NCHW, -1, 1);
     om_tensor *y[2] = {0};
@@ -161,7 +163,6 @@ static void filters_past_the_limit_are_split(void **state) {
         assert_ok(om_function_run(function, &x, &y[on_gpu]));
         om_function_destroy(function);
     }
-    gpu->info = was;
     assert_int_equal(om_tensor_count(y[1]), 2 * 11001);
     for (size_t i = 0; i < om_tensor_count(y[0]); i++) {
         assert_float_equal(floats(y[0])[i], floats(y[1])[i], 1e-4F);
