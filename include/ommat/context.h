@@ -37,6 +37,14 @@ OM_API void om_scope_close(om_context *ctx);
 /** Hands value to the scope around the innermost one, and returns it. */
 OM_API om_value *om_keep(om_context *ctx, om_value *value);
 
+/** For a language that counts references: a held value outlives its scope, until it is dropped as
+ *  often as it was held. That must be before its context ends. NULL is allowed. */
+OM_API om_value *om_value_hold(om_value *value);
+OM_API void om_value_drop(om_value *value);
+
+/** Names the ops that follow, for profiles and messages, as a module does. It keeps 47 bytes. */
+OM_API void om_context_name_layer(om_context *ctx, const char *name);
+
 /** A value that shares tensor's memory. While the context, or the function being traced, lives,
  *  only om_assign may change that memory; a function then compiles again before its next run. */
 OM_API om_value *om_constant(om_context *ctx, om_tensor *tensor);
@@ -62,5 +70,9 @@ OM_API const int64_t *om_value_dims(const om_value *value);
 /** Copies value into a new tensor of the given layout. Fails while tracing, and returns the
  *  context's error if it has one. */
 OM_API om_status om_read(om_context *ctx, om_value *value, om_layout layout, om_tensor **tensor);
+
+/** The same in the layout that value has, and without a copy if an op computed it. The tensor may
+ *  outlive ctx. Write to it only once value is gone. */
+OM_API om_status om_share(om_context *ctx, om_value *value, om_tensor **tensor);
 
 #endif

@@ -71,6 +71,12 @@ typedef struct om_parameter_options {
 OM_API om_tensor *om_nn_parameter(om_module *module, const char *name, int rank,
                                   const int64_t *dims, const om_parameter_options *options);
 
+/** Lists a row-major tensor that exists already, such as another tree's, and keeps a reference to
+ *  it. So one optimizer or one file can serve several trees. Unless it is an OM_BUFFER, it has the
+ *  tree's type. */
+OM_API om_tensor *om_nn_share(om_module *module, const char *name, om_tensor *tensor,
+                              om_parameter_kind kind);
+
 /** The tree owns it, and later releases may add fields. */
 typedef struct om_parameter {
     const char *name; /**< In full: "layer1.0.bn1.running_mean". */

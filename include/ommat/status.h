@@ -32,6 +32,14 @@ typedef enum om_status {
 /** One line that explains the calling thread's latest failure. Valid until its next ommat call. */
 OM_API const char *om_last_error(void);
 
+/** Returns true to stop, and again each time that it is asked after that. It should be quick. */
+typedef bool om_interrupt_fn(void *user);
+
+/** Until it is called with NULL, the calling thread asks between the steps of a compiled function
+ * on the CPU and between a pipeline's samples, and the call then fails with OM_ERROR_CANCELLED. A
+ *  function that assigns to a tensor always runs to its end. */
+OM_API void om_interrupt_with(om_interrupt_fn *ask, void *user);
+
 /** The library's version, as "MAJOR.MINOR.PATCH". */
 OM_API const char *om_version(void);
 

@@ -25,6 +25,10 @@ typedef struct om_tensor_options {
     om_dtype dtype;
     om_layout layout;
     void *data; /**< Memory to use without a copy, which must outlive every use of the tensor. */
+    /** Unless NULL, it is called with owner when the last reference to the tensor goes: on any
+     *  thread, and perhaps inside another call, so it must not call the library. */
+    void (*release)(void *owner);
+    void *owner;
 } om_tensor_options;
 
 #define OM_TENSOR(...) (&(om_tensor_options){.size = sizeof(om_tensor_options), __VA_ARGS__})
@@ -35,6 +39,9 @@ typedef struct om_tensor_options {
  *  dimensions is at most 2^36. */
 OM_API om_status om_tensor_create(int rank, const int64_t *dims, const om_tensor_options *options,
                                   om_tensor **tensor);
+
+/** Takes another reference, and returns tensor. */
+OM_API om_tensor *om_tensor_retain(om_tensor *tensor);
 
 /** Gives up the caller's reference. NULL is allowed. */
 OM_API void om_tensor_release(om_tensor *tensor);

@@ -2,6 +2,9 @@
 
 #include "core/memory.h"
 
+#include <stdatomic.h>
+#include <stdbool.h>
+
 /* The heap recycles smaller ones by itself. */
 enum { SMALLEST = 64 << 10 };
 
@@ -13,6 +16,32 @@ typedef struct om_idle_buffer {
     struct om_idle_buffer *next;
     size_t bytes;
 } om_idle_buffer;
+
+struct om_recycler {
+    om_idle_buffer *idle; /* The latest first. */
+    size_t used_bytes, most_used_bytes;
+    _Atomic(om_idle_buffer *) returned; /* Since the last take; they still count as used. */
+    atomic_int references;              /* Its owner's, and one for each buffer that is out. */
+    atomic_bool closed;
+};
+
+om_recycler *om_recycler_create(void) {
+    om_recycler *recycler = om_alloc(1, sizeof *recycler);
+    if (recycler) {
+        atomic_init(&recycler->references, 1);
+    }
+    return recycler;
+}
+
+static void collect(om_recycler *recycler) {
+    om_idle_buffer *returned = atomic_exchange(&recycler->returned, NULL);
+    om_idle_buffer **end = &returned;
+    for (; *end; end = &(*end)->next) {
+        recycler->used_bytes -= (*end)->bytes;
+    }
+    *end = recycler->idle;
+    recycler->idle = returned;
+}
 
 static void *unlink_buffer(om_idle_buffer **link) {
     om_idle_buffer *buffer = *link;
@@ -37,6 +66,7 @@ void *om_recycler_take(om_recycler *recycler, size_t bytes) {
     if (bytes < SMALLEST) {
         return om_buffer_alloc(bytes);
     }
+    collect(recycler);
     om_idle_buffer **link = &recycler->idle;
     while (*link && (*link)->bytes != bytes) {
         link = &(*link)->next;
@@ -51,21 +81,41 @@ void *om_recycler_take(om_recycler *recycler, size_t bytes) {
     if (buffer) {
         recycler->used_bytes = used;
         recycler->most_used_bytes = most;
+        atomic_fetch_add(&recycler->references, 1);
     }
     return buffer;
 }
 
-void om_recycler_give(om_recycler *recycler, void *buffer, size_t bytes) {
-    if (bytes < SMALLEST) {
-        om_buffer_free(buffer, bytes);
-        return;
-    }
-    om_idle_buffer *idle = buffer;
-    *idle = (om_idle_buffer){recycler->idle, bytes};
-    recycler->idle = idle;
-    recycler->used_bytes -= bytes;
+static void empty(om_recycler *recycler) {
+    collect(recycler);
+    trim(recycler, 0);
 }
 
-void om_recycler_empty(om_recycler *recycler) {
-    trim(recycler, 0);
+static void release(om_recycler *recycler) {
+    if (atomic_fetch_sub(&recycler->references, 1) == 1) {
+        empty(recycler);
+        om_free(recycler);
+    }
+}
+
+void om_recycler_give(om_recycler *recycler, void *buffer, size_t bytes) {
+    if (bytes < SMALLEST || atomic_load(&recycler->closed)) {
+        om_buffer_free(buffer, bytes);
+    } else {
+        om_idle_buffer *idle = buffer;
+        *idle = (om_idle_buffer){atomic_load(&recycler->returned), bytes};
+        while (!atomic_compare_exchange_weak(&recycler->returned, &idle->next, idle)) {
+        }
+    }
+    if (bytes >= SMALLEST) {
+        release(recycler);
+    }
+}
+
+void om_recycler_close(om_recycler *recycler) {
+    if (recycler) {
+        atomic_store(&recycler->closed, true);
+        empty(recycler);
+        release(recycler);
+    }
 }

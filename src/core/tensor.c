@@ -4,7 +4,7 @@
 #include "core/memory.h"
 #include "core/options.h"
 
-OM_ENDS_WITH(om_tensor_options, data);
+OM_ENDS_WITH(om_tensor_options, owner);
 
 om_status om_layout_check(const om_shape *shape, om_layout layout) {
     if (layout != OM_NCHW && layout != OM_NHWC) {
@@ -129,11 +129,16 @@ om_status om_tensor_create(int rank, const int64_t *dims, const om_tensor_option
     }
     om_shape shape;
     OM_TRY(om_shape_from(rank, dims, &shape));
-    return make(&shape, read.dtype, read.layout, read.data, NULL, tensor);
+    OM_TRY(make(&shape, read.dtype, read.layout, read.data, NULL, tensor));
+    (*tensor)->release = read.release;
+    (*tensor)->owner = read.owner;
+    return OM_OK;
 }
 
 om_tensor *om_tensor_retain(om_tensor *tensor) {
-    atomic_fetch_add(&tensor->references, 1);
+    if (tensor) {
+        atomic_fetch_add(&tensor->references, 1);
+    }
     return tensor;
 }
 
@@ -144,6 +149,9 @@ void om_tensor_release(om_tensor *tensor) {
             om_recycler_give(tensor->recycler, tensor->data, om_tensor_bytes(tensor));
         } else if (tensor->owns_data) {
             om_buffer_free(tensor->data, om_tensor_bytes(tensor));
+        }
+        if (tensor->release) {
+            tensor->release(tensor->owner);
         }
         om_mapping_release(tensor->mapping);
         om_free(tensor);

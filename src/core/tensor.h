@@ -16,6 +16,8 @@ struct om_tensor {
     om_recycler *recycler; /* Where owned data returns to, or NULL. */
     om_mapping *mapping;   /* The file that data points into, or NULL. */
     om_tensor *whole;      /* The tensor that data points into, or NULL. */
+    void (*release)(void *owner); /* Of borrowed data, or NULL. */
+    void *owner;
     atomic_int references;
     bool owns_data;
 };
@@ -26,7 +28,7 @@ om_status om_tensor_new(const om_shape *shape, om_layout layout, om_tensor **ten
 om_status om_tensor_new_typed(const om_shape *shape, om_dtype dtype, om_layout layout,
                               om_tensor **tensor);
 
-/* A tensor with leftover contents, which must go before recycler does. */
+/* A tensor with leftover contents. */
 om_status om_tensor_recycled(om_recycler *recycler, const om_shape *shape, om_dtype dtype,
                              om_layout layout, om_tensor **tensor);
 
@@ -52,8 +54,6 @@ void om_layout_strides(const om_shape *shape, om_layout layout, int64_t *strides
 
 /* With one channel or one pixel, both layouts are the same bytes. */
 bool om_layout_matters(const om_shape *shape);
-
-om_tensor *om_tensor_retain(om_tensor *tensor);
 
 size_t om_tensor_bytes(const om_tensor *tensor);
 

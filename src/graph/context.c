@@ -20,7 +20,7 @@ void om_context_clear(om_context *ctx) {
 
 void om_context_name_layer(om_context *ctx, const char *name) {
     if (ctx) {
-        (void)snprintf(ctx->layer, sizeof ctx->layer, "%s", name);
+        (void)snprintf(ctx->layer, sizeof ctx->layer, "%s", name ? name : "");
     }
 }
 
@@ -114,6 +114,14 @@ om_value *om_keep(om_context *ctx, om_value *value) {
         value->scope--;
     }
     return value;
+}
+
+om_value *om_value_hold(om_value *value) {
+    return value ? om_value_retain(value, true) : NULL;
+}
+
+void om_value_drop(om_value *value) {
+    om_value_release(value, true);
 }
 
 om_value *om_context_adopt(om_context *ctx, om_value *value) {

@@ -36,9 +36,6 @@ static inline bool om_context_is_tracing(const om_context *ctx) {
     return !ctx->flush;
 }
 
-/* Names the nodes that follow, for profiles and messages. */
-void om_context_name_layer(om_context *ctx, const char *name);
-
 static inline bool om_context_usable(const om_context *ctx) {
     return ctx && ctx->status == OM_OK;
 }

@@ -33,7 +33,9 @@ om_value *om_forward_with(om_context *ctx, const om_module *module, om_value *x,
     }
     char outer[OM_NAME_BYTES];
     memcpy(outer, ctx->layer, sizeof outer);
-    om_context_name_layer(ctx, module->name);
+    if (*module->name) {
+        om_context_name_layer(ctx, module->name);
+    }
     om_scope_open(ctx);
     om_value *y = om_keep(ctx, forward(ctx, module, x, mode, user));
     om_scope_close(ctx);

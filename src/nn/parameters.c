@@ -39,12 +39,16 @@ om_tensor *om_module_adopt(om_module *module, char *name, om_tensor *tensor,
     return tensor;
 }
 
+static om_status check_kind(om_parameter_kind kind) {
+    return kind == OM_WEIGHT || kind == OM_BIAS || kind == OM_BUFFER
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_ARGUMENT, "unknown kind of parameter %d", (int)kind);
+}
+
 static om_status read_options(const om_parameter_options *given, om_parameter_options *options) {
     OM_TRY(om_options_read(options, sizeof *options, given));
     OM_TRY(om_options_check_reserved(options->reserved));
-    if (options->kind != OM_WEIGHT && options->kind != OM_BIAS && options->kind != OM_BUFFER) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "unknown kind of parameter %d", (int)options->kind);
-    }
+    OM_TRY(check_kind(options->kind));
     if (!isfinite(options->mean + options->bound + options->std) || options->bound < 0 ||
         options->std < 0 || (options->bound > 0 && options->std > 0)) {
         return OM_FAIL(OM_ERROR_ARGUMENT,
@@ -79,6 +83,29 @@ om_tensor *om_nn_parameter(om_module *module, const char *name, int rank, const 
         om_module_accept(module, obtain(&module->tree->source, full, &shape, &read, &tensor),
                          NULL)) {
         return om_module_adopt(module, full, tensor, read.kind);
+    }
+    om_free(full);
+    return NULL;
+}
+
+static om_status check_shared(const om_tensor *tensor, om_parameter_kind kind, om_dtype dtype) {
+    OM_TRY(check_kind(kind));
+    if (!tensor || tensor->layout != OM_NCHW) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the tensor is NULL, or is not row-major");
+    }
+    return kind == OM_BUFFER || tensor->dtype == dtype
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_ARGUMENT, "it is %s, but the other parameters are %s",
+                         om_dtype_name(tensor->dtype), om_dtype_name(dtype));
+}
+
+om_tensor *om_nn_share(om_module *module, const char *name, om_tensor *tensor,
+                       om_parameter_kind kind) {
+    char *full = om_module_usable(module) ? om_module_claim_name(module, name) : NULL;
+    if (full &&
+        om_module_accept(
+            module, om_blame(check_shared(tensor, kind, module->tree->source.dtype), full), NULL)) {
+        return om_module_adopt(module, full, om_tensor_retain(tensor), kind);
     }
     om_free(full);
     return NULL;

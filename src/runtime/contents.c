@@ -1,10 +1,11 @@
-/* From values to users' tensors: om_read and om_assign. */
+/* From values to users' tensors: om_read, om_share and om_assign. */
 #include "ops/identity.h"
 #include "runtime/eager.h"
 
-om_status om_read(om_context *ctx, om_value *value, om_layout layout, om_tensor **tensor) {
+static om_status check_readable(om_context *ctx, const om_value *value, om_tensor **tensor,
+                                const char *subject) {
     if (!tensor) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "om_read: tensor is NULL");
+        return OM_FAIL(OM_ERROR_ARGUMENT, "%s: tensor is NULL", subject);
     }
     *tensor = NULL;
     if (om_context_usable(ctx)) {
@@ -15,10 +16,14 @@ om_status om_read(om_context *ctx, om_value *value, om_layout layout, om_tensor 
     }
     if (om_context_is_tracing(ctx)) {
         om_set_error("values have no contents while tracing");
-        om_context_fail(ctx, OM_ERROR_ARGUMENT, "om_read");
+        om_context_fail(ctx, OM_ERROR_ARGUMENT, subject);
         return OM_ERROR_ARGUMENT;
     }
-    OM_TRY(om_blame(om_context_check_value(ctx, value), "om_read"));
+    return om_blame(om_context_check_value(ctx, value), subject);
+}
+
+om_status om_read(om_context *ctx, om_value *value, om_layout layout, om_tensor **tensor) {
+    OM_TRY(check_readable(ctx, value, tensor, "om_read"));
     OM_TRY(om_tensor_new_typed(&value->shape, value->dtype, layout, tensor));
     om_status status = om_eager_copy(om_eager_of(ctx), value->tensor, *tensor);
     if (status != OM_OK) {
@@ -26,6 +31,15 @@ om_status om_read(om_context *ctx, om_value *value, om_layout layout, om_tensor 
         *tensor = NULL;
     }
     return status;
+}
+
+om_status om_share(om_context *ctx, om_value *value, om_tensor **tensor) {
+    OM_TRY(check_readable(ctx, value, tensor, "om_share"));
+    if (!value->tensor->recycler) { /* It may be assigned to, or mapped read-only. */
+        return om_read(ctx, value, value->tensor->layout, tensor);
+    }
+    *tensor = om_tensor_retain(value->tensor);
+    return OM_OK;
 }
 
 static om_status check_assignment(const om_context *ctx, const om_tensor *tensor,

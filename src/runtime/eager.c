@@ -3,7 +3,6 @@
 
 #include "core/memory.h"
 #include "runtime/device.h"
-#include "runtime/plan.h"
 
 static om_status grow_workspace(om_eager *eager, size_t bytes) {
     if (!eager->workspace || bytes > eager->workspace_bytes) {
@@ -14,25 +13,26 @@ static om_status grow_workspace(om_eager *eager, size_t bytes) {
     return eager->workspace ? OM_OK : OM_ERROR_MEMORY;
 }
 
-/* Takes over graph. An output that is NULL receives a tensor, which is the caller's even if this
- * fails. */
+/* An output that is NULL receives a tensor, which is the caller's even if this fails. */
+static om_status run(om_eager *eager, const om_plan *plan, om_tensor *const *inputs,
+                     om_tensor **outputs) {
+    OM_TRY(grow_workspace(eager, plan->workspace_bytes));
+    for (int i = 0; i < plan->graph.output_count; i++) {
+        const om_value *value = plan->graph.outputs[i].value;
+        if (!outputs[i]) {
+            OM_TRY(om_tensor_recycled(eager->recycler, &value->shape, value->dtype, value->layout,
+                                      &outputs[i]));
+        }
+    }
+    return om_plan_run(plan, inputs, outputs, eager->workspace, NULL);
+}
+
+/* Takes over graph. */
 static om_status evaluate(om_eager *eager, om_graph *graph, om_tensor *const *inputs,
                           om_tensor **outputs) {
     om_plan plan;
     om_status status = om_plan_compile(graph, &eager->device, NULL, &plan);
-    if (status == OM_OK) {
-        status = grow_workspace(eager, plan.workspace_bytes);
-    }
-    for (int i = 0; status == OM_OK && i < plan.graph.output_count; i++) {
-        const om_value *value = plan.graph.outputs[i].value;
-        if (!outputs[i]) {
-            status = om_tensor_recycled(&eager->recycler, &value->shape, value->dtype,
-                                        value->layout, &outputs[i]);
-        }
-    }
-    if (status == OM_OK) {
-        status = om_plan_run(&plan, inputs, outputs, eager->workspace, NULL);
-    }
+    status = status == OM_OK ? run(eager, &plan, inputs, outputs) : status;
     om_plan_free(&plan);
     return status;
 }
@@ -71,17 +71,34 @@ static om_status copy_node(const om_node *node, om_graph *graph, om_tensor **inp
                             : OM_OK;
 }
 
-static om_status compute(om_eager *eager, om_tensor **inputs, om_tensor **outputs) {
+/* Keeps the plan, unless key is NULL. */
+static om_status compile_and_run(om_eager *eager, const om_eager_key *key, om_tensor **inputs,
+                                 om_tensor **outputs) {
     const om_graph *pending = &eager->context.graph;
     om_graph graph = {0};
     om_status status = OM_OK;
     for (int i = 0; status == OM_OK && i < pending->node_count; i++) {
         status = copy_node(pending->nodes[i], &graph, inputs);
     }
-    if (status == OM_OK && graph.output_count) {
+    if (status == OM_OK && graph.output_count && key) {
+        const om_plan *plan = NULL;
+        status = om_eager_plans_add(&eager->plans, key, &graph, &eager->device, &plan);
+        status = status == OM_OK ? run(eager, plan, inputs, outputs) : status;
+    } else if (status == OM_OK && graph.output_count) {
         status = evaluate(eager, &graph, inputs, outputs);
     }
     om_graph_free(&graph);
+    return status;
+}
+
+static om_status compute(om_eager *eager, om_tensor **inputs, om_tensor **outputs) {
+    const om_graph *pending = &eager->context.graph;
+    om_eager_key key;
+    /* A linked plan would hold its device's memory. */
+    bool keyed = !eager->device.backend->link && om_eager_key_make(pending, &key, inputs);
+    const om_plan *plan = keyed ? om_eager_plans_find(&eager->plans, &key) : NULL;
+    om_status status = plan ? run(eager, plan, inputs, outputs)
+                            : compile_and_run(eager, keyed ? &key : NULL, inputs, outputs);
     for (int i = 0; i < pending->node_count; i++) {
         om_value *value = pending->nodes[i]->out;
         if (value->holds && (value->tensor = *outputs++)) {
@@ -113,7 +130,7 @@ static om_status detach(om_eager *eager, om_tensor *tensor) {
     om_capture *capture = om_captures_find(&eager->context.captures, tensor);
     if (capture && capture->initial->holds) {
         om_tensor *copy = NULL;
-        OM_TRY(om_tensor_recycled(&eager->recycler, &tensor->shape, tensor->dtype, tensor->layout,
+        OM_TRY(om_tensor_recycled(eager->recycler, &tensor->shape, tensor->dtype, tensor->layout,
                                   &copy));
         memcpy(copy->data, tensor->data, om_tensor_bytes(tensor));
         om_tensor_release(capture->initial->tensor);
@@ -163,7 +180,8 @@ om_status om_context_create(const om_device_options *options, om_context **ctx) 
     om_device device;
     OM_TRY(om_device_open(options, &device));
     om_eager *eager = om_alloc(1, sizeof *eager);
-    if (!eager) {
+    if (!eager || !(eager->recycler = om_recycler_create())) {
+        om_free(eager);
         return OM_ERROR_MEMORY;
     }
     eager->context.flush = flush;
@@ -178,7 +196,8 @@ void om_context_destroy(om_context *ctx) {
         ctx->status = OM_ERROR_CANCELLED; /* So that what is pending is dropped. */
         flush(ctx);
         om_context_clear(ctx);
-        om_recycler_empty(&eager->recycler);
+        om_eager_plans_free(&eager->plans);
+        om_recycler_close(eager->recycler);
         om_buffer_free(eager->workspace, eager->workspace_bytes);
         om_free(eager);
     }

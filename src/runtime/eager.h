@@ -2,13 +2,14 @@
 #ifndef OM_RUNTIME_EAGER_H
 #define OM_RUNTIME_EAGER_H
 
-#include "graph/backend.h"
 #include "graph/context.h"
+#include "runtime/eager_plans.h"
 
 typedef struct om_eager {
     om_context context;
     om_device device;
-    om_recycler recycler;
+    om_recycler *recycler;
+    om_eager_plans plans;
     void *workspace;
     size_t workspace_bytes;
 } om_eager;

@@ -54,8 +54,10 @@ static om_status compile(void *user, const om_signature *signature, om_weight_ca
     if (status == OM_OK) {
         om_device device = function->device;
         device.threads = signature->is_share ? 1 : device.threads;
+        bool assigns = ctx.graph.output_count > function->output_count;
         status = om_plan_compile(&ctx.graph, &device, weights, plan);
         plan->is_share = signature->is_share;
+        plan->interruptible = !assigns;
         plan->captures = ctx.captures;
         ctx.captures = (om_captures){0};
     }

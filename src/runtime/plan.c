@@ -3,6 +3,7 @@
 #include "core/arithmetic.h"
 #include "core/clock.h"
 #include "core/error.h"
+#include "core/interrupt.h"
 #include "core/memory.h"
 #include "ops/custom.h"
 #include "ops/movement.h"
@@ -212,6 +213,7 @@ static om_status run_steps(const run *now, om_timeline *timeline) {
     }
     double began = timeline ? om_now_ms() : 0;
     for (const om_step *step = plan->steps; step < plan->steps + plan->graph.node_count; step++) {
+        OM_TRY(plan->interruptible ? om_check_interrupt() : OM_OK);
         double start = timeline ? om_now_ms() : 0;
         OM_TRY(step->run && !step->joined ? run_step(now, step)
                                           : OM_OK); /* An empty output has nothing to run. */

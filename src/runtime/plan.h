@@ -14,6 +14,7 @@ typedef struct om_plan {
     size_t arena_bytes, scratch_bytes, thread_stride;
     size_t workspace_bytes; /* The arena, the shared scratch, then each thread's. */
     bool is_share;
+    bool interruptible; /* Between its steps. */
     const om_backend *backend;
     om_program *program; /* If the back end links one. Then there is no workspace. */
 } om_plan;

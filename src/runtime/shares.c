@@ -38,7 +38,7 @@ static void run_share(void *argument, int64_t index, int thread) {
     om_tensor views[2];
     om_tensor *input = share_of(work->input, work->size, index, &views[0]);
     om_tensor *output = share_of(work->output, work->size, index, &views[1]);
-    if (om_lease_run(&work->leases[thread], &input, &output, NULL) != OM_OK) {
+    if (!work->failed && om_lease_run(&work->leases[thread], &input, &output, NULL) != OM_OK) {
         work->failed = true;
     }
 }

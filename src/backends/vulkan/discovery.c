@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum { LEAST_BINDINGS = 8 };
 enum { MATRICES, DOT, SEARCH, CACHE, SWITCHES };
@@ -16,6 +17,7 @@ static struct {
     om_status status;
     char failure[OM_MESSAGE_BYTES];
     bool is_off[SWITCHES];
+    pid_t process;
     VkInstance instance;
     om_vk_gpu gpus[OM_VK_MOST_GPUS];
     int count;
@@ -257,6 +259,7 @@ static om_status find_gpus(void) {
 }
 
 static void discover(void) {
+    machine.process = getpid();
     machine.status = find_gpus();
     (void)snprintf(machine.failure, sizeof machine.failure, "%s", om_last_error());
     for (int i = 0; i < machine.count; i++) {
@@ -267,6 +270,13 @@ static void discover(void) {
         gpu->info.driver = gpu->driver;
         pthread_mutex_init(&gpu->lock, NULL);
     }
+}
+
+om_status om_vk_check_process(void) {
+    return machine.process == getpid()
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_DEVICE, "this process was forked after Vulkan was loaded, so it "
+                                          "cannot use a GPU");
 }
 
 om_status om_vk_list(om_vk_gpu **gpus, int *count) {

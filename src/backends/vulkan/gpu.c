@@ -57,6 +57,7 @@ static om_status create_device(om_vk_gpu *gpu) {
 }
 
 om_status om_vk_open(om_vk_gpu *gpu) {
+    OM_TRY(om_vk_check_process());
     pthread_mutex_lock(&gpu->lock);
     om_status status = gpu->device ? OM_OK : create_device(gpu);
     if (status == OM_OK && !gpu->pipelines) {

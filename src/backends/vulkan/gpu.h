@@ -38,6 +38,9 @@ typedef struct om_vk_gpu {
 /* This machine's usable devices, the best first. Fails if there are none. */
 om_status om_vk_list(om_vk_gpu **gpus, int *count);
 
+/* Fails in a child that was forked after the drivers were loaded, which lacks their threads. */
+om_status om_vk_check_process(void);
+
 om_status om_vk_open(om_vk_gpu *gpu);
 
 /* Submits each command buffer by itself, and waits for the last. */

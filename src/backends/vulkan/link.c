@@ -184,6 +184,7 @@ static om_status build(om_program *program, const om_address *addresses, size_t 
 
 om_status om_vk_link(om_vk_gpu *gpu, om_vk_work *const *works, int count,
                      const om_address *addresses, size_t arena_bytes, om_program **program) {
+    OM_TRY(om_vk_check_process());
     om_program *made = om_alloc(1, sizeof *made + (size_t)count * sizeof(om_vk_work *));
     if (!made) {
         return OM_ERROR_MEMORY;
@@ -201,7 +202,7 @@ om_status om_vk_link(om_vk_gpu *gpu, om_vk_work *const *works, int count,
 }
 
 void om_vk_unlink(om_program *program) {
-    if (!program) {
+    if (!program || om_vk_check_process() != OM_OK) { /* The parent still has it. */
         return;
     }
     om_vk_gpu *gpu = program->gpu;

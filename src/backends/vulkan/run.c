@@ -172,6 +172,7 @@ static om_status run_locked(om_program *program, transfer job, om_timeline *time
 
 om_status om_vk_run(om_program *program, om_tensor *const *inputs, om_tensor *const *outputs,
                     om_timeline *timeline) {
+    OM_TRY(om_vk_check_process());
     pthread_mutex_lock(&program->lock);
     om_status status = run_locked(
         program, (transfer){.program = program, .inputs = inputs, .outputs = outputs}, timeline);

@@ -74,6 +74,7 @@ static void destroy_work(void *work) {
 
 static om_status prepare(const om_device *device, om_step *step) {
     const om_node *node = step->node;
+    OM_TRY(om_vk_check_process());
     if (computes_in_f64(node)) {
         return OM_FAIL(OM_ERROR_UNSUPPORTED,
                        "the vulkan device computes in f32; only the reference device has f64");
