@@ -1,0 +1,82 @@
+"""What the jobs share: their data, and how they report."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from .. import _core
+from .._arguments import Path, choice, optional_path, paths
+from .._model import Model
+
+log = logging.getLogger("ommat")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Image folders, file lists or record files, with the options to read them by.
+
+    classes is a file that names numbered labels, root where a list's paths start, and index DALI's
+    or MXNet's index files. With skip_bad, a corrupt sample is logged and left out.
+    """
+
+    paths: Path | Sequence[Path]
+    _: KW_ONLY
+    classes: Path | None = None
+    root: Path | None = None
+    index: Path | Sequence[Path] = ()
+    image_key: str | None = None
+    label_key: str | None = None
+    skip_bad: bool = False
+
+
+Data = Dataset | Path | Sequence[Path]
+
+
+def open_data(data: Data, split: str, *, indexed: bool = True) -> _core.Dataset:
+    if not isinstance(data, Dataset):
+        data = Dataset(data)
+    opened = _core.Dataset(
+        paths(data.paths),
+        index_files=paths(data.index if indexed else ()),
+        split=choice("split", split, {"all": 0, "train": 1, "val": 2}),
+        image_key=data.image_key,
+        label_key=data.label_key,
+        classes_file=optional_path(data.classes),
+        file_root=optional_path(data.root),
+        on_bad=(lambda message: log.warning("skipped %s", message)) if data.skip_bad else None,
+    )
+    if (info := opened.describe())["left_out"]:
+        log.warning("left out %(left_out)d; the first is %(first_left_out)s", info)
+    return opened
+
+
+def open_splits(data: Data, val: Data | None) -> list[_core.Dataset]:
+    """The training data, and then val or else data's own validation split, if it has one."""
+    training = open_data(data, "train")
+    if val is not None:
+        return [training, open_data(val, "val")]
+    if training.describe()["has_validation"]:
+        return [training, open_data(data, "val", indexed=False)]
+    return [training]
+
+
+def job(
+    model: Model, data: Iterable[_core.Dataset], **listeners: Callable[..., object] | None
+) -> tuple[Any, ...]:
+    def hear(kind: str, *fields: Any) -> None:
+        if kind == "note":
+            log.warning("%s", *fields)
+        elif listener := listeners.get(kind):
+            listener(*fields)
+
+    return hear, model._native, *data
+
+
+def check_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise TypeError(
+            f"this takes a Model from om.load or om.create, not a {type(model).__name__}"
+        )
+    if _core.is_recording():
+        raise RuntimeError("this cannot run inside a derivative or a compiled function")
