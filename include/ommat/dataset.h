@@ -50,12 +50,29 @@ typedef struct om_dataset_options {
 OM_API om_status om_dataset_open(const char *const *paths, int count,
                                  const om_dataset_options *options, om_dataset **dataset);
 
+typedef struct om_files_options {
+    size_t size;              /**< Set by OM_FILES. */
+    const char *root;         /**< Where relative paths start. NULL: the working folder. */
+    const char *const *files; /**< Ending with NULL. NULL: search root. */
+    const int32_t *labels;    /**< One for each of files. NULL: their places, from 0. */
+    /** For a search: globs, ending with NULL, of which a name must match one. NULL: any name. */
+    const char *const *file_filters, *const *folder_filters;
+    int32_t case_sensitive; /**< Non-zero: the globs are. */
+    int32_t reserved;
+} om_files_options;
+
+#define OM_FILES(...) (&(om_files_options){.size = sizeof(om_files_options), __VA_ARGS__})
+
+/** Opens the given files, or those that a search by DALI's rules finds: the folders in root are
+ *  numbered from 0 in byte order, whatever their names, and each holds its files directly. */
+OM_API om_status om_dataset_open_files(const om_files_options *options, om_dataset **dataset);
+
 /** Gives up the caller's reference. NULL is allowed. */
 OM_API void om_dataset_release(om_dataset *dataset);
 
 /** The data set owns it, and later releases may add fields. */
 typedef struct om_dataset_info {
-    const char *format; /**< "folder", "list", "tfrecord", "recordio", "lmdb" or "idx". */
+    const char *format; /**< "folder", "list", "files", "tfrecord", "recordio", "lmdb" or "idx". */
     const char *name;   /**< For messages: its first path. */
     int64_t samples;
     om_split split;      /**< The one that is open: OM_SPLIT_WHOLE if the data has none. */

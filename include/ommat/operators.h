@@ -16,6 +16,55 @@ OM_API om_stream *om_pipe_constant(om_pipeline *pipeline, float value);
 OM_API om_stream *om_pipe_coin_flip(om_pipeline *pipeline, float probability);
 OM_API om_stream *om_pipe_uniform(om_pipeline *pipeline, float low, float high);
 
+/** Records to OM_U8 tensors: the image file [length], or raw pixels [H, W, C]. */
+OM_API om_stream *om_pipe_encoded(om_pipeline *pipeline, om_stream *records);
+
+/** Records, which need hold no image, to tensors: for OM_F32 all their labels [count], and for
+ *  OM_I64 their one whole label [1]. */
+OM_API om_stream *om_pipe_label_values(om_pipeline *pipeline, om_stream *records, om_dtype dtype);
+
+typedef struct om_feature_options {
+    size_t size; /**< Set by OM_FEATURE. */
+    /** The shape that numbers must fill. One side may be -1, for as many as they need. NULL means
+     *  [count]. */
+    const int64_t *dims;
+    int32_t rank; /**< At most 7. */
+    int32_t reserved;
+} om_feature_options;
+
+#define OM_FEATURE(...) (&(om_feature_options){.size = sizeof(om_feature_options), __VA_ARGS__})
+
+/** tf.Examples, which need hold no image, to tensors: a feature's OM_F32 or OM_I64 numbers, or the
+ *  OM_U8 bytes of its one string. A record that lacks the key, or has no values under it, gives a
+ *  tensor [0]. One that has another kind there is a bad sample. */
+OM_API om_stream *om_pipe_feature(om_pipeline *pipeline, om_stream *records, const char *key,
+                                  om_feature_kind kind, const om_feature_options *options);
+
+typedef enum om_distribution {
+    OM_DRAW_UNIFORM = 0, /**< From parameters[0] up to parameters[1]. */
+    OM_DRAW_NORMAL = 1,  /**< The parameters are the mean and the standard deviation. */
+    OM_DRAW_COIN = 2,    /**< 1 with the probability parameters[0], and else 0. */
+    OM_DRAW_CHOICE = 3,  /**< One of the parameters. */
+} om_distribution;
+
+typedef struct om_random_options {
+    size_t size; /**< Set by OM_RANDOM. */
+    const int64_t *dims;
+    int32_t rank;  /**< At most 7. */
+    int32_t whole; /**< Non-zero: rounded to the nearest whole number. */
+} om_random_options;
+
+#define OM_RANDOM(...) (&(om_random_options){.size = sizeof(om_random_options), __VA_ARGS__})
+
+/** OM_F32 tensors of independent random numbers. */
+OM_API om_stream *om_pipe_random(om_pipeline *pipeline, om_distribution distribution,
+                                 const float *parameters, int32_t count,
+                                 const om_random_options *options);
+
+/** Tensors to numbers: element number index of count, or the only one. It must be finite. */
+OM_API om_stream *om_pipe_element(om_pipeline *pipeline, om_stream *tensors, int32_t index,
+                                  int32_t count);
+
 typedef struct om_decode_options {
     size_t size;         /**< Set by OM_DECODE. */
     int32_t channels;    /**< 3 for RGB, 1 for grey. 0 means 3. */
@@ -31,6 +80,43 @@ typedef struct om_decode_options {
 /** Records to images. Of a JPEG file that is then cropped, only that region is decoded. */
 OM_API om_stream *om_pipe_decode(om_pipeline *pipeline, om_stream *records,
                                  const om_decode_options *options);
+
+/** The same from OM_U8 tensors [length] that hold image files. */
+OM_API om_stream *om_pipe_decode_tensors(om_pipeline *pipeline, om_stream *tensors,
+                                         const om_decode_options *options);
+
+/** OM_U8 tensors [H, W, channels] to images, of 1 or 3 channels; and images to such tensors. */
+OM_API om_stream *om_pipe_images(om_pipeline *pipeline, om_stream *tensors, int32_t channels);
+OM_API om_stream *om_pipe_pixels(om_pipeline *pipeline, om_stream *images);
+
+typedef struct om_floats_options {
+    size_t size;      /**< Set by OM_FLOATS. */
+    float mean[3];    /**< For each channel, on the scale of 0 to 255. */
+    float std[3];     /**< Likewise. 0 means 1. */
+    om_layout layout; /**< OM_NCHW gives [C, H, W], and OM_NHWC [H, W, C]. */
+    int32_t reserved;
+} om_floats_options;
+
+#define OM_FLOATS(...) (&(om_floats_options){.size = sizeof(om_floats_options), __VA_ARGS__})
+
+/** Images of any sizes to OM_F32 tensors of (pixel - mean) / std. */
+OM_API om_stream *om_pipe_floats(om_pipeline *pipeline, om_stream *images,
+                                 const om_floats_options *options);
+
+typedef struct om_crop_options {
+    size_t size;               /**< Set by OM_CROP. */
+    om_stream *height, *width; /**< Rounded down. NULL or 0 means the image's. */
+    om_stream *x, *y; /**< Where it lies in the room that it has, from 0 to 1. NULL means 0.5. */
+    int32_t truncate; /**< Non-zero: offsets round down. Otherwise half up. */
+    int32_t reserved;
+} om_crop_options;
+
+#define OM_CROP(...) (&(om_crop_options){.size = sizeof(om_crop_options), __VA_ARGS__})
+
+/** Crops images. It is an error if the crop does not fit. They have one size if both sides come
+ *  from om_pipe_constant; so too for om_pipe_scale, unless it keeps the aspect ratio. */
+OM_API om_stream *om_pipe_crop(om_pipeline *pipeline, om_stream *images,
+                               const om_crop_options *options);
 
 /** A random rectangle: its area is uniform, and the logarithm of its aspect ratio too. */
 typedef struct om_region_options {
@@ -76,6 +162,29 @@ typedef struct om_resize_options {
 /** Resizes images, to Pillow's values. A side is from 1 to 8,192. */
 OM_API om_stream *om_pipe_resize(om_pipeline *pipeline, om_stream *images, int32_t height,
                                  int32_t width, const om_resize_options *options);
+
+typedef struct om_scale_options {
+    size_t size; /**< Set by OM_SCALE. */
+    /** They need not be whole. A side that is NULL or 0 is scaled as the other one is. */
+    om_stream *height, *width;
+    /** 0 means no limit. Only a fit that keeps the aspect ratio keeps it at a limit too. */
+    float max_height, max_width;
+    om_fit fit;
+    om_resampling resampling;
+    int32_t keep_other_side; /**< Non-zero: OM_FIT_STRETCH leaves a side that is not given. */
+    /** Non-zero: a side that was rounded keeps its exact scale, about the centre. Otherwise the
+     *  image's edges stay its edges. */
+    int32_t subpixel;
+    int32_t no_antialias; /**< Non-zero: the filter is not widened for shrinking. */
+    int32_t reserved;
+} om_scale_options;
+
+#define OM_SCALE(...) (&(om_scale_options){.size = sizeof(om_scale_options), __VA_ARGS__})
+
+/** Resizes images by DALI's rules: sides round to the nearest pixel, and the filter sees the edge
+ *  pixels repeated beyond the image. */
+OM_API om_stream *om_pipe_scale(om_pipeline *pipeline, om_stream *images,
+                                const om_scale_options *options);
 
 /** Mirrors images where horizontal is not 0, and turns them upside down where vertical is not.
  *  Either may be NULL, for never. */

@@ -12,8 +12,8 @@
 
 typedef struct om_pipeline om_pipeline;
 
-/** An operator's result: a record, a label, a number, an 8-bit image or an array of floats for each
- *  sample. The pipeline owns it. */
+/** An operator's result: a record, a label, a number, an 8-bit image, an array of floats or a
+ *  tensor for each sample. The pipeline owns it. */
 typedef struct om_stream om_stream;
 
 /** What happens when a shard's samples do not fill its last batch. With OM_LAST_BATCH_FILL and
@@ -22,6 +22,9 @@ typedef enum om_last_batch {
     OM_LAST_BATCH_PARTIAL = 0, /**< It is smaller. */
     OM_LAST_BATCH_FILL = 1,    /**< The shard's first samples come again. */
     OM_LAST_BATCH_DROP = 2,    /**< It is left out. */
+    /** It goes on with the next epoch's samples. The position then stays in the epoch where it
+     *  started, whose batches never end. */
+    OM_LAST_BATCH_RUN_ON = 3,
 } om_last_batch;
 
 typedef struct om_pipeline_options {
@@ -45,7 +48,7 @@ OM_API om_status om_pipeline_status(const om_pipeline *pipeline);
 OM_API const char *om_pipeline_error(const om_pipeline *pipeline);
 
 /** Of N samples in an epoch's order, shard i of n has those from N * i / n up to N * (i + 1) / n.
- *  The pipelines of all shards need the same seed. */
+ *  The pipelines of all shards need the same seed, unless any_seed is set. */
 typedef struct om_reader_options {
     size_t size;     /**< Set by OM_READER. */
     int32_t shuffle; /**< Non-zero: each epoch has a new order of the whole data set. */
@@ -58,6 +61,10 @@ typedef struct om_reader_options {
      *  stay full. Otherwise its batch is smaller. */
     int32_t replace_bad;
     int32_t reserved;
+    int32_t repeat_last; /**< Non-zero: OM_LAST_BATCH_FILL repeats the shard's last sample. */
+    /** Non-zero: the seed shuffles only within a shard, and has no say in how shards are dealt.
+     *  With stick_to_shard they are dealt once, from the whole data set. */
+    int32_t any_seed;
 } om_reader_options;
 
 #define OM_READER(...) (&(om_reader_options){.size = sizeof(om_reader_options), __VA_ARGS__})
@@ -67,9 +74,17 @@ typedef struct om_reader_options {
 OM_API om_stream *om_pipe_read(om_pipeline *pipeline, om_dataset *dataset,
                                const om_reader_options *options);
 
+/** Tensors that the caller gives with om_pipeline_feed, beside a reader or in place of one. Without
+ *  a reader an epoch never ends. */
+OM_API om_stream *om_pipe_input(om_pipeline *pipeline);
+
+/** Gives a random operator, or the reader, a seed in place of the pipeline's. Returns stream. */
+OM_API om_stream *om_pipe_seed(om_pipeline *pipeline, om_stream *stream, uint64_t seed);
+
 /** Ends the description, and returns its first error, if any. Outputs are from 1 to 16 different
  *  streams. Labels become OM_I64 [N] and numbers OM_F32 [N]. Images become OM_F32 [N, C, H, W] in
- *  OM_NHWC, from 0 to 255, and must have been resized to one size. */
+ *  OM_NHWC, from 0 to 255, and must have been resized to one size. Tensors gain a first axis N if
+ *  the description gives them one shape, and otherwise come one by one. */
 OM_API om_status om_pipeline_build(om_pipeline *pipeline, int count, om_stream *const *outputs);
 
 /** Later releases may add fields. */
@@ -79,11 +94,21 @@ typedef struct om_batch {
     int32_t output_count;
     int32_t count;   /**< Samples: N, which is never 0. */
     int32_t padding; /**< So many at the end are there by OM_LAST_BATCH_FILL. */
+    /** Where outputs[i] is NULL, since its shape may vary, separate[i] has a tensor for each
+     *  sample. The batch owns them. */
+    om_tensor **const *separate;
 } om_batch;
+
+/** Gives the next batch's samples to a pipeline that has inputs: count row-major tensors for its
+ *  first input, then as many for the second, and so on. With a reader there must be at least as
+ * many as its batch has. They replace any fed before, and must not change until that batch is taken
+ * or the pipeline is fed again or destroyed. */
+OM_API om_status om_pipeline_feed(om_pipeline *pipeline, int32_t count, om_tensor *const *samples);
 
 /** Waits for the next batch, and helps to make it. After an epoch's last batch it gives NULL, once,
  *  and then the next epoch's first. A bad sample fails with its file and offset, unless the data
- *  set's on_bad lets it go; a failure leaves the position as it was. */
+ *  set's on_bad lets it go; a failure, or an interrupt (om_interrupt_with), leaves the position as
+ *  it was. */
 OM_API om_status om_pipeline_next(om_pipeline *pipeline, om_batch **batch);
 
 /** Nothing writes to a batch before this, which any thread may call. Release one before asking for

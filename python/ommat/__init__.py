@@ -1,6 +1,6 @@
 """ommat: a convolutional-network engine, from image files to a trained and quantized model."""
 
-from . import _arrays, _core, errors, nn, optim
+from . import _arrays, _core, errors, fn, nn, optim, tfrecord, types
 from ._compile import Compiled, Step, compile
 from ._derivatives import grad, hvp, jvp, value_and_grad, vjp
 from ._device import devices, set_device
@@ -57,6 +57,7 @@ from ._tasks.training import Epoch, Progress, Scores, evaluate, train
 from ._tensor import Tensor, as_tensor, from_dlpack, tensor
 from .errors import Error
 from .nn._built_in import manual_seed
+from .pipeline import Pipeline, pipeline_def
 
 _core.configure(Tensor, nn.Parameter, _arrays.to_array, errors._BY_STATUS)
 
@@ -71,6 +72,7 @@ __all__ = [
     "Error",
     "Model",
     "ModelInfo",
+    "Pipeline",
     "Port",
     "Prediction",
     "Progress",
@@ -98,6 +100,7 @@ __all__ = [
     "evaluate",
     "exp",
     "floor",
+    "fn",
     "from_dlpack",
     "gelu",
     "global_avg_pool2d",
@@ -122,6 +125,7 @@ __all__ = [
     "nn",
     "optim",
     "pad",
+    "pipeline_def",
     "quantize",
     "relu",
     "relu6",
@@ -140,7 +144,9 @@ __all__ = [
     "take",
     "tanh",
     "tensor",
+    "tfrecord",
     "train",
+    "types",
     "value_and_grad",
     "vjp",
     "where",

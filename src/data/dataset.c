@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 const om_dataset_info *om_dataset_describe(const om_dataset *dataset) {
@@ -193,6 +194,22 @@ om_status om_find_sample_image(const om_dataset *dataset, int64_t index, om_samp
 om_status om_dataset_read(const om_dataset *dataset, int64_t index, om_sample *sample) {
     OM_TRY(om_read_contents(dataset, index, sample));
     return om_find_sample_image(dataset, index, sample);
+}
+
+const float *om_sample_numbers(const om_sample *sample, size_t *count) {
+    *count = sample->contents->numbers.length / sizeof(float);
+    return (const float *)sample->contents->numbers.bytes;
+}
+
+/* Of a key that comes twice, the last counts. */
+const om_feature *om_sample_feature(const om_sample *sample, const char *key) {
+    const om_feature *all = (const om_feature *)sample->contents->features.bytes;
+    for (size_t i = sample->contents->features.length / sizeof *all; i-- > 0;) {
+        if (strcmp(all[i].key, key) == 0) {
+            return &all[i];
+        }
+    }
+    return NULL;
 }
 
 void om_sample_free(om_sample *sample) {

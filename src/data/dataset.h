@@ -21,6 +21,14 @@ typedef struct om_sample {
 om_status om_dataset_read(const om_dataset *dataset, int64_t index, om_sample *sample);
 void om_sample_free(om_sample *sample);
 
+/* The two halves of om_dataset_read. */
+om_status om_read_contents(const om_dataset *dataset, int64_t index, om_sample *sample);
+om_status om_find_sample_image(const om_dataset *dataset, int64_t index, om_sample *sample);
+
+/* Of a sample that has been read: all its labels; and its feature of that key, or NULL. */
+const float *om_sample_numbers(const om_sample *sample, size_t *count);
+const om_feature *om_sample_feature(const om_sample *sample, const char *key);
+
 /* Passes status on; a failure's message gains the sample's file and offset. */
 om_status om_blame_sample(om_status status, const om_dataset *dataset, int64_t index);
 

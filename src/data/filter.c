@@ -6,6 +6,7 @@
 #include "core/error.h"
 
 #include <math.h>
+#include <string.h>
 
 static double sinc(double x) {
     return x == 0 ? 1 : sin(x * M_PI) / (x * M_PI);
@@ -86,6 +87,15 @@ static om_sample_taps without_zero_ends(om_sample_taps taps) {
     return taps;
 }
 
+static om_sample_taps in_fixed_point(int32_t first, int32_t count, const double *values,
+                                     double total, int32_t *weights) {
+    for (int32_t t = 0; t < count; t++) {
+        double scaled = total == 0 ? 0 : values[t] / total * (1 << OM_WEIGHT_BITS);
+        weights[t] = (int32_t)(scaled + copysign(0.5, scaled));
+    }
+    return without_zero_ends((om_sample_taps){first, count, weights});
+}
+
 static om_status weigh(const kernel *shape, om_span source, om_resize_window window,
                        om_scratch *scratch, om_sampling *sampling) {
     double step = source.length / (double)window.size;
@@ -108,12 +118,8 @@ static om_status weigh(const kernel *shape, om_span source, om_resize_window win
             values[t] = shape->at((first + t - centre + 0.5) * (1 / stretch));
             total += values[t];
         }
-        int32_t *weights = all_weights + (size_t)i * most_taps;
-        for (int32_t t = 0; t < count; t++) {
-            double scaled = total == 0 ? 0 : values[t] / total * (1 << OM_WEIGHT_BITS);
-            weights[t] = (int32_t)(scaled + copysign(0.5, scaled));
-        }
-        sampling->taps[i] = without_zero_ends((om_sample_taps){first, count, weights});
+        sampling->taps[i] =
+            in_fixed_point(first, count, values, total, all_weights + (size_t)i * most_taps);
     }
     return OM_OK;
 }
@@ -152,6 +158,46 @@ om_status om_sampling_create(om_filter filter, om_span source, om_resize_window 
         pick_nearest(source, window, sampling);
     } else {
         OM_TRY(weigh(&kernels[filter], source, window, scratch, sampling));
+    }
+    find_source_range(sampling);
+    return OM_OK;
+}
+
+static int32_t within(int64_t pixel, int64_t extent) {
+    return (int32_t)om_min(om_max(pixel, 0), extent - 1);
+}
+
+om_status om_sampling_repeating(om_filter filter, bool antialias, om_span source, int64_t extent,
+                                om_resize_window window, om_scratch *scratch,
+                                om_sampling *sampling) {
+    bool nearest = filter == OM_FILTER_NEAREST;
+    const kernel *shape = &kernels[nearest ? OM_FILTER_BOX : filter];
+    double step = source.length / (double)window.size;
+    double stretch = antialias && !nearest ? fmax(step, 1) : 1;
+    double reach = shape->radius * stretch;
+    size_t most_taps = 2 * (size_t)ceil(reach) + 1;
+    size_t count = (size_t)window.count;
+    *sampling = (om_sampling){.count = window.count, .pixels_lost = extent - window.size};
+    sampling->taps = om_scratch_take(scratch, count * sizeof *sampling->taps);
+    int32_t *weights = om_scratch_take(scratch, count * most_taps * sizeof *weights);
+    double *values = om_scratch_take(scratch, most_taps * sizeof *values);
+    if (!sampling->taps || !weights || !values) {
+        return OM_ERROR_MEMORY;
+    }
+    for (int32_t i = 0; i < window.count; i++, weights += most_taps) {
+        double centre = source.start + ((double)(window.first + i) + 0.5) * step;
+        int64_t from = (int64_t)floor(centre - reach + 0.5);
+        int64_t to = om_max((int64_t)floor(centre + reach + 0.5), from + 1);
+        int32_t first = within(from, extent);
+        int32_t taps = within(to - 1, extent) - first + 1;
+        double total = 0;
+        memset(values, 0, (size_t)taps * sizeof *values);
+        for (int64_t pixel = from; pixel < to; pixel++) {
+            double value = taps == 1 ? 1 : shape->at(((double)pixel - centre + 0.5) / stretch);
+            values[within(pixel, extent) - first] += value;
+            total += value;
+        }
+        sampling->taps[i] = in_fixed_point(first, taps, values, total, weights);
     }
     find_source_range(sampling);
     return OM_OK;

@@ -39,6 +39,11 @@ om_status om_check_filter(om_filter filter);
 om_status om_sampling_create(om_filter filter, om_span source, om_resize_window window,
                              om_scratch *scratch, om_sampling *sampling);
 
+/* The same as DALI samples: the span may reach past an axis of extent pixels, whose ends repeat. */
+om_status om_sampling_repeating(om_filter filter, bool antialias, om_span source, int64_t extent,
+                                om_resize_window window, om_scratch *scratch,
+                                om_sampling *sampling);
+
 /* Makes it give its pixels last to first. */
 void om_sampling_reverse(om_sampling *sampling);
 

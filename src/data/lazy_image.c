@@ -48,7 +48,14 @@ static bool is_flipped(const om_lazy_image *image) {
 
 om_status om_lazy_resize(om_lazy_image *image, om_filter filter, int64_t height, int64_t width,
                          om_scratch *scratch) {
-    if (height == image->window.height && width == image->window.width) {
+    return om_lazy_scale(image, filter, (om_scaling){0}, height, width, scratch);
+}
+
+om_status om_lazy_scale(om_lazy_image *image, om_filter filter, om_scaling scaling, int64_t height,
+                        int64_t width, om_scratch *scratch) {
+    bool whole =
+        scaling.rows == 0 || (scaling.rows == (double)height && scaling.columns == (double)width);
+    if (whole && height == image->window.height && width == image->window.width) {
         return OM_OK;
     }
     if (image->resized || is_flipped(image)) {
@@ -56,6 +63,8 @@ om_status om_lazy_resize(om_lazy_image *image, om_filter filter, int64_t height,
     }
     image->resized = true;
     image->filter = filter;
+    image->scaling = scaling;
+    image->may_shrink &= scaling.rows == 0;
     image->resized_height = height;
     image->resized_width = width;
     image->window = (om_rect){0, 0, height, width};
@@ -87,6 +96,17 @@ static om_span span_of(int64_t start, int64_t length, int32_t shrink) {
     return (om_span){(double)(start % shrink) / shrink, (double)length / shrink};
 }
 
+/* seen is 0, or how many of the span's pixels the scaling takes in. */
+static om_status sample_axis(const om_lazy_image *image, om_span span, double seen,
+                             om_resize_window window, om_scratch *scratch, om_sampling *sampling) {
+    if (seen == 0) {
+        return om_sampling_create(image->filter, span, window, scratch, sampling);
+    }
+    return om_sampling_repeating(image->filter, image->scaling.antialias,
+                                 (om_span){(span.length - seen) / 2, seen}, (int64_t)span.length,
+                                 window, scratch, sampling);
+}
+
 static om_status read_resized(const om_lazy_image *image, om_scratch *scratch, om_row_sink sink) {
     int32_t shrink = choose_shrink(image);
     om_rect part =
@@ -96,10 +116,10 @@ static om_status read_resized(const om_lazy_image *image, om_scratch *scratch, o
     om_resize_window across = {image->resized_width, window.left, (int32_t)window.width};
     om_sampling rows;
     om_sampling columns;
-    OM_TRY(om_sampling_create(image->filter, span_of(part.top, part.height, shrink), down, scratch,
-                              &rows));
-    OM_TRY(om_sampling_create(image->filter, span_of(part.left, part.width, shrink), across,
-                              scratch, &columns));
+    OM_TRY(sample_axis(image, span_of(part.top, part.height, shrink), image->scaling.rows, down,
+                       scratch, &rows));
+    OM_TRY(sample_axis(image, span_of(part.left, part.width, shrink), image->scaling.columns,
+                       across, scratch, &columns));
     if (image->flip_rows) {
         om_sampling_reverse(&rows);
     }

@@ -7,6 +7,12 @@
 #include "core/preprocessing.h"
 #include "data/jpeg.h"
 
+/* Resizing as DALI does it, with the edge pixels repeated. Zeroed, it is as Pillow does. */
+typedef struct om_scaling {
+    double rows, columns; /* How many of the part's, about its centre, become the resized ones. */
+    bool antialias;
+} om_scaling;
+
 /* The steps, in the order of the fields. */
 typedef struct om_lazy_image {
     om_jpeg_file jpeg; /* The source, if it has bytes; */
@@ -16,6 +22,7 @@ typedef struct om_lazy_image {
     om_rect part;
     bool resized;
     om_filter filter;
+    om_scaling scaling;
     int64_t resized_height, resized_width;
     om_rect window; /* Of the resized part. Its size is the image's, resized or not. */
     bool flip_rows, flip_columns;
@@ -32,6 +39,9 @@ void om_lazy_crop(om_lazy_image *image, om_rect part);
 
 om_status om_lazy_resize(om_lazy_image *image, om_filter filter, int64_t height, int64_t width,
                          om_scratch *scratch);
+
+om_status om_lazy_scale(om_lazy_image *image, om_filter filter, om_scaling scaling, int64_t height,
+                        int64_t width, om_scratch *scratch);
 
 om_status om_lazy_read(const om_lazy_image *image, om_scratch *scratch, om_row_sink sink);
 

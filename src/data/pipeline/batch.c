@@ -2,14 +2,31 @@
 
 #include "core/memory.h"
 
+static void empty_separate(om_owned_batch *batch, int output) {
+    for (int32_t row = 0; batch->separate[output] && row < batch->view.count; row++) {
+        om_tensor_release(batch->separate[output][row]);
+        batch->separate[output][row] = NULL;
+    }
+}
+
 void om_batch_release(om_batch *batch) {
     om_owned_batch *owned = (om_owned_batch *)batch;
     if (owned && atomic_fetch_sub(&owned->references, 1) == 1) {
         for (int i = 0; i < OM_MAX_OUTPUTS; i++) {
             om_tensor_release(owned->outputs[i]);
+            empty_separate(owned, i);
+            om_free(owned->separate[i]);
         }
         om_free(owned);
     }
+}
+
+static om_status make_output(const om_stream *stream, int32_t count, om_owned_batch *batch) {
+    if (!stream->varies) {
+        return om_output_tensor(stream, count, &batch->outputs[stream->output]);
+    }
+    batch->separate[stream->output] = om_alloc((size_t)count, sizeof(om_tensor *));
+    return batch->separate[stream->output] ? OM_OK : OM_ERROR_MEMORY;
 }
 
 static om_status make(const om_stream_graph *graph, int32_t count, om_owned_batch **batch) {
@@ -19,7 +36,7 @@ static om_status make(const om_stream_graph *graph, int32_t count, om_owned_batc
     }
     atomic_init(&made->references, 1);
     for (int i = 0; i < graph->output_count; i++) {
-        om_status status = om_output_tensor(graph->outputs[i], count, &made->outputs[i]);
+        om_status status = make_output(graph->outputs[i], count, made);
         if (status != OM_OK) {
             om_batch_release(&made->view);
             return status;
@@ -32,8 +49,8 @@ static om_status make(const om_stream_graph *graph, int32_t count, om_owned_batc
 /* A context may hold a tensor after its batch was released. */
 static bool is_unused(om_owned_batch *batch) {
     bool unused = atomic_load(&batch->references) == 1;
-    for (int i = 0; unused && i < OM_MAX_OUTPUTS && batch->outputs[i]; i++) {
-        unused = atomic_load(&batch->outputs[i]->references) == 1;
+    for (int i = 0; unused && i < OM_MAX_OUTPUTS; i++) {
+        unused = !batch->outputs[i] || atomic_load(&batch->outputs[i]->references) == 1;
     }
     return unused;
 }
@@ -78,12 +95,16 @@ om_status om_batch_take(om_batch_store *store, const om_stream_graph *graph, int
     OM_TRY(count == store->batch_size ? take_full(store, graph, &taken)
                                       : make(graph, count, &taken));
     for (int i = 0; i < graph->output_count; i++) {
-        om_tensor_renew(taken->outputs[i]);
+        if (taken->outputs[i]) {
+            om_tensor_renew(taken->outputs[i]);
+        }
+        empty_separate(taken, i);
     }
     taken->view = (om_batch){.outputs = taken->outputs,
                              .samples = taken->samples,
                              .output_count = graph->output_count,
-                             .count = count};
+                             .count = count,
+                             .separate = taken->separate};
     *batch = taken;
     return OM_OK;
 }

@@ -8,6 +8,7 @@ typedef struct om_owned_batch {
     om_batch view; /* First, so that om_batch_release finds the rest. */
     atomic_int references;
     om_tensor *outputs[OM_MAX_OUTPUTS];
+    om_tensor **separate[OM_MAX_OUTPUTS];
     int64_t samples[];
 } om_owned_batch;
 

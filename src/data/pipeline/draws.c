@@ -18,7 +18,7 @@ static double draw_log_uniform(om_draws *draws) {
     return log(1 - om_draw_uniform(draws, 0, 1));
 }
 
-static double draw_normal(om_draws *draws) {
+double om_draw_normal(om_draws *draws) {
     double radius = sqrt(-2 * draw_log_uniform(draws));
     return radius * cos(om_draw_uniform(draws, 0, 2 * M_PI));
 }
@@ -28,7 +28,7 @@ static double draw_normal(om_draws *draws) {
 static double draw_log_gamma(om_draws *draws, double alpha) {
     double d = alpha + 2.0 / 3;
     for (;;) {
-        double x = draw_normal(draws);
+        double x = om_draw_normal(draws);
         double v = pow(1 + x / sqrt(9 * d), 3);
         if (v > 0 && draw_log_uniform(draws) < x * x / 2 + d * (1 - v + log(v))) {
             return log(d * v) + draw_log_uniform(draws) / alpha;

@@ -10,6 +10,7 @@ typedef enum om_purpose {
     OM_FOR_SAMPLE,
     OM_FOR_BATCH,
     OM_FOR_STAND_IN,
+    OM_FOR_DEALING,
 } om_purpose;
 
 typedef struct om_draws {
@@ -26,6 +27,9 @@ int64_t om_draw_below(om_draws *draws, int64_t count);
 
 /* In [low, high). */
 double om_draw_uniform(om_draws *draws, double low, double high);
+
+/* With mean 0 and standard deviation 1. */
+double om_draw_normal(om_draws *draws);
 
 /* From the beta distribution whose parameters are both alpha, which is above 0. */
 double om_draw_beta(om_draws *draws, double alpha);

@@ -9,7 +9,7 @@
 
 static const char *const kind_names[] = {
     [OM_RECORDS] = "records", [OM_LABELS] = "labels", [OM_NUMBERS] = "numbers",
-    [OM_IMAGES] = "images",   [OM_ARRAYS] = "arrays",
+    [OM_IMAGES] = "images",   [OM_ARRAYS] = "arrays", [OM_TENSORS] = "tensors",
 };
 
 static om_status check_operand(const om_stream *stream, int index) {
@@ -47,6 +47,7 @@ static om_status prepare(om_stream *stream, const void *options) {
 
 static void free_stream(om_stream *stream) {
     if (stream) {
+        om_free(stream->owned);
         om_free(stream->attrs);
         om_free(stream);
     }
@@ -72,7 +73,7 @@ om_status om_streams_add(om_stream_graph *graph, om_stream stream, const void *o
     made->attrs = stream.attrs ? memcpy(attrs, stream.attrs, stream.op->attrs_size) : attrs;
     made->index = graph->stream_count;
     made->draws_index = graph->random_count;
-    made->output = made->home = -1;
+    made->input = made->output = made->home = -1;
     om_status status = prepare(made, options);
     if (status != OM_OK) {
         free_stream(made);
@@ -107,6 +108,8 @@ om_status om_streams_plan(om_stream_graph *graph) {
                 stream->in[k]->users++;
             }
         }
+        graph->needs_image |= stream->users && stream->in[0] &&
+                              stream->in[0]->op->gives == OM_RECORDS && !stream->op->needs_no_image;
     }
     /* A chain of operators on one array works in place, in the batch. */
     for (int i = graph->stream_count - 1; i >= 0; i--) {
@@ -117,12 +120,25 @@ om_status om_streams_plan(om_stream_graph *graph) {
             first->home = stream->home;
         }
     }
+    if (graph->input_count) {
+        return OM_OK;
+    }
     int64_t samples = om_dataset_describe(graph->dataset)->samples;
     graph->sound = om_alloc((size_t)om_ceil_div(samples, 8), sizeof *graph->sound);
     return graph->sound ? OM_OK : OM_ERROR_MEMORY;
 }
 
+void om_streams_forget_fed(om_stream_graph *graph) {
+    for (int i = 0; i < graph->input_count * graph->fed_count; i++) {
+        om_tensor_release(graph->fed[i]);
+    }
+    om_free(graph->fed);
+    graph->fed = NULL;
+    graph->fed_count = 0;
+}
+
 void om_streams_free(om_stream_graph *graph) {
+    om_streams_forget_fed(graph);
     for (int i = 0; i < graph->stream_count; i++) {
         free_stream(graph->streams[i]);
     }
@@ -132,7 +148,7 @@ void om_streams_free(om_stream_graph *graph) {
 }
 
 static om_dtype dtype_of(const om_stream *output) {
-    return output->op->gives == OM_LABELS ? OM_I64 : OM_F32;
+    return output->op->gives == OM_LABELS ? OM_I64 : output->dtype;
 }
 
 size_t om_output_bytes(const om_stream *output) {

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/options.h"
 #include "core/shape.h"
+#include "core/tensor.h"
 #include "data/dataset.h"
 #include "data/lazy_image.h"
 #include "data/pipeline/draws.h"
@@ -20,7 +21,15 @@ typedef enum om_stream_kind {
     OM_NUMBERS,
     OM_IMAGES,
     OM_ARRAYS,
+    OM_TENSORS,
 } om_stream_kind;
+
+/* Row-major elements that something else owns. */
+typedef struct om_elements {
+    void *data;
+    om_dtype dtype;
+    om_shape shape;
+} om_elements;
 
 /* One sample's part of a stream. */
 typedef union om_item {
@@ -29,6 +38,7 @@ typedef union om_item {
     float number;
     om_lazy_image image; /* Its pixels may be shared: change a copy. */
     float *array;
+    om_elements tensor;
 } om_item;
 
 /* One operator's work on one sample. */
@@ -38,7 +48,10 @@ typedef struct om_operation {
     const om_item *in[OM_MAX_OPERANDS]; /* NULL for an absent one. */
     om_draws draws;
     om_scratch *scratch;
-    bool known_sound; /* The sample has been through the graph before, without a failure. */
+    bool known_sound;     /* The sample has been through the graph before, without a failure. */
+    void *place;          /* The sample's row of the batch, or NULL. */
+    om_tensor **separate; /* Where its own tensor goes, in an output whose shape varies; or NULL. */
+    const om_tensor *fed; /* For an input. */
 } om_operation;
 
 /* One operator's work on a whole batch of its arrays. */
@@ -59,6 +72,7 @@ typedef struct om_operator {
     } operands[OM_MAX_OPERANDS];
     om_stream_kind gives;
     bool random;
+    bool needs_no_image; /* Of its records. */
     size_t attrs_size;
 
     /* Reads the caller's options, if any, into attrs and checks them, and sets the shape, which
@@ -78,10 +92,16 @@ struct om_stream {
     om_pipeline *pipeline;
     om_stream *in[OM_MAX_OPERANDS];
     void *attrs;
+    void *owned; /* A block that prepare made for attrs to point into, or NULL. */
     /* Of an array, or [C, H, W] of an image, with 0 for a side that varies. */
     om_shape shape;
     om_layout layout;
+    om_dtype dtype; /* Of tensors that have one shape. */
+    bool varies;    /* Tensors whose type or shape only the sample tells. */
     int index;
+    int input; /* The one that it is, or -1. */
+    bool has_seed;
+    uint64_t seed;
     int draws_index; /* Streams that have the same one draw the same numbers. */
 
     /* The plan. */
@@ -110,6 +130,20 @@ static inline float om_number_or(const om_item *item, float absent) {
     return item ? item->number : absent;
 }
 
+/* The value of numbers that come from om_pipe_constant; otherwise NAN. */
+float om_constant_of(const om_stream *numbers);
+
+/* For an operator that gives tensors: memory with leftover contents, in the batch if they go there.
+ */
+om_status om_take_tensor(const om_operation *operation, om_dtype dtype, om_shape shape,
+                         om_item *result);
+
+/* In its place, for elements that last as long as the sample. */
+om_status om_pass_tensor(const om_operation *operation, om_elements elements, om_item *result);
+
+/* A sample's shape from the caller, which leaves room for the batch's axis. */
+om_status om_read_sample_shape(int32_t rank, const int64_t *dims, om_shape *shape);
+
 /* Of the images that a network takes. */
 om_status om_check_sides(int64_t height, int64_t width);
 
@@ -118,5 +152,8 @@ om_stream *om_pipe_preprocess(om_pipeline *pipeline, om_stream *images,
                               const om_preprocessing *recipe);
 
 om_resampling om_resampling_of(om_filter filter);
+
+/* Checks a fit and a resampling from the caller, and gives the filter. */
+om_status om_read_resizing(om_fit fit, om_resampling resampling, om_filter *filter);
 
 #endif

@@ -7,10 +7,14 @@
 
 #include <inttypes.h>
 
+static bool moves_on(const om_reader_options *reader) {
+    return !reader->shuffle && !reader->stick_to_shard;
+}
+
 static int64_t shard_of(const om_order *order, int64_t epoch) {
     const om_reader_options *reader = &order->reader;
-    bool moves = !reader->shuffle && !reader->stick_to_shard;
-    return (reader->shard_id + (moves ? epoch % reader->num_shards : 0)) % reader->num_shards;
+    int64_t moves = moves_on(reader) ? epoch % reader->num_shards : 0;
+    return (reader->shard_id + moves) % reader->num_shards;
 }
 
 /* samples * shard / shards, without the product. */
@@ -32,7 +36,7 @@ int64_t om_epoch_size(const om_order *order, int64_t epoch) {
     if (order->last_batch == OM_LAST_BATCH_DROP) {
         return order->samples / shards / order->batch_size * order->batch_size;
     }
-    return om_shard_size(order, epoch);
+    return order->last_batch == OM_LAST_BATCH_RUN_ON ? OM_ENDLESS : om_shard_size(order, epoch);
 }
 
 int64_t om_epoch_batches(const om_order *order, int64_t epoch) {
@@ -57,18 +61,34 @@ om_status om_order_check(const om_order *order) {
     return OM_OK;
 }
 
+void om_run_on(const om_order *order, int64_t *epoch, int64_t *place) {
+    if (order->last_batch != OM_LAST_BATCH_RUN_ON) {
+        return;
+    }
+    bool moves = moves_on(&order->reader);
+    int64_t round = moves ? order->samples : om_shard_size(order, *epoch);
+    *epoch += *place / round * (moves ? order->reader.num_shards : 1);
+    for (*place %= round; *place >= om_shard_size(order, *epoch); ++*epoch) {
+        *place -= om_shard_size(order, *epoch);
+    }
+}
+
 int64_t om_sample_at(const om_order *order, int64_t epoch, int64_t place) {
+    const om_reader_options *reader = &order->reader;
+    uint64_t seed = order->shuffle_seed;
+    om_run_on(order, &epoch, &place);
     int64_t shard = shard_of(order, epoch);
     int64_t start = shard_start(order, shard);
     int64_t size = om_shard_size(order, epoch);
-    place %= size;
-    if (!order->reader.shuffle) {
+    place = reader->repeat_last ? om_min(place, size - 1) : place % size;
+    if (!reader->shuffle) {
         return start + place;
     }
-    if (order->reader.stick_to_shard) {
-        return start +
-               om_random_permuted(om_key_for(OM_FOR_ORDER, order->seed, epoch, shard), size, place);
+    if (!reader->stick_to_shard && !reader->any_seed) {
+        return om_random_permuted(om_key_for(OM_FOR_ORDER, seed, epoch, 0), order->samples,
+                                  start + place);
     }
-    return om_random_permuted(om_key_for(OM_FOR_ORDER, order->seed, epoch, 0), order->samples,
-                              start + place);
+    place = start + om_random_permuted(om_key_for(OM_FOR_ORDER, seed, epoch, shard), size, place);
+    uint64_t deal = om_key_for(OM_FOR_DEALING, 0, reader->stick_to_shard ? 0 : epoch, 0);
+    return reader->any_seed ? om_random_permuted(deal, order->samples, place) : place;
 }

@@ -5,9 +5,12 @@
 
 #include <ommat/pipeline.h>
 
+/* More samples than any run takes. */
+#define OM_ENDLESS (INT64_C(1) << 60)
+
 typedef struct om_order {
     int64_t samples;
-    uint64_t seed;
+    uint64_t seed, shuffle_seed;
     int32_t batch_size;
     om_last_batch last_batch;
     om_reader_options reader; /* With at least one shard. */
@@ -27,7 +30,10 @@ int64_t om_epoch_size(const om_order *order, int64_t epoch);
 
 int64_t om_epoch_batches(const om_order *order, int64_t epoch);
 
-/* The sample at a place in an epoch's shard; past its end, the shard starts again. */
+/* Where OM_LAST_BATCH_RUN_ON takes a place past the end of its shard, moves both to there. */
+void om_run_on(const om_order *order, int64_t *epoch, int64_t *place);
+
+/* The sample at a place in an epoch's shard; past its end, the one that fills the batch. */
 int64_t om_sample_at(const om_order *order, int64_t epoch, int64_t place);
 
 #endif

@@ -11,7 +11,7 @@
 #include <string.h>
 
 OM_ENDS_WITH(om_pipeline_options, last_batch);
-OM_ENDS_WITH(om_reader_options, reserved);
+OM_ENDS_WITH(om_reader_options, any_seed);
 
 enum { MAX_BATCH = 65536, MAX_PREFETCH = 64, DEFAULT_PREFETCH = 2 };
 static const int64_t last_epoch = INT64_MAX / 2;
@@ -45,7 +45,7 @@ om_status om_pipeline_create(const om_pipeline_options *options, om_pipeline **p
     OM_TRY(settle_count("the batch size", &read.batch_size, 1, MAX_BATCH));
     OM_TRY(settle_count("threads", &read.threads, om_default_threads(), OM_MAX_THREADS));
     OM_TRY(settle_count("prefetch", &read.prefetch, DEFAULT_PREFETCH, MAX_PREFETCH));
-    if ((unsigned)read.last_batch > OM_LAST_BATCH_DROP) {
+    if ((unsigned)read.last_batch > OM_LAST_BATCH_RUN_ON) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "unknown last-batch policy %d", (int)read.last_batch);
     }
     *pipeline = om_alloc(1, sizeof **pipeline);
@@ -53,6 +53,11 @@ om_status om_pipeline_create(const om_pipeline_options *options, om_pipeline **p
         return OM_ERROR_MEMORY;
     }
     (*pipeline)->options = read;
+    /* Until it has a reader. */
+    (*pipeline)->order = (om_order){.samples = OM_ENDLESS,
+                                    .seed = read.seed,
+                                    .batch_size = read.batch_size,
+                                    .reader.num_shards = 1};
     return OM_OK;
 }
 
@@ -121,6 +126,7 @@ static om_status set_reader(om_pipeline *pipeline, om_dataset *dataset,
     }
     om_order order = {.samples = om_dataset_describe(dataset)->samples,
                       .seed = pipeline->options.seed,
+                      .shuffle_seed = pipeline->options.seed,
                       .batch_size = pipeline->options.batch_size,
                       .last_batch = pipeline->options.last_batch};
     OM_READ_OPTIONS(&order.reader, options);
@@ -137,6 +143,41 @@ om_stream *om_pipe_read(om_pipeline *pipeline, om_dataset *dataset,
     static const om_operator reader = {.name = "read", .gives = OM_RECORDS};
     om_pipeline_note(pipeline, set_reader(pipeline, dataset, options), reader.name);
     return om_add_stream(pipeline, &reader, OM_OPERANDS(NULL), NULL, NULL);
+}
+
+static om_status run_input(om_operation *operation, om_item *result) {
+    const om_tensor *fed = operation->fed;
+    return om_pass_tensor(operation, (om_elements){fed->data, fed->dtype, fed->shape}, result);
+}
+
+om_stream *om_pipe_input(om_pipeline *pipeline) {
+    static const om_operator input = {.name = "input", .gives = OM_TENSORS, .run = run_input};
+    om_stream *added = om_add_stream(pipeline, &input, OM_OPERANDS(NULL), NULL, NULL);
+    if (added) {
+        added->varies = true;
+        added->input = pipeline->graph.input_count++;
+    }
+    return added;
+}
+
+static om_status set_seed(om_pipeline *pipeline, om_stream *stream, uint64_t seed) {
+    OM_TRY(check_open(pipeline));
+    if (!stream || stream->pipeline != pipeline) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "it is not a stream of this pipeline");
+    }
+    if (stream->op->gives == OM_RECORDS) {
+        pipeline->order.shuffle_seed = seed;
+    } else if (!stream->op->random || stream->op->finish) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "%s takes no seed", stream->op->name);
+    }
+    stream->has_seed = true;
+    stream->seed = seed;
+    return OM_OK;
+}
+
+om_stream *om_pipe_seed(om_pipeline *pipeline, om_stream *stream, uint64_t seed) {
+    om_status status = om_pipeline_note(pipeline, set_seed(pipeline, stream, seed), "seed");
+    return status == OM_OK ? stream : NULL;
 }
 
 static void move_to(om_pipeline *pipeline, int64_t epoch, int64_t batch) {
@@ -165,7 +206,7 @@ static om_status add_output(om_pipeline *pipeline, om_stream *stream) {
 
 static om_status build(om_pipeline *pipeline, int count, om_stream *const *outputs) {
     OM_TRY(check_open(pipeline));
-    if (!pipeline->graph.dataset) {
+    if (!pipeline->graph.dataset && !pipeline->graph.input_count) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the pipeline has no reader");
     }
     if (!outputs || count < 1 || count > OM_MAX_OUTPUTS) {
@@ -177,12 +218,52 @@ static om_status build(om_pipeline *pipeline, int count, om_stream *const *outpu
     }
     OM_TRY(om_streams_plan(&pipeline->graph));
     move_to(pipeline, 0, 0);
-    return om_queue_create(&pipeline->graph, &pipeline->order, pipeline->options.threads,
-                           pipeline->options.prefetch, &pipeline->queue);
+    int depth = pipeline->graph.input_count ? 1 : pipeline->options.prefetch;
+    return om_queue_create(&pipeline->graph, &pipeline->order, pipeline->options.threads, depth,
+                           &pipeline->queue);
 }
 
 om_status om_pipeline_build(om_pipeline *pipeline, int count, om_stream *const *outputs) {
     return om_pipeline_note(pipeline, build(pipeline, count, outputs), "build");
+}
+
+/* Forgets what was made ahead. */
+static void restart_at(om_pipeline *pipeline, int64_t epoch, int64_t batch) {
+    bool within = batch < om_epoch_batches(&pipeline->order, epoch);
+    om_queue_restart(pipeline->queue,
+                     within ? (om_position){epoch, batch} : (om_position){epoch + 1, 0});
+    move_to(pipeline, epoch, batch);
+}
+
+om_status om_pipeline_feed(om_pipeline *pipeline, int32_t count, om_tensor *const *samples) {
+    OM_TRY(check_built(pipeline));
+    om_stream_graph *graph = &pipeline->graph;
+    if (!graph->input_count) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the pipeline has no input");
+    }
+    if (count < 1 || count > pipeline->options.batch_size) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "a batch has from 1 to %d samples, not %d",
+                       pipeline->options.batch_size, count);
+    }
+    int total = graph->input_count * count;
+    for (int i = 0; i < total; i++) {
+        if (!samples || !samples[i] || samples[i]->layout != OM_NCHW) {
+            return OM_FAIL(OM_ERROR_ARGUMENT, "sample %d of input %d is not a row-major tensor",
+                           i % count, i / count);
+        }
+    }
+    om_tensor **fed = om_alloc((size_t)total, sizeof(om_tensor *));
+    if (!fed) {
+        return OM_ERROR_MEMORY;
+    }
+    for (int i = 0; i < total; i++) {
+        fed[i] = om_tensor_retain(samples[i]);
+    }
+    restart_at(pipeline, pipeline->info.epoch, pipeline->info.batch);
+    om_streams_forget_fed(graph);
+    graph->fed = fed;
+    graph->fed_count = count;
+    return OM_OK;
 }
 
 /* Gives NULL if every sample of the batch was left out. */
@@ -192,6 +273,7 @@ static om_status take_batch(om_pipeline *pipeline, om_batch **batch) {
     OM_TRY(om_queue_await(pipeline->queue, &pending));
     OM_TRY(om_repair_batch(pipeline->queue, pending, &smaller));
     om_owned_batch *taken = om_queue_pop(pipeline->queue);
+    om_streams_forget_fed(&pipeline->graph);
     pipeline->info.batch++;
     if (smaller) {
         om_batch_release(&taken->view);
@@ -245,9 +327,7 @@ om_status om_pipeline_seek(om_pipeline *pipeline, int64_t epoch, int64_t batch) 
                        batch, batches);
     }
     if (epoch != pipeline->info.epoch || batch != pipeline->info.batch) {
-        om_queue_restart(pipeline->queue, batch < batches ? (om_position){epoch, batch}
-                                                          : (om_position){epoch + 1, 0});
-        move_to(pipeline, epoch, batch);
+        restart_at(pipeline, epoch, batch);
     }
     return OM_OK;
 }

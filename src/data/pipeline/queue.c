@@ -1,6 +1,7 @@
 #include "data/pipeline/queue.h"
 
 #include "core/arithmetic.h"
+#include "core/interrupt.h"
 #include "core/memory.h"
 
 static om_pending_batch *pending_at(om_batch_queue *queue, int index) {
@@ -9,10 +10,15 @@ static om_pending_batch *pending_at(om_batch_queue *queue, int index) {
 
 om_status om_queue_run(om_batch_queue *queue, int thread, const om_pending_batch *pending,
                        int32_t row, int64_t sample) {
-    uint64_t key = om_key_for(OM_FOR_SAMPLE, queue->order->seed, pending->position.epoch,
-                              pending->batch->samples[row]);
-    return om_run_sample(queue->graph, &queue->benches[thread], sample, key,
-                         pending->batch->outputs, row);
+    om_sample_job job = {.sample = sample,
+                         .seed = queue->order->seed,
+                         .epoch = pending->position.epoch,
+                         .drawn_for = pending->batch->samples[row],
+                         .batch = &pending->batch->view,
+                         .row = row};
+    int64_t place = pending->position.batch * queue->order->batch_size + row;
+    om_run_on(queue->order, &job.epoch, &place);
+    return om_run_sample(queue->graph, &queue->benches[thread], &job);
 }
 
 /* Called with the lock, which it gives up meanwhile. Returns false if no sample was unclaimed. */
@@ -52,9 +58,16 @@ static om_status schedule(om_batch_queue *queue) {
     int64_t first = at.batch * order->batch_size;
     int64_t size = om_epoch_size(order, at.epoch);
     int32_t count = (int32_t)om_min(order->batch_size, size - first);
+    const om_stream_graph *graph = queue->graph;
+    if (graph->input_count && graph->fed_count < (graph->dataset ? count : 1)) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the inputs were fed %d samples for a batch of %d",
+                       graph->fed_count, count);
+    }
+    count = graph->dataset ? count : graph->fed_count;
     om_pending_batch *pending = pending_at(queue, queue->length);
     OM_TRY(om_batch_take(&queue->store, queue->graph, count, &pending->batch));
-    int64_t past_shard = first + count - om_shard_size(order, at.epoch);
+    bool fills = order->last_batch == OM_LAST_BATCH_FILL;
+    int64_t past_shard = fills ? first + count - om_shard_size(order, at.epoch) : 0;
     pending->batch->view.padding = (int32_t)om_min(om_max(past_shard, 0), count);
     pending->position = at;
     pending->claimed = pending->finished = 0;
@@ -90,12 +103,14 @@ om_status om_queue_await(om_batch_queue *queue, om_pending_batch **oldest) {
     pthread_mutex_unlock(&queue->lock);
     if (!ready) {
         offer(queue, true);
+    }
+    while (!ready) {
+        OM_TRY(om_check_interrupt());
         pthread_mutex_lock(&queue->lock);
-        while (pending->finished < count) {
-            if (!run_next_sample(queue, 0)) {
-                pthread_cond_wait(&queue->batch_finished, &queue->lock);
-            }
+        if (pending->finished < count && !run_next_sample(queue, 0)) {
+            pthread_cond_wait(&queue->batch_finished, &queue->lock);
         }
+        ready = pending->finished == count;
         pthread_mutex_unlock(&queue->lock);
     }
     return OM_OK;
@@ -112,8 +127,10 @@ static om_owned_batch *remove_oldest(om_batch_queue *queue) {
 
 om_owned_batch *om_queue_pop(om_batch_queue *queue) {
     om_owned_batch *batch = remove_oldest(queue);
-    (void)fill(queue); /* om_queue_await tries again, and reports. */
-    offer(queue, false);
+    if (!queue->graph->input_count) {
+        (void)fill(queue); /* om_queue_await tries again, and reports. */
+        offer(queue, false);
+    }
     return batch;
 }
 

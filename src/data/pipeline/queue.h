@@ -37,7 +37,8 @@ void om_queue_destroy(om_batch_queue *queue);
 /* Forgets what was made ahead, and goes on from a batch that exists. */
 void om_queue_restart(om_batch_queue *queue, om_position position);
 
-/* Returns when every sample of the oldest batch has been run. It stays in the queue. */
+/* Returns when every sample of the oldest batch has been run. It stays in the queue, after an
+ * interrupt too. */
 om_status om_queue_await(om_batch_queue *queue, om_pending_batch **oldest);
 
 /* Hands the oldest batch's reference to the caller, and starts another in its place. */

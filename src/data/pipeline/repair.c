@@ -14,7 +14,8 @@ static om_status try_sample(om_batch_queue *queue, const om_pending_batch *pendi
     if (*bad) {
         char message[OM_MESSAGE_BYTES]; /* The user's callback may change the last error. */
         (void)snprintf(message, sizeof message, "%s", om_last_error());
-        if (!om_dataset_skips(queue->graph->dataset, sample, status, message)) {
+        om_dataset *dataset = queue->graph->dataset;
+        if (!dataset || !om_dataset_skips(dataset, sample, status, message)) {
             return OM_FAIL(status, "%s", message);
         }
     }
@@ -25,13 +26,15 @@ static om_status try_sample(om_batch_queue *queue, const om_pending_batch *pendi
 static om_status replace(om_batch_queue *queue, om_pending_batch *pending, int32_t row) {
     const om_order *order = queue->order;
     int64_t epoch = pending->position.epoch;
+    int64_t own_place = pending->position.batch * order->batch_size + row;
+    om_run_on(order, &epoch, &own_place);
     int64_t size = om_shard_size(order, epoch);
     om_draws draws = {
         .key = om_key_for(OM_FOR_STAND_IN, order->seed, epoch, pending->batch->samples[row])};
     int64_t place = 0;
     for (int64_t attempt = 0; attempt < RANDOM_STAND_INS + size; attempt++) {
         place = attempt < RANDOM_STAND_INS ? om_draw_below(&draws, size) : place + 1;
-        int64_t sample = om_sample_at(order, epoch, place);
+        int64_t sample = om_sample_at(order, epoch, place % size);
         bool bad = false;
         OM_TRY(try_sample(queue, pending, row, sample, &bad));
         if (!bad) {
@@ -55,6 +58,10 @@ static om_status leave_out(om_batch_queue *queue, const om_pending_batch *pendin
             continue;
         }
         for (int i = 0; i < queue->graph->output_count; i++) {
+            if (all->separate[i]) {
+                kept->separate[i][to] = om_tensor_retain(all->separate[i][row]);
+                continue;
+            }
             size_t bytes = om_output_bytes(queue->graph->outputs[i]);
             memcpy((char *)kept->outputs[i]->data + to * bytes,
                    (char *)all->outputs[i]->data + (size_t)row * bytes, bytes);

@@ -38,15 +38,14 @@ struct om_dataset {
     bool stated_from_one; /* A .classes file says that the labels may count from 1. */
 };
 
+/* A whole that has no source yet, or NULL without memory. */
+om_dataset *om_dataset_new(const char *name, const om_dataset_options *options);
+
 /* The source of a sample; *index becomes its number there. */
 const om_source *om_find_source(const om_dataset *dataset, int64_t *index);
 
 /* The label, if it is known without reading the record; or OM_NO_LABEL. */
 int32_t om_known_label(const om_dataset *dataset, int64_t index);
-
-/* The two halves of om_dataset_read. */
-om_status om_read_contents(const om_dataset *dataset, int64_t index, om_sample *sample);
-om_status om_find_sample_image(const om_dataset *dataset, int64_t index, om_sample *sample);
 
 /* Asks on_bad, if the fault lies in the data. The error message is then message. */
 bool om_user_skips(const om_dataset *dataset, om_status status, const char *message);

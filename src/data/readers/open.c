@@ -128,12 +128,6 @@ static om_status open_sources(om_dataset *dataset) {
 
 static om_status fill(om_dataset *dataset, const char *const *paths, int count,
                       const om_dataset_options *options) {
-    dataset->info.name = paths[0];
-    OM_TRY(keep_options(dataset, options));
-    dataset->folder = open(".", O_PATH | O_CLOEXEC);
-    if (dataset->folder < 0) {
-        dataset->folder = AT_FDCWD;
-    }
     OM_TRY(om_locate_sources(dataset, paths, count));
     dataset->info.format = dataset->reader->name;
     OM_TRY(om_assign_index_files(dataset, options->index_files));
@@ -141,6 +135,25 @@ static om_status fill(om_dataset *dataset, const char *const *paths, int count,
     OM_TRY(open_sources(dataset));
     dataset->skipped = om_alloc((size_t)dataset->info.samples, sizeof *dataset->skipped);
     return dataset->skipped ? om_number_classes(dataset) : OM_ERROR_MEMORY;
+}
+
+om_dataset *om_dataset_new(const char *name, const om_dataset_options *options) {
+    om_dataset *made = om_alloc(1, sizeof *made);
+    if (!made) {
+        return NULL;
+    }
+    atomic_init(&made->references, 1);
+    made->whole = made;
+    made->info.name = name;
+    made->folder = open(".", O_PATH | O_CLOEXEC);
+    if (made->folder < 0) {
+        made->folder = AT_FDCWD;
+    }
+    if (keep_options(made, options) != OM_OK) {
+        om_dataset_release(made);
+        return NULL;
+    }
+    return made;
 }
 
 om_status om_dataset_open(const char *const *paths, int count, const om_dataset_options *options,
@@ -152,13 +165,10 @@ om_status om_dataset_open(const char *const *paths, int count, const om_dataset_
     om_dataset_options read;
     OM_TRY(om_options_read(&read, sizeof read, options));
     OM_TRY(check_arguments(paths, count, &read));
-    om_dataset *made = om_alloc(1, sizeof *made);
+    om_dataset *made = om_dataset_new(paths[0], &read);
     if (!made) {
         return OM_ERROR_MEMORY;
     }
-    atomic_init(&made->references, 1);
-    made->whole = made;
-    made->folder = AT_FDCWD;
     om_status status = fill(made, paths, count, &read);
     if (status == OM_OK) {
         *dataset = made;

@@ -1,4 +1,4 @@
-/* Records to images. */
+/* Records, and tensors that hold image files, to images. */
 #include "data/pipeline/operator.h"
 
 OM_ENDS_WITH(om_decode_options, reserved);
@@ -14,15 +14,21 @@ static om_status prepare_decode(om_stream *stream, const void *options) {
     return om_options_check_reserved(how->reserved);
 }
 
+static om_status decode_file(const om_operation *operation, const uint8_t *bytes, size_t length,
+                             om_item *result) {
+    const om_decode_options *how = operation->attrs;
+    OM_TRY(om_lazy_decode(bytes, length, how->channels, !how->ignore_exif, operation->scratch,
+                          &result->image));
+    result->image.may_shrink = how->reduce;
+    result->image.jpeg.known_sound = operation->known_sound;
+    return OM_OK;
+}
+
 static om_status run_decode(om_operation *operation, om_item *result) {
     const om_decode_options *how = operation->attrs;
     const om_sample *record = operation->in[0]->record;
     if (record->bytes) {
-        OM_TRY(om_lazy_decode(record->bytes, record->length, how->channels, !how->ignore_exif,
-                              operation->scratch, &result->image));
-        result->image.may_shrink = how->reduce;
-        result->image.jpeg.known_sound = operation->known_sound;
-        return OM_OK;
+        return decode_file(operation, record->bytes, record->length, result);
     }
     om_pixels pixels = om_pixels_of(&record->pixels);
     OM_TRY(om_check_image_size(pixels.height, pixels.width));
@@ -44,4 +50,28 @@ om_stream *om_pipe_decode(om_pipeline *pipeline, om_stream *records,
         .run = run_decode,
     };
     return om_add_stream(pipeline, &decode, OM_OPERANDS(records), NULL, options);
+}
+
+static om_status run_decode_tensor(om_operation *operation, om_item *result) {
+    const om_elements *file = &operation->in[0]->tensor;
+    if (file->dtype != OM_U8 || file->shape.rank != 1) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "decode: an image file must be one row of bytes");
+    }
+    if (file->shape.dims[0] == 0) {
+        return OM_FAIL(OM_ERROR_FORMAT, "decode: the image file is missing or empty");
+    }
+    return decode_file(operation, file->data, (size_t)file->shape.dims[0], result);
+}
+
+om_stream *om_pipe_decode_tensors(om_pipeline *pipeline, om_stream *tensors,
+                                  const om_decode_options *options) {
+    static const om_operator decode = {
+        .name = "decode",
+        .operands = {{"tensors", OM_TENSORS, false}},
+        .gives = OM_IMAGES,
+        .attrs_size = sizeof *options,
+        .prepare = prepare_decode,
+        .run = run_decode_tensor,
+    };
+    return om_add_stream(pipeline, &decode, OM_OPERANDS(tensors), NULL, options);
 }

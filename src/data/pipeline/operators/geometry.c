@@ -21,6 +21,17 @@ om_resampling om_resampling_of(om_filter filter) {
     return (om_resampling)found;
 }
 
+om_status om_read_resizing(om_fit fit, om_resampling resampling, om_filter *filter) {
+    if ((unsigned)fit > OM_FIT_NOT_LARGER) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "unknown fit %d", (int)fit);
+    }
+    if ((size_t)resampling >= OM_COUNT(filters)) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "unknown resampling %d", (int)resampling);
+    }
+    *filter = filters[resampling];
+    return OM_OK;
+}
+
 om_status om_check_sides(int64_t height, int64_t width) {
     if (om_min(height, width) < 1 || om_max(height, width) > OM_MAX_INPUT_SIDE) {
         return OM_FAIL(om_min(height, width) < 1 ? OM_ERROR_ARGUMENT : OM_ERROR_LIMIT,
@@ -33,17 +44,13 @@ om_status om_check_sides(int64_t height, int64_t width) {
 typedef struct resizing {
     int32_t height, width;
     om_resize_options how;
+    om_filter filter;
 } resizing;
 
 static om_status prepare_resize(om_stream *stream, const void *options) {
     resizing *to = stream->attrs;
     OM_READ_OPTIONS(&to->how, options);
-    if ((unsigned)to->how.fit > OM_FIT_NOT_LARGER) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "unknown fit %d", (int)to->how.fit);
-    }
-    if ((size_t)to->how.resampling >= OM_COUNT(filters)) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "unknown resampling %d", (int)to->how.resampling);
-    }
+    OM_TRY(om_read_resizing(to->how.fit, to->how.resampling, &to->filter));
     bool stretches = to->how.fit == OM_FIT_STRETCH;
     stream->shape.dims[OM_HEIGHT] = stretches ? to->height : 0;
     stream->shape.dims[OM_WIDTH] = stretches ? to->width : 0;
@@ -68,8 +75,7 @@ static om_status run_resize(om_operation *operation, om_item *result) {
             height = scaled(from.height, width, from.width);
         }
     }
-    return om_lazy_resize(&result->image, filters[to->how.resampling], height, width,
-                          operation->scratch);
+    return om_lazy_resize(&result->image, to->filter, height, width, operation->scratch);
 }
 
 om_stream *om_pipe_resize(om_pipeline *pipeline, om_stream *images, int32_t height, int32_t width,

@@ -43,14 +43,19 @@ static om_status run_uniform(om_operation *operation, om_item *result) {
     return OM_OK;
 }
 
+static const om_operator constant = {
+    .name = "constant",
+    .gives = OM_NUMBERS,
+    .attrs_size = sizeof(range),
+    .prepare = check_range,
+    .run = run_uniform,
+};
+
+float om_constant_of(const om_stream *numbers) {
+    return numbers->op == &constant ? ((const range *)numbers->attrs)->low : NAN;
+}
+
 om_stream *om_pipe_constant(om_pipeline *pipeline, float value) {
-    static const om_operator constant = {
-        .name = "constant",
-        .gives = OM_NUMBERS,
-        .attrs_size = sizeof(range),
-        .prepare = check_range,
-        .run = run_uniform,
-    };
     return om_add_stream(pipeline, &constant, OM_OPERANDS(NULL), &(range){value, value}, NULL);
 }
 
