@@ -3,7 +3,8 @@ from typing import Any, final
 
 from numpy.typing import NDArray
 
-from ._core import Dataset, Tensor
+from ._core import Dataset
+from ._tensor import Tensor
 
 @final
 class Pipeline:

@@ -30,7 +30,7 @@ def check_others(
             continue
         if name not in defaults:
             raise TypeError(f"{caller} does not support the argument {name}")
-        if value is not None and (np.ndim(value) > 0 or value != defaults[name]):
+        if value is not None and (isinstance(value, np.ndarray) or value != defaults[name]):
             raise ValueError(f"{caller} does not support {name}={value!r}")
 
 
@@ -98,7 +98,7 @@ def per_sample(caller: str, name: str, value: object, count: int = 1) -> list[St
         return [NO_STREAM] * count
     if not isinstance(value, DataNode):
         given = numbers(caller, name, value, *{1, count})
-        return [Step(caller, "constant", (each,)) for each in given] * (count // len(given))
+        return [Step(caller, "constant", (each,)) for each in (given * count)[:count]]
     if value._is_image:
         raise TypeError(f"{caller}: {name} must be numbers, not images")
     return [Step(caller, "element", (value._stream, index, count)) for index in range(count)]

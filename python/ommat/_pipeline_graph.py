@@ -51,7 +51,7 @@ class Channels:
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """One of the engine's operators. Arguments that are steps, readers or inputs are its streams."""
+    """An operator of the engine. Arguments that are steps, readers or inputs are its streams."""
 
     caller: str  # The function of `fn`, for messages.
     operator: str

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._pipeline_graph import DataNode, Input, Lowering, Reader, Step, Stream, origins
 from ._pipeline_sources import Samples, Tap
+from ._tensor import Tensor
 
 
 class LastBatch(IntEnum):
@@ -44,7 +45,7 @@ def _for_engine(sample: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(sample, np.uint8 if sample.dtype == np.uint8 else np.float32)
 
 
-def _finished(node: DataNode, output: _core.Tensor | list[_core.Tensor]) -> Samples:
+def _finished(node: DataNode, output: Tensor | list[Tensor]) -> Samples:
     if not isinstance(output, list):
         return np.asarray(output, node._dtype)
     samples = [np.asarray(sample) for sample in output]

@@ -20,7 +20,7 @@ Supplier = Callable[..., object] | Iterable[object] | None
 def _iterating(source: Any, cycle: str) -> Callable[[], Iterator[Any]] | None:
     """What starts an iterable or a generator function; None for anything else that is allowed."""
     if inspect.isgeneratorfunction(source):
-        return source
+        return functools.partial(source)
     if isinstance(source, Iterable) or hasattr(source, "__getitem__"):
         if inspect.isgenerator(source) and cycle != "no":
             raise TypeError(f"{_CALLER}: a generator cannot cycle: give its function instead")

@@ -18,7 +18,7 @@ _RESAMPLINGS = {  # om_resampling
     types.INTERP_LANCZOS3: 3,
 }
 _FITS = {"default": 0, "stretch": 0, "not_smaller": 1, "not_larger": 2}  # om_fit
-_RESIZE_HINTS = {"minibatch_size", "temp_buffer_hint"}
+_RESIZE_HINTS = {"image_type", "minibatch_size", "temp_buffer_hint"}
 _RESIZE_DEFAULTS = {
     "dtype": types.UINT8,
     "mag_filter": None,
@@ -36,10 +36,10 @@ def _as_images(caller: str, value: object) -> DataNode:
     data = check.node(caller, value)
     if data._is_image:
         return data
-    if data._layout not in ("", "HWC"):
-        raise ValueError(f"{caller} does not support the layout {data._layout}, only HWC")
     if isinstance(data._stream, Step) and data._stream.operator == "floats":
         raise TypeError(f"{caller} takes uint8 images: put it before crop_mirror_normalize")
+    if data._layout not in ("", "HWC"):
+        raise ValueError(f"{caller} does not support the layout {data._layout}, only HWC")
     step = Step(caller, "images", (data._stream, data._channels))
     return DataNode(step, data._channels, _is_image=True, _layout="HWC")
 
@@ -177,7 +177,7 @@ def crop(
     **hints: object,
 ) -> DataNode:
     """Crops to `crop` (H, W). A position runs from 0 to 1 over the room that the crop has."""
-    check.check_hints("fn.crop", hints, (), _CROP_DEFAULTS | {"dtype": types.UINT8})
+    check.check_hints("fn.crop", hints, {"image_type"}, _CROP_DEFAULTS | {"dtype": types.UINT8})
     place = {"crop_h": crop_h, "crop_w": crop_w, "crop_pos_y": crop_pos_y, "crop_pos_x": crop_pos_x}
     return _crop("fn.crop", images, crop, place, rounding)
 
@@ -203,7 +203,7 @@ def crop_mirror_normalize(
 ) -> DataNode:
     """Crops as `crop` does, mirrors, and gives float32 scale * (pixel - mean) / std + shift."""
     caller = "fn.crop_mirror_normalize"
-    check.check_hints(caller, hints, (), _CROP_DEFAULTS | {"pad_output": False})
+    check.check_hints(caller, hints, {"image_type"}, _CROP_DEFAULTS | {"pad_output": False})
     check.choice(caller, "dtype", dtype, {types.FLOAT: None})
     layouts = {"CHW": "CHW", "HWC": "HWC", "": "HWC"}
     layout = check.choice(caller, "output_layout", output_layout, layouts)

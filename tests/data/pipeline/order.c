@@ -18,13 +18,15 @@ static void check_epoch(om_order order, int64_t epoch) {
     int64_t shards = order.reader.num_shards;
     int64_t first_batches = om_epoch_batches(&order, epoch);
     for (; order.reader.shard_id < shards; order.reader.shard_id++) {
+        order.shuffle_seed += order.reader.any_seed != 0;
         int64_t own = om_shard_size(&order, epoch);
         int64_t size = om_epoch_size(&order, epoch);
         assert_in_range(own, order.samples / shards, om_ceil_div(order.samples, shards));
         for (int64_t place = 0; place < own; place++) {
             seen[om_sample_at(&order, epoch, place)]++;
         }
-        assert_int_equal(om_sample_at(&order, epoch, own), om_sample_at(&order, epoch, 0));
+        assert_int_equal(om_sample_at(&order, epoch, own),
+                         om_sample_at(&order, epoch, order.reader.repeat_last ? own - 1 : 0));
         if (order.last_batch == OM_LAST_BATCH_PARTIAL) {
             assert_int_equal(size, own);
         } else {
@@ -42,12 +44,15 @@ static void the_shards_hold_each_sample_once(void **state) {
     (void)state;
     om_draws draws = {0};
     for (int trial = 0; trial < 240; trial++) {
-        om_order order = {.seed = (uint64_t)trial, .last_batch = (om_last_batch)(trial % 3)};
+        om_order order = {.shuffle_seed = (uint64_t)trial,
+                          .last_batch = (om_last_batch)(trial % 3)};
         order.samples = 1 + om_draw_below(&draws, trial % 5 ? 40 : MOST);
         order.batch_size = 1 + (int32_t)om_draw_below(&draws, 9);
         order.reader.num_shards = 1 + (int32_t)om_draw_below(&draws, om_min(order.samples, 6));
         order.reader.shuffle = trial & 1;
         order.reader.stick_to_shard = trial & 2;
+        order.reader.any_seed = trial & 4;
+        order.reader.repeat_last = trial & 8;
         check_epoch(order, om_draw_below(&draws, 10));
     }
 }
@@ -62,6 +67,27 @@ static void shards_move_on_unless_they_stick(void **state) {
         assert_int_equal(om_sample_at(&order, epoch, 0), starts[epoch]);
         order.reader.stick_to_shard = order.reader.shuffle = 1;
         assert_int_equal(om_sample_at(&order, epoch, 0) + om_sample_at(&order, epoch, 1), 5 + 6);
+    }
+}
+
+static void running_on_joins_the_epochs(void **state) {
+    (void)state;
+    for (int trial = 0; trial < 8; trial++) {
+        om_order apart = {.samples = 11, .batch_size = 4};
+        apart.reader = (om_reader_options){.shard_id = 1,
+                                           .num_shards = 3,
+                                           .shuffle = trial & 1,
+                                           .stick_to_shard = trial & 2,
+                                           .any_seed = trial & 4};
+        om_order joined = apart;
+        joined.last_batch = OM_LAST_BATCH_RUN_ON;
+        int64_t taken = 0;
+        for (int64_t epoch = 2; epoch < 12; epoch++) {
+            for (int64_t place = 0; place < om_shard_size(&apart, epoch); place++) {
+                assert_int_equal(om_sample_at(&joined, 2, taken++),
+                                 om_sample_at(&apart, epoch, place));
+            }
+        }
     }
 }
 
@@ -100,6 +126,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_shards_hold_each_sample_once),
         cmocka_unit_test(shards_move_on_unless_they_stick),
+        cmocka_unit_test(running_on_joins_the_epochs),
         cmocka_unit_test(every_order_is_as_likely),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,7 +3,7 @@ target_include_directories(reader_fixtures PRIVATE ${PROJECT_SOURCE_DIR}/src
                                                    ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(reader_fixtures PRIVATE ommat_static PkgConfig::cmocka)
 
-set(names folders lists)
+set(names files folders lists)
 if(OMMAT_RECORDS)
     list(APPEND names damage packing)
     ommat_test(memory ../../derivatives/allocations.c)
