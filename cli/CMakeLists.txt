@@ -10,5 +10,7 @@ add_executable(ommat
                export.c run.c
                bench.c classify.c counting.c info.c profile.c
                command.c flags.c inputs.c main.c model.c output.c progress.c steps.c trace.c workload.c)
-target_link_libraries(ommat PRIVATE ommat_static PkgConfig::cli_libraries m)
+# In a wheel, the program and the extension module share one engine.
+target_link_libraries(ommat PRIVATE $<IF:$<BOOL:${OMMAT_WHEEL}>,ommat_shared,ommat_static>
+                                    PkgConfig::cli_libraries m)
 set_target_properties(ommat PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -20,6 +20,25 @@ function(ommat_layer name)
     endforeach()
 endfunction()
 
+# Declares a library that is opened at run time, and sets the variable name_to_open to its name.
+#
+# auditwheel bundles only what is linked, and renames it. So a wheel opens an empty library that
+# links the real one: dlsym searches a library's dependencies too.
+function(ommat_opens name file name_to_open)
+    if(OMMAT_WHEEL)
+        file(CONFIGURE OUTPUT empty.c CONTENT "typedef int empty;\n")
+        add_library(ommat-${name} MODULE ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
+        target_link_options(ommat-${name} PRIVATE LINKER:--no-as-needed)
+        target_link_libraries(ommat-${name} PRIVATE ${file})
+        set_property(GLOBAL APPEND PROPERTY OMMAT_OPENED ommat-${name})
+        set(${name_to_open} libommat-${name}.so PARENT_SCOPE)
+    else()
+        file(REAL_PATH ${file} file)
+        string(REGEX MATCH "[^/]+\\.so(\\.[0-9]+)?" soname ${file})
+        set(${name_to_open} ${soname} PARENT_SCOPE)
+    endif()
+endfunction()
+
 function(ommat_add_libraries)
     get_property(objects GLOBAL PROPERTY OMMAT_OBJECTS)
     get_property(link_flags GLOBAL PROPERTY OMMAT_LINK_FLAGS)

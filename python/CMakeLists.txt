@@ -11,7 +11,11 @@ target_link_libraries(ommat_python PRIVATE ommat_shared Python::Module Threads::
 set_target_properties(ommat_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so
                                               LIBRARY_OUTPUT_DIRECTORY ${package})
 
-file(MAKE_DIRECTORY ${package})
+add_executable(ommat_launcher launcher.c)
+target_compile_definitions(ommat_launcher PRIVATE OMMAT_VERSION="${PROJECT_VERSION}")
+
+file(MAKE_DIRECTORY ${package}/bin)
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/ommat ${package}/bin/ommat SYMBOLIC)
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ommat ommat/*)
 list(REMOVE_ITEM entries __pycache__)
 foreach(entry IN LISTS entries)

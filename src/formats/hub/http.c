@@ -49,6 +49,10 @@ static bool find_function(void *library, const char *name, void *pointer) {
 
 static void load_curl(void) {
     void *library = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
+#ifdef OMMAT_BUNDLED_CURL
+    /* The system's comes first: it knows where the certificates are, and it gets security fixes. */
+    library = library ? library : dlopen(OMMAT_BUNDLED_CURL, RTLD_NOW | RTLD_LOCAL);
+#endif
     if (!library || !find_function(library, "curl_global_init", &curl.global_init) ||
         !find_function(library, "curl_easy_init", &curl.init) ||
         !find_function(library, "curl_easy_setopt", &curl.setopt) ||
