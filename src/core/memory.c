@@ -27,6 +27,12 @@ static void *checked(void *block, size_t count, size_t size) {
 }
 
 void *om_alloc(size_t count, size_t size) {
+    /* glibc's calloc passes by the thread's cache of small blocks, which an eager op lives on. */
+    enum { SMALL = 1024 };
+    if (count <= SMALL && size <= SMALL && count * size <= SMALL) {
+        void *block = om_resize(NULL, count, size);
+        return block ? memset(block, 0, count * size) : NULL;
+    }
     return checked(calloc(count ? count : 1, size ? size : 1), count, size);
 }
 
@@ -35,8 +41,9 @@ void *om_resize(void *block, size_t count, size_t size) {
 }
 
 void *om_with_room(void *list, int count, size_t size) {
-    bool full = (count & (count - 1)) == 0;
-    return full ? om_resize(list, count ? 2 * (size_t)count : 1, size) : list;
+    enum { FIRST_ROOM = 4 };
+    bool full = !list || (count >= FIRST_ROOM && (count & (count - 1)) == 0);
+    return full ? om_resize(list, list ? 2 * (size_t)count : FIRST_ROOM, size) : list;
 }
 
 char *om_string_copy(const char *text) {

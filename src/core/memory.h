@@ -13,8 +13,8 @@ void *om_alloc(size_t count, size_t size);
 /* Like realloc: the old block survives a failure. */
 void *om_resize(void *block, size_t count, size_t size);
 
-/* Makes room for one more item, as om_resize does. Such a list doubles when its length reaches a
- * power of two, so it needs no capacity field. */
+/* Makes room for one more item, as om_resize does. Such a list starts as NULL, and doubles when
+ * its length reaches a power of two, so it needs no capacity field. */
 void *om_with_room(void *list, int count, size_t size);
 
 char *om_string_copy(const char *text);

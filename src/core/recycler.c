@@ -8,6 +8,9 @@
 /* The heap recycles smaller ones by itself. */
 enum { SMALLEST = 64 << 10 };
 
+/* Aligning a smaller one takes longer than an op on it. */
+enum { SMALLEST_ALIGNED = 1 << 10 };
+
 /* A small network's buffers differ in size from layer to layer, so few serve twice in a step. */
 enum { LEAST_SPARE = 128 << 20 };
 
@@ -64,7 +67,7 @@ static void trim(om_recycler *recycler, size_t room) {
 
 void *om_recycler_take(om_recycler *recycler, size_t bytes) {
     if (bytes < SMALLEST) {
-        return om_buffer_alloc(bytes);
+        return bytes < SMALLEST_ALIGNED ? om_resize(NULL, bytes, 1) : om_buffer_alloc(bytes);
     }
     collect(recycler);
     om_idle_buffer **link = &recycler->idle;

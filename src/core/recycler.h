@@ -14,7 +14,7 @@ om_recycler *om_recycler_create(void);
 /* Frees the idle buffers, and the recycler once the last of the others is back. NULL is allowed. */
 void om_recycler_close(om_recycler *recycler);
 
-/* Like om_buffer_alloc, but not zeroed. For one thread at a time. */
+/* Like om_buffer_alloc, but not zeroed, and not aligned if it is tiny. For one thread at a time. */
 void *om_recycler_take(om_recycler *recycler, size_t bytes);
 
 /* From any thread, even after closing. It takes no lock, so a fork cannot leave one held. */

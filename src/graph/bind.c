@@ -1,7 +1,7 @@
 /* Applying an op: checks, the node, and the tapes. */
 #include "graph/context.h"
 
-#include <stdio.h>
+#include <string.h>
 
 static om_status mismatch(const om_value *a, const om_value *b, const char *what) {
     return OM_FAIL(OM_ERROR_ARGUMENT, "%s %s and %s %s differ in %s", om_dtype_name(a->dtype),
@@ -97,8 +97,7 @@ om_value *om_bind(om_context *ctx, om_node *node) {
     if (!om_context_usable(ctx)) {
         return NULL;
     }
-    (void)snprintf(node->name, sizeof node->name, "%s",
-                   ctx->layer[0] ? ctx->layer : node->op->name);
+    *stpncpy(node->name, ctx->layer[0] ? ctx->layer : node->op->name, sizeof node->name - 1) = '\0';
     node->sweep = ctx->sweep;
     node->recomputable = is_recomputable(ctx);
     if (om_context_accept(ctx, record(ctx, node), node->op->name) && !ctx->composites) {

@@ -20,7 +20,7 @@ void om_context_clear(om_context *ctx) {
 
 void om_context_name_layer(om_context *ctx, const char *name) {
     if (ctx) {
-        (void)snprintf(ctx->layer, sizeof ctx->layer, "%s", name ? name : "");
+        *stpncpy(ctx->layer, name ? name : "", sizeof ctx->layer - 1) = '\0';
     }
 }
 

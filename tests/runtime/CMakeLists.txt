@@ -1,1 +1,2 @@
 ommat_test(function)
+ommat_test(lifetimes)
