@@ -108,11 +108,19 @@ typedef struct operands {
     bool is_number[MOST_OPERANDS];
 } operands;
 
+/* NumPy's scalars are numbers too. Any library's arrays have a length. */
+static bool is_number(PyObject *object) {
+    if (PyObject_TypeCheck(object, py_ommat.tensor)) {
+        return false;
+    }
+    return PyFloat_Check(object) || PyLong_Check(object) ||
+           (PyNumber_Check(object) && !PyObject_HasAttrString(object, "__len__"));
+}
+
 static bool add_operand(operands *all, PyObject *object, bool optional) {
     int at = all->count++;
     all->tensors[at] = NULL;
-    /* NumPy's scalars are numbers too. Its arrays, and PyTorch's, are sequences. */
-    all->is_number[at] = !PySequence_Check(object) && PyNumber_Check(object);
+    all->is_number[at] = is_number(object);
     if (all->is_number[at]) {
         all->numbers[at] = PyFloat_AsDouble(object);
     } else if (!optional || object != Py_None) {

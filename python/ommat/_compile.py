@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
+import types
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, overload
 
 from . import _core, _tracing
 from ._device import Device, resolve
-from ._structures import Structure, flatten, is_array, is_not_none, rebuild
+from ._structures import Branch, Structure, flatten, is_array, is_not_none, rebuild
 from ._tensor import Tensor
 from .nn import Parameter
 
@@ -67,9 +68,9 @@ def _key_of(structure: Structure) -> Any:
     """Parameters are told apart by identity, as their == compares elements."""
     if structure is None:
         return None
-    if hasattr(structure, "children"):
-        return structure[0], structure[1], tuple(map(_key_of, structure.children))
-    return id(structure[1]) if issubclass(structure[0], Parameter) else structure
+    if isinstance(structure, Branch):
+        return structure.kind, structure.keys, tuple(map(_key_of, structure.children))
+    return id(structure.value) if issubclass(structure.kind, Parameter) else structure
 
 
 class Compiled(Generic[_P, _R]):
@@ -91,7 +92,7 @@ class Compiled(Generic[_P, _R]):
         return result
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else functools.partial(self.__call__, instance)
+        return self if instance is None else types.MethodType(self, instance)
 
     def profile(self, *args: _P.args, **kwargs: _P.kwargs) -> list[Step]:
         """Runs once, and times each step. A first run is slower than later ones."""

@@ -26,7 +26,8 @@ def set_device(
 
 def devices() -> list[str]:
     """This machine's: "cpu", "reference", and "vulkan:N" for each GPU."""
-    return list(iter(map(_core.device_name, itertools.count()).__next__, None))  # type: ignore[arg-type]
+    names = map(_core.device_name, itertools.count())
+    return list(map(str, itertools.takewhile(bool, names)))
 
 
 def resolve(device: str | None, threads: int | None, precision: str | None) -> Device:

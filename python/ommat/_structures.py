@@ -3,8 +3,6 @@
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NamedTuple
 
-from ._tensor import Tensor
-
 
 class Fixed(NamedTuple):
     """Something that is no leaf. Its type is there since 1, 1.0 and True are equal."""
@@ -41,13 +39,14 @@ def flatten(thing: Any, leaves: list[Any], is_leaf: Callable[[object], bool]) ->
     return None
 
 
-def rebuild(structure: Structure, leaves: Iterator[Tensor]) -> Any:
+def rebuild(structure: Structure, leaves: Iterator[Any]) -> Any:
     if structure is None:
         return next(leaves)
     if isinstance(structure, Fixed):
         return structure.value
-    kind, children = structure.kind, [rebuild(each, leaves) for each in structure.children]
-    if issubclass(kind, dict):
+    kind: Any = structure.kind
+    children = [rebuild(each, leaves) for each in structure.children]
+    if issubclass(structure.kind, dict):
         return dict(zip(structure.keys, children, strict=True))
     return kind(*children) if hasattr(kind, "_fields") else kind(children)
 

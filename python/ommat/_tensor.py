@@ -77,7 +77,7 @@ class Tensor(_core.TensorBase):
 
     def reshape(self, *shape: int | Sequence[int]) -> Tensor:
         """One length may be -1."""
-        return _op["reshape"](self, _spread(shape))
+        return _op["reshape"](self, shape if shape and type(shape[0]) is int else _spread(shape))
 
     def flatten(self, start: int = 0) -> Tensor:
         """Joins the axes from start on."""
