@@ -17,6 +17,8 @@ from .finetune import comparison as fine_tuning
 from .finetune import report as fine_tuning_report
 from .markdown import Conditions
 from .options import Options, parse
+from .package import comparison as package
+from .package import report as package_report
 from .plan import PRECISIONS, BenchError, Cell
 from .prepare import prepare
 from .training import comparison as training
@@ -105,6 +107,17 @@ def time_families(options: Options, conditions: Conditions, chosen: list[Cell]) 
     return json.dumps(asdict(result)) if options.json else families_report.as_markdown(result)
 
 
+def time_package(options: Options, conditions: Conditions, chosen: list[Cell]) -> str:
+    work = [("infer", cell) for cell in chosen]
+    work.append(("train", Cell(package.TRAINING_BATCH, chosen[-1].cpus)))
+    result = package_report.Report(
+        **vars(replace(conditions, model="resnet50", seeded=True)),
+        ops_ns=package.small_ops(options, conditions.cpus),
+        cells=[package.compare(options, mode, cell) for mode, cell in work],
+    )
+    return json.dumps(asdict(result)) if options.json else package_report.as_markdown(result)
+
+
 MODES = {
     "infer": time_inference,
     "train": time_training,
@@ -112,6 +125,7 @@ MODES = {
     "data": time_loading,
     "finetune": time_fine_tuning,
     "families": time_families,
+    "python": time_package,
 }
 
 

@@ -25,6 +25,7 @@ BATCHES = {
     "data": [64],
     "finetune": [0],
     "families": [1],
+    "python": [1, 16],
 }
 # The flags that only some modes take.
 FLAGS = {
@@ -34,6 +35,7 @@ FLAGS = {
     "data": {"contenders", "retune", "no_memory"},
     "finetune": {"model", "data", "epochs", "workers", "retune"},
     "families": {"families", "retune"},
+    "python": set(),
 }
 # The precisions that each mode has besides f32.
 REDUCED = {"infer": ("bf16", "f16", "int8"), "train": ("bf16",), "finetune": ("bf16",)}
@@ -171,7 +173,7 @@ def _parser() -> argparse.ArgumentParser:
         nargs="+",
         type=lambda text: None if text == "all" else _number(text, 1, 256),
         metavar="N",
-        help="thread counts (default: 1 all for infer and families; else all)",
+        help="thread counts (default: 1 all for infer, families and python; else all)",
     )
     add("--cpus", nargs="+", type=_cpu, default=[], metavar="N", help="(default: one per core)")
     add(
@@ -194,7 +196,7 @@ def _parser() -> argparse.ArgumentParser:
         type=lambda text: _number(text, 2, 10000),
         metavar="N",
         help="per cell (default: 24 at batch 1, otherwise 10; int8: 12 and 5; train and hvp: 5; "
-        "finetune: 3)",
+        "finetune: 3; python: 12)",
     )
     add("--isa", choices=ISA_LIMITS, help="hold the contenders to this instruction set")
     add("--retune", action="store_true", help="try the peers' settings again")
@@ -242,6 +244,8 @@ def parse() -> Options:
         parser.error("--mode finetune needs --data, and takes no --photos")
     if given.mode == "families" and (given.photos or given.batch):
         parser.error("--mode families takes neither --photos nor --batch")
+    if given.mode == "python" and given.photos:
+        parser.error("--mode python takes no --photos")
     if given.precision not in ("f32", *REDUCED.get(given.mode, ())):
         parser.error(f"--precision {given.precision} does not go with --mode {given.mode}")
     if infers and given.precision != "f32" and len(given.photos) < 2:
@@ -252,7 +256,7 @@ def parse() -> Options:
         )
     peer = onnxruntime.ENGINE if given.mode == "families" else PYTORCH
     peers = _peers(parser, given) if infers else [peer]
-    on_one_too = given.mode in ("infer", "families") and given.device == "cpu"
+    on_one_too = given.mode in ("infer", "families", "python") and given.device == "cpu"
     chosen = _contenders(parser, given.mode, given.contenders)
     return Options(
         mode=given.mode,

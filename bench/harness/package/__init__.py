@@ -1,0 +1,1 @@
+"""The Python package: its cost over the C library, and its small ops against PyTorch's."""
