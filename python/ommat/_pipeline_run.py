@@ -86,7 +86,8 @@ class Run:
         places = tuple(lowering.add(self._streams[node]) for node in self._made)
         if not self.reader and not lowering.inputs:
             # The engine has to be told how many samples a batch has.
-            places += (engine.add("input", ()),)
+            counter = engine.add("input", ())
+            places = places or (counter,)
         engine.build(places)
         engine.seek(epoch, batch)
         self._engine, self._lowering, self.policy = engine, lowering, policy

@@ -84,6 +84,14 @@ def test_a_mistake_is_named(files, words):
         pipeline_of(define).run()
 
 
+def test_a_denormal_size_is_none(files):
+    def define():
+        images = fn.decoders.image(fn.readers.file(files=files)[0])
+        return fn.resize(images, size=[1e-44, 18]), fn.resize(images, size=5, max_size=1e-44)
+
+    assert [each.shape()[0] for each in pipeline_of(define).run()] == [(24, 18, 3), (5, 5, 3)]
+
+
 def test_hints_change_nothing(files):
     def batch(reader, decoder, others):
         def define():

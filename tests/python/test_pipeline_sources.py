@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import torch
 
 from ommat import fn, tfrecord, types
 from pipeline_support import epoch_of, picture, pipeline_of
@@ -27,6 +26,8 @@ def test_an_epoch_lasts_until_the_source_ends():
 
 
 def test_a_generator_function_starts_again_after_reset():
+    torch = pytest.importorskip("torch")
+
     def generate():
         yield torch.arange(2)
 

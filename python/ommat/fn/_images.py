@@ -18,6 +18,7 @@ _RESAMPLINGS = {  # om_resampling
     types.INTERP_LANCZOS3: 3,
 }
 _FITS = {"default": 0, "stretch": 0, "not_smaller": 1, "not_larger": 2}  # om_fit
+_LEAST_FLOAT = 2.0**-126
 _RESIZE_HINTS = {"image_type", "minibatch_size", "temp_buffer_hint"}
 _RESIZE_DEFAULTS = {
     "dtype": types.UINT8,
@@ -210,7 +211,7 @@ def crop_mirror_normalize(
     means, stds = check.numbers(caller, "mean", mean, 1, 3), check.numbers(caller, "std", std, 1, 3)
     (factor,) = check.numbers(caller, "scale", scale, 1)
     (offset,) = check.numbers(caller, "shift", shift, 1)
-    if factor == 0 or 0 in stds:
+    if factor == 0 or any(abs(each / factor) < _LEAST_FLOAT for each in stds):
         raise ValueError(f"{caller}: std and scale cannot be 0")
     divisors = tuple(each / factor for each in (stds * 3)[:3])
     centres = tuple(each - offset * by for each, by in zip((means * 3)[:3], divisors, strict=True))

@@ -2,6 +2,7 @@
 #include "core/arithmetic.h"
 #include "data/pipeline/operator.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -84,9 +85,14 @@ typedef struct scaling {
     om_filter filter;
 } scaling;
 
+/* Samples run with denormals flushed to 0, and the plan must foresee the same size. */
+static bool is_given(float length) {
+    return length >= FLT_MIN;
+}
+
 static float limit_of(const om_scale_options *how, int axis) {
     float limit = axis ? how->max_width : how->max_height;
-    return limit > 0 ? limit : INFINITY;
+    return is_given(limit) ? limit : INFINITY;
 }
 
 static int64_t rounded(float side) {
@@ -104,7 +110,7 @@ static om_status prepare_scale(om_stream *stream, const void *options) {
     for (int axis = 0; axis < AXES; axis++) {
         float side = fixed_side(stream, axis);
         OM_TRY(check_side(side));
-        bool known = how->fit == OM_FIT_STRETCH && side > 0;
+        bool known = how->fit == OM_FIT_STRETCH && is_given(side);
         stream->shape.dims[OM_HEIGHT + axis] =
             known ? rounded(fminf(side, limit_of(how, axis))) : 0;
     }
