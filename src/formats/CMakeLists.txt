@@ -1,5 +1,5 @@
 set(sources
-    classifier.c foreign.c imagenet.c json.c labels.c model_files.c recipe.c
+    boringssl.c classifier.c foreign.c imagenet.c json.c labels.c model_files.c recipe.c
     config.c stored_network.c tensor_names.c weights.c
     npy.c npy_writer.c resnet_config.c resnet_weights.c safetensors.c state.c to_f32.c
     classifier_writer.c config_writer.c json_writer.c recipe_writer.c safetensors_writer.c

@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "formats/boringssl.h"
 #include "formats/hub/environment.h"
 
 #include <curl/curl.h>
@@ -48,10 +49,17 @@ static bool find_function(void *library, const char *name, void *pointer) {
 }
 
 static void load_curl(void) {
-    void *library = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
+    if (om_boringssl_is_global() && !om_boringssl_shield()) {
+        (void)snprintf(curl.failure, sizeof curl.failure,
+                       "it cannot be loaded after both BoringSSL, as in TensorFlow, and a "
+                       "replacement for malloc; download the model first");
+        return;
+    }
+    int flags = RTLD_NOW | RTLD_LOCAL | om_boringssl_shield();
+    void *library = dlopen("libcurl.so.4", flags);
 #ifdef OMMAT_BUNDLED_CURL
     /* The system's comes first: it knows where the certificates are, and it gets security fixes. */
-    library = library ? library : dlopen(OMMAT_BUNDLED_CURL, RTLD_NOW | RTLD_LOCAL);
+    library = library ? library : dlopen(OMMAT_BUNDLED_CURL, flags);
 #endif
     if (!library || !find_function(library, "curl_global_init", &curl.global_init) ||
         !find_function(library, "curl_easy_init", &curl.init) ||
