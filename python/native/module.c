@@ -12,7 +12,7 @@ static PyObject *configure(PyObject *module, PyObject *args) {
     }
     Py_INCREF(args); /* For good: objects of an earlier import's classes may live on. */
     py_ommat = given;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *version(PyObject *module, PyObject *unused) {

@@ -157,8 +157,9 @@ static void read_list(PyObject *tuple, bool narrows, arguments *a, int list) {
     Py_ssize_t length = PyTuple_Size(tuple);
     py_ok_or(length > MOST_AXES ? OM_ERROR_LIMIT : OM_OK, "a tensor has at most 8 axes");
     a->lengths[list] = (int)length;
-    for (int axis = 0; axis < MOST_AXES && !PyErr_Occurred(); axis++) {
-        a->dims[list][axis] = axis < length ? PyLong_AsLongLong(PyTuple_GetItem(tuple, axis)) : 0;
+    memset(a->axes[list], 0, sizeof a->axes[list]);
+    for (int axis = 0; axis < length && axis < MOST_AXES && !PyErr_Occurred(); axis++) {
+        a->dims[list][axis] = PyLong_AsLongLong(PyTuple_GetItem(tuple, axis));
         a->axes[list][axis] = narrows ? narrow(a->dims[list][axis]) : 0;
     }
 }

@@ -52,7 +52,7 @@ PyObject *py_set_device(PyObject *module, PyObject *settings) {
     device.options = options;
     device.version++;
     Py_XDECREF(earlier);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 PyObject *py_is_tracing(PyObject *module, PyObject *unused) {

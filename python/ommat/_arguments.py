@@ -47,6 +47,8 @@ def integers(given: int | Iterable[int]) -> tuple[int, ...]:
 
 
 def pair(name: str, given: Pair) -> tuple[int, ...]:
+    if type(given) is int and given > 0:
+        return given, given
     both = integers(given)
     if len(both) not in (1, 2) or min(both) < 1:
         raise ArgumentError(f"{name} is one or two positive integers, not {given!r}")
@@ -55,6 +57,13 @@ def pair(name: str, given: Pair) -> tuple[int, ...]:
 
 def windows(stride: Pair, dilation: Pair, padding: Padding) -> tuple[int, ...]:
     """The strides, the dilations, the four paddings and their mode."""
+    if (
+        type(stride) is int
+        and type(dilation) is int
+        and type(padding) is int
+        and stride > 0 < dilation
+    ):
+        return stride, stride, dilation, dilation, padding, padding, padding, padding, 0
     steps = pair("stride", stride) + pair("dilation", dilation)
     if isinstance(padding, str):
         return (*steps, 0, 0, 0, 0, choice("padding", padding, {"valid": 1, "same": 2}))

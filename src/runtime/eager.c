@@ -164,9 +164,10 @@ static om_status flush(om_context *ctx) {
     om_status status = ctx->status;
     if (status == OM_OK) {
         size_t count = (size_t)ctx->graph.node_count;
-        om_tensor **tensors = om_alloc(count * (1 + OM_MAX_OP_INPUTS), sizeof(om_tensor *));
+        om_tensor *of_one[1 + OM_MAX_OP_INPUTS] = {0};
+        om_tensor **tensors = count == 1 ? of_one : om_alloc(count, sizeof of_one);
         status = tensors ? compute(om_eager_of(ctx), tensors + count, tensors) : OM_ERROR_MEMORY;
-        om_free(tensors);
+        om_free(count == 1 ? NULL : tensors);
     }
     remove_nodes(&ctx->graph);
     return make_assignments(om_eager_of(ctx), status);

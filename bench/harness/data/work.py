@@ -42,7 +42,10 @@ class Loading:
 
     def _sample(self) -> np.ndarray:
         batch = np.asarray(next(self._batches))
-        if (batch.shape, batch.dtype) != ((self._problem.cell.batch, 3, SIDE, SIDE), np.float32):
+        if (batch.shape, batch.dtype) != (
+            (self._problem.cell.batch, 3, SIDE, SIDE),
+            np.dtype(np.float32),
+        ):
             raise BenchError(f"a batch is {batch.dtype} {list(batch.shape)}")
         return batch[:, :, ::8, ::8].copy()
 
