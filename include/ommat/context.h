@@ -73,6 +73,6 @@ OM_API om_status om_read(om_context *ctx, om_value *value, om_layout layout, om_
 
 /** The same in the layout that value has, and without a copy if an op computed it. The tensor may
  *  outlive ctx. Write to it only once value is gone. */
-OM_API om_status om_share(om_context *ctx, om_value *value, om_tensor **tensor);
+OM_API om_status om_value_tensor(om_context *ctx, om_value *value, om_tensor **tensor);
 
 #endif

@@ -32,13 +32,17 @@ typedef enum om_status {
 /** One line that explains the calling thread's latest failure. Valid until its next ommat call. */
 OM_API const char *om_last_error(void);
 
-/** Returns true to stop, and again each time that it is asked after that. It should be quick. */
-typedef bool om_interrupt_fn(void *user);
+/** ask returns true to stop, and again each time that it is asked after that. It should be quick.
+ * It may call the library, but not on what is being run. */
+typedef struct om_interrupt {
+    bool (*ask)(void *user); /**< NULL for none. */
+    void *user;
+} om_interrupt;
 
-/** Until it is called with NULL, the calling thread asks between the steps of a compiled function
- * on the CPU and between a pipeline's samples, and the call then fails with OM_ERROR_CANCELLED. A
- *  function that assigns to a tensor always runs to its end. */
-OM_API void om_interrupt_with(om_interrupt_fn *ask, void *user);
+/** From now on the calling thread asks between the steps of a compiled function on the CPU, and
+ *  between a pipeline's samples, and the call then fails with OM_ERROR_CANCELLED. A function that
+ *  assigns to a tensor always runs to its end. Returns the earlier one, to be put back. */
+OM_API om_interrupt om_interrupt_with(om_interrupt interrupt);
 
 /** The library's version, as "MAJOR.MINOR.PATCH". */
 OM_API const char *om_version(void);

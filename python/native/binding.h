@@ -80,19 +80,17 @@ bool py_ok_or(om_status status, const char *message);
 typedef struct py_poll {
     double next_seconds;
     bool stopped;
-    struct py_poll *outer;
 } py_poll;
 
-void py_poll_begin(py_poll *poll);
-void py_poll_end(const py_poll *poll);
+om_interrupt py_poll_begin(py_poll *poll);
 
 /* The same, for a call that om_interrupt_with can stop: a signal handler's exception does. */
 #define PY_INTERRUPTIBLY(statement)                                                                \
     do {                                                                                           \
         py_poll poll;                                                                              \
-        py_poll_begin(&poll);                                                                      \
+        om_interrupt earlier = py_poll_begin(&poll);                                               \
         PY_WITHOUT_GIL(statement);                                                                 \
-        py_poll_end(&poll);                                                                        \
+        om_interrupt_with(earlier);                                                                \
     } while (0)
 
 /* For a callback, with or without the GIL. Runs signal handlers, and then listener, unless that is

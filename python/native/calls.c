@@ -40,8 +40,6 @@ bool py_tell(PyObject *listener, const char *format, ...) {
 /* Taking the GIL from a busy thread can cost 5 ms. */
 static const double poll_seconds = 0.2;
 
-static _Thread_local py_poll *current_poll;
-
 static bool is_interrupted(void *user) {
     py_poll *poll = user;
     struct timespec time;
@@ -55,18 +53,9 @@ static bool is_interrupted(void *user) {
     return poll->stopped;
 }
 
-static void poll_with(py_poll *poll) {
-    current_poll = poll;
-    om_interrupt_with(poll ? is_interrupted : NULL, poll);
-}
-
-void py_poll_begin(py_poll *poll) {
-    *poll = (py_poll){.outer = current_poll};
-    poll_with(poll);
-}
-
-void py_poll_end(const py_poll *poll) {
-    poll_with(poll->outer);
+om_interrupt py_poll_begin(py_poll *poll) {
+    *poll = (py_poll){0};
+    return om_interrupt_with((om_interrupt){is_interrupted, poll});
 }
 
 static unsigned forks;

@@ -38,6 +38,7 @@ static PyMethodDef functions[] = {
     {"set_device", py_set_device, METH_O, NULL},
     {"is_tracing", py_is_tracing, METH_NOARGS, NULL},
     {"is_recording", py_is_recording, METH_NOARGS, NULL},
+    {"is_differentiating", py_is_differentiating, METH_NOARGS, NULL},
     {0},
 };
 

@@ -55,17 +55,20 @@ PyObject *py_set_device(PyObject *module, PyObject *settings) {
     return Py_NewRef(Py_None);
 }
 
-PyObject *py_is_tracing(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
+const py_session *py_current(void) {
     const thread_sessions *sessions = own_sessions();
-    return sessions ? PyBool_FromLong(sessions->current->is_tracing) : NULL;
+    return sessions ? sessions->current : NULL;
 }
 
-PyObject *py_is_recording(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
-    const thread_sessions *sessions = own_sessions();
-    return sessions ? PyBool_FromLong(sessions->current->linking) : NULL;
-}
+#define QUESTION(name, answer)                                                                     \
+    PyObject *name(PyObject *module, PyObject *unused) {                                           \
+        (void)module, (void)unused;                                                                \
+        const py_session *session = py_current();                                                  \
+        return session ? PyBool_FromLong(answer) : NULL;                                           \
+    }
+QUESTION(py_is_tracing, session->is_tracing)
+QUESTION(py_is_recording, session->linking)
+QUESTION(py_is_differentiating, session->linking > session->is_tracing)
 
 static void drop_context(py_session *session) {
     om_context_destroy(session->ctx);
@@ -179,6 +182,9 @@ om_value *py_value(py_session *session, const py_tensor *tensor) {
         return om_context_raise(session->ctx, OM_ERROR_ARGUMENT,
                                 "a traced tensor is used outside its compiled function: return it");
     }
+    if (tensor->link) {
+        return om_context_raise(session->ctx, OM_ERROR_ARGUMENT, PY_OF_ANOTHER_THREAD);
+    }
     /* Any array may be written to between runs. A parameter changes only by an assignment. */
     return (tensor->is_parameter ? om_constant : om_variable)(session->ctx, tensor->tensor);
 }
@@ -198,7 +204,7 @@ static bool add_link(py_session *session, py_tensor *tensor, om_value *value) {
 PyObject *py_result(py_session *session, om_value *value) {
     om_tensor *contents = NULL;
     if (!py_usable(session) ||
-        (!session->is_tracing && !py_ok(om_share(session->ctx, value, &contents)))) {
+        (!session->is_tracing && !py_ok(om_value_tensor(session->ctx, value, &contents)))) {
         return NULL;
     }
     PyObject *result = py_wrap(contents);

@@ -22,6 +22,9 @@ typedef struct py_link {
     struct py_link *next, **place;
 } py_link;
 
+/* This thread's trace, or else its eager session. */
+const py_session *py_current(void);
+
 /* Starts a call, in a scope of its own, on this thread's trace or else its eager context. */
 py_session *py_open(bool links);
 
@@ -64,6 +67,10 @@ void py_unlink(py_tensor *tensor);
 PyObject *py_set_device(PyObject *module, PyObject *device);
 PyObject *py_is_tracing(PyObject *module, PyObject *unused);
 PyObject *py_is_recording(PyObject *module, PyObject *unused);
+PyObject *py_is_differentiating(PyObject *module, PyObject *unused);
+
+#define PY_OF_ANOTHER_THREAD                                                                       \
+    "a tensor is part of another thread's derivative, which cannot follow it here: detach() it"
 
 /* Applies an op that needs no more than two operands, for the tensor's operators. */
 typedef om_value *py_binary_fn(om_context *ctx, om_value *a, om_value *b);

@@ -85,7 +85,8 @@ om_tensor **py_contents(PyObject *tensors, Py_ssize_t spare) {
     om_tensor **all = tensors ? py_array(PyTuple_Size(tensors) + spare, sizeof(om_tensor *)) : NULL;
     for (Py_ssize_t i = 0; all && i < PyTuple_Size(tensors); i++) {
         const py_tensor *item = (py_tensor *)PyTuple_GetItem(tensors, i);
-        if (!has_contents(item)) {
+        if (!has_contents(item) ||
+            !py_ok_or(item->link ? OM_ERROR_ARGUMENT : OM_OK, PY_OF_ANOTHER_THREAD)) {
             PyMem_Free((void *)all);
             return NULL;
         }
@@ -155,7 +156,11 @@ static PyObject *get_is_linked(py_tensor *self, void *unused) {
 
 static PyObject *unlinked(py_tensor *self, PyObject *unused) {
     (void)unused;
-    return has_contents(self)
+    const py_session *session = self->is_parameter ? py_current() : NULL;
+    om_status status = session && session->is_tracing ? OM_ERROR_ARGUMENT : OM_OK;
+    return py_ok_or(status, "a trace would see a parameter's numbers only once: use ops on it, or "
+                            "read it outside the compiled function") &&
+                   has_contents(self)
                ? wrap_as(py_ommat.tensor, om_tensor_retain(self->tensor), self->read_only)
                : NULL;
 }
@@ -165,7 +170,8 @@ static const char *objection_to(const py_tensor *self, const Py_buffer *view, in
                       (flags & PyBUF_C_CONTIGUOUS) == PyBUF_C_CONTIGUOUS ||
                       (flags & PyBUF_ANY_CONTIGUOUS) == PyBUF_ANY_CONTIGUOUS;
     bool wants_columns = (flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS;
-    if (self->link) {
+    const py_session *session = self->is_parameter ? py_current() : NULL;
+    if (self->link || (session && session->linking)) {
         return "no derivative passes through an array: use ommat's ops, or detach() the tensor";
     }
     if (self->read_only && flags & PyBUF_WRITABLE) {

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import inspect
 import types
-from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, overload
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 from . import _core, _tracing
 from ._device import Device, resolve
 from ._structures import Branch, Structure, flatten, is_array, is_not_none, rebuild
 from ._tensor import Tensor
-from .nn import Parameter
+from .nn import Module, Parameter
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -19,7 +22,8 @@ _R = TypeVar("_R")
 _KEPT_VARIANTS = 8
 
 
-class Step(NamedTuple):
+@dataclass(frozen=True)
+class Step:
     """One step of a profiled run."""
 
     layer: str
@@ -49,6 +53,8 @@ class _Variant:
         outputs: list[Any] = []
         _tracing.trace.guards = self.guards
         try:
+            for module in _modules_at_hand(function, args, kwargs):
+                module.named_modules()  # Walking it watches all its parts.
             results = flatten(function(*args, **kwargs), outputs, is_not_none)
         finally:
             _tracing.trace.guards = None
@@ -58,6 +64,23 @@ class _Variant:
             raise _OtherOutputCount(len(outputs))
         self.results = [results]
         return outputs
+
+
+def _modules_at_hand(function: Callable[..., Any], *arguments: Any) -> list[Module]:
+    """A trace may read their attributes, or call their methods, without ever calling them."""
+    near = [function, getattr(function, "__self__", None), arguments]
+    if inspect.isfunction(function):
+        with contextlib.suppress(ValueError):  # A name that is not bound yet.
+            near += [[*each.values()] for each in inspect.getclosurevars(function)[:2]]
+    return [each for each in _shallow(near, 3) if isinstance(each, Module)]
+
+
+def _shallow(thing: Any, depth: int) -> Iterator[Any]:
+    if not isinstance(thing, tuple | list | dict):
+        yield thing
+    elif depth:
+        for each in thing.values() if isinstance(thing, dict) else thing:
+            yield from _shallow(each, depth - 1)
 
 
 def _is_input(thing: object) -> bool:

@@ -4,6 +4,7 @@ import contextlib
 import glob
 import os
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypedDict, Unpack
 
 import numpy as np
@@ -26,7 +27,8 @@ class Prediction(NamedTuple):
     class_index: int
 
 
-class Port(NamedTuple):
+@dataclass(frozen=True)
+class Port:
     """An input or an output. type is the model's own: "f16", "i32", "bool". dtype stands for it."""
 
     name: str
@@ -35,7 +37,8 @@ class Port(NamedTuple):
     shape: tuple[int | None, ...] | None  # None where the model leaves it open.
 
 
-class ModelInfo(NamedTuple):
+@dataclass(frozen=True)
+class ModelInfo:
     architecture: str
     weights_file: str | None
     preprocessing: str | None

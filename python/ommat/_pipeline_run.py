@@ -73,7 +73,8 @@ class Run:
         self.taps = {source: Tap(source, settings.batch_size) for source in sources}
         self._made = [node for node, stream in self._streams.items() if isinstance(stream, Step)]
         self._fed_channels: dict[Input, int] = {}
-        self._unused: dict[Input, Samples] | None = None  # What an interrupt left.
+        # What an interrupt left: the engine's position, and the external samples for it.
+        self._unused: tuple[int, int, dict[Input, Samples]] | None = None
         self.has_ended = False  # An external source has, in this epoch.
         self._has_begun = False
         pads = self.reader and self.reader.pad_last_batch
@@ -132,23 +133,32 @@ class Run:
 
     def take(self, runs_on: bool) -> list[Samples] | None:
         """None at the end of an external source, or of the reader's epoch unless it runs on."""
+        if self._unused:  # The interrupt may have come just after the engine moved on.
+            self._engine.seek(*self._unused[:2])
         _, batch, batches, _ = self._engine.describe()
         if batch == batches:
             if not runs_on:
                 return None
             self._engine.next()
         self._has_begun = True
-        external = self._take_external()
+        epoch, batch, _, _ = self._engine.describe()
+        external = self._unused[2] if self._unused else self._take_external()
         if external is None:
             return None
-        self._unused = external
+        self._unused = epoch, batch, external
         try:
-            self._feed(external)
-            taken = self._engine.next()
+            outputs = self._make(external)
         except Exception:
             self._unused = None
+            if external:  # Those samples are spent, so the reader's that go with them are too.
+                self._engine.seek(epoch, batch + 1)
             raise
         self._unused = None
+        return outputs
+
+    def _make(self, external: dict[Input, Samples]) -> list[Samples]:
+        self._feed(external)
+        taken = self._engine.next()
         assert taken
         count, made = taken
         results = dict(zip(self._made, map(_finished, self._made, made), strict=True))
@@ -166,8 +176,6 @@ class Run:
         return node._layout
 
     def _take_external(self) -> dict[Input, Samples] | None:
-        if self._unused is not None:
-            return self._unused
         external: dict[Input, Samples] = {}
         for source, tap in self.taps.items():
             outputs = None if self.has_ended else tap.take(self.policy == LastBatch.PARTIAL)

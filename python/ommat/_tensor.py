@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 import operator
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
@@ -58,7 +59,10 @@ class Tensor(_core.TensorBase):
 
     def detach(self) -> Tensor:
         """The same numbers, which no derivative passes through."""
-        stopped = _op["stop_gradient"](self) if self.dtype.kind == "f" else self
+        if type(self) is Tensor and not self._is_traced:
+            return self._unlinked()
+        # A parameter's own memory stands for it, and may change.
+        stopped = _op["stop_gradient"](self) if self.dtype.kind == "f" else self.reshape(self.shape)
         return stopped if stopped._is_traced else stopped._unlinked()
 
     def item(self) -> Any:
@@ -111,15 +115,17 @@ class Tensor(_core.TensorBase):
     def __abs__(self) -> Tensor:
         return _op["abs"](self)
 
-    def __pow__(self, exponent: float) -> Tensor:
-        if exponent == 0.5:
-            return _op["sqrt"](self)
-        if not isinstance(exponent, int | float) or not float(exponent).is_integer():
+    def __pow__(self, exponent: Operand) -> Tensor:
+        """Unless exponent is a whole number, and no array, the base must be above 0."""
+        if not isinstance(exponent, numbers.Real):
             return _op["exp"](_op["log"](self) * exponent)
+        exponent = float(exponent)
+        if not exponent.is_integer():
+            return _op["sqrt"](self) if exponent == 0.5 else _op["exp"](_op["log"](self) * exponent)
         if exponent < 0:
             return 1 / self**-exponent
         if exponent < 2:
-            return self if exponent else _op["where"](0, self, 1)
+            return self * 1 if exponent else _op["where"](0, self, 1)
         half = (self * self) ** (exponent // 2)
         return half * self if exponent % 2 else half
 
@@ -152,7 +158,7 @@ class Tensor(_core.TensorBase):
             before = result.ndim
             result = _index(result, axis, each)
             axis += result.ndim - before + (each is not None)
-        return result
+        return self.reshape(self.shape) if result is self else result
 
     def __len__(self) -> int:
         if not self.shape:
@@ -176,12 +182,12 @@ class Tensor(_core.TensorBase):
 
     def __repr__(self) -> str:
         name = type(self).__name__
-        if not self._is_traced:
-            numbers = np.array2string(self._seen(), separator=", ", prefix=f"{name}(")
-            return f"{name}({numbers}, dtype={self.dtype})"
-        return (
-            f"{name}(traced, {self.shape}, {self.dtype})" if self._is_linked else f"{name}(traced)"
-        )
+        if self._is_traced and not self._is_linked:
+            return f"{name}(traced)"
+        if self._is_traced or _core.is_tracing():
+            return f"{name}(traced, {self.shape}, {self.dtype})"
+        elements = np.array2string(self._seen(), separator=", ", prefix=f"{name}(")
+        return f"{name}({elements}, dtype={self.dtype})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._seen().copy(),), getattr(self, "__dict__", None)

@@ -35,3 +35,8 @@ def hold(guards: Guards) -> bool:
 def refuse_in_trace(what: str) -> None:
     if _core.is_tracing():
         raise RuntimeError(f"{what} would happen only while tracing: do it outside the function")
+
+
+def refuse_in_derivative(what: str) -> None:
+    if _core.is_differentiating():
+        raise RuntimeError(f"{what} would cut the derivative around it: do it before or after")

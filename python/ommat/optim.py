@@ -60,6 +60,7 @@ class Optimizer:
 
         if not callable(loss):
             raise TypeError("step takes a function that computes the loss: step(lambda: ...)")
+        _tracing.refuse_in_derivative("a step")
         self._native.step(body, recompute)
         result: _R = returned
         return result
@@ -68,6 +69,7 @@ class Optimizer:
         """The update alone, by gradients such as om.grad gives for a module: for clipping, say."""
         if odd := sorted(gradients.keys() ^ set(self._names)):
             raise ArgumentError(f"the gradients and the trained parameters differ in {odd[:5]}")
+        _tracing.refuse_in_derivative("an update")
         self._native.update([gradients[name] for name in self._names])
 
     def state_dict(self) -> dict[str, Parameter]:

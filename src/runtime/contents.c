@@ -1,4 +1,4 @@
-/* From values to users' tensors: om_read, om_share and om_assign. */
+/* From values to users' tensors: om_read, om_value_tensor and om_assign. */
 #include "ops/identity.h"
 #include "runtime/eager.h"
 
@@ -33,8 +33,8 @@ om_status om_read(om_context *ctx, om_value *value, om_layout layout, om_tensor 
     return status;
 }
 
-om_status om_share(om_context *ctx, om_value *value, om_tensor **tensor) {
-    OM_TRY(check_readable(ctx, value, tensor, "om_share"));
+om_status om_value_tensor(om_context *ctx, om_value *value, om_tensor **tensor) {
+    OM_TRY(check_readable(ctx, value, tensor, "om_value_tensor"));
     if (!value->tensor->recycler) { /* It may be assigned to, or mapped read-only. */
         return om_read(ctx, value, value->tensor->layout, tensor);
     }

@@ -137,3 +137,31 @@ def test_arguments_and_results_must_be_comparable():
     varying(X)
     with pytest.raises(TypeError, match="same structure"):
         varying(X[:1])
+
+
+@pytest.mark.parametrize("way", ["method", "closure", "argument"])
+def test_it_follows_a_module_that_is_read_but_never_called(way):
+    class Net(nn.Module):
+        gain = 1
+
+        def scaled(self, x):
+            return x * self.gain
+
+    net = Net()
+    compiled = {
+        "method": om.compile(net.scaled),
+        "closure": om.compile(lambda x: x * net.gain),
+        "argument": lambda x, f=om.compile(Net.scaled): f(net, x),  # noqa: B008
+    }[way]
+    results = [compiled(X)[0, 0].item()]
+    net.gain = 5
+    results.append(compiled(X)[0, 0].item())
+    del net.gain
+    assert [*results, compiled(X)[0, 0].item()] == [1, 5, 1]
+
+
+def test_a_trace_cannot_read_what_changes_between_runs():
+    count, optimizer = nn.Buffer(1.0), om.optim.SGD(nn.Linear(1, 1))
+    for function in lambda x: x * float(count), lambda x: x * optimizer.lr:
+        with pytest.raises(om.Error, match="only once"):
+            om.compile(function)(X)

@@ -1,5 +1,7 @@
 """grad, jvp, vjp, hvp, scan and map_fn."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -165,3 +167,32 @@ def test_map_fn_refuses_what_has_no_one_length(elems):
 def test_an_exception_in_a_later_step_is_raised():
     with pytest.raises(ZeroDivisionError):
         om.map_fn(lambda x: x * (1 / float(x)), np.float32([1, 2, 0, 3]))
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("cut", "error"),
+    [(np.square, BufferError), (om.tensor, BufferError), (lambda p: p.assign(p), RuntimeError)],
+    ids=["numpy", "copy", "assign"],
+)
+def test_a_parameters_derivative_is_never_cut_unawares(run, cut, error):
+    weight = om.nn.Parameter([1.0, 2.0])
+    with pytest.raises(error, match="derivative"):
+        run(om.grad(lambda p: (cut(p), p.sum())[1]))(weight)
+    assert run(om.grad(lambda p: (p * p.detach()).sum()))(weight).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("op", [om.exp, om.compile(om.exp)], ids=["eager", "compiled"])
+def test_another_thread_cannot_take_part(op):
+    with ThreadPoolExecutor(1) as pool:
+        with pytest.raises(om.Error, match="another thread"):
+            om.grad(lambda x: x + pool.submit(op, x).result())(0.0)
+        assert om.grad(lambda x: x * pool.submit(lambda: op(x.detach())).result())(0.0).item() == 1
+
+
+@both_ways
+def test_exponents_of_every_kind(run):
+    for two in 2, 2.0, np.int64(2), np.float32(2):
+        assert run(lambda x, two=two: x**two)(om.tensor([-2.0, 3.0])).tolist() == [4, 9]
+    slope = run(om.grad(lambda exponent: om.tensor(4.0) ** exponent))(om.tensor(0.5))
+    assert slope.item() == pytest.approx(2 * np.log(4), rel=1e-5)

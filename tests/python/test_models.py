@@ -87,7 +87,7 @@ def test_classify_and_evaluate_are_the_commands(trained, photos, command):
         found[0].probability, rel=1e-4
     )
     scores, (theirs,) = om.evaluate(model, photos), command("eval", folder, "--data", photos)
-    assert scores[:2] == (theirs["count"], theirs["top1"])
+    assert (scores.samples, scores.top1) == (theirs["count"], theirs["top1"])
     assert scores.loss == pytest.approx(theirs["loss"], rel=1e-5)
 
 

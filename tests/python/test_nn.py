@@ -196,7 +196,7 @@ def test_resnet_in_python_compiles_to_the_built_in_graph(resnets, training):
         inputs = (images, LABELS) if training else (images,)
         graphs.append(step.profile(*inputs))
         results.append(step(*inputs).tolist())
-    built_in, written = ([each[1:5] for each in graph] for graph in graphs)
+    built_in, written = ([(s.op, s.kernel, s.shape, s.flops) for s in graph] for graph in graphs)
     assert len(built_in) > 50
     assert written == built_in
     assert results[0] == results[1]

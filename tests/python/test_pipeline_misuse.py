@@ -1,11 +1,13 @@
 """What the pipeline refuses, and what it survives."""
 
+import sys
 import threading
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from ommat import Pipeline, fn, tfrecord, types
+from ommat import Pipeline, fn, pipeline_def, tfrecord, types
 from pipeline_support import numbered, pipeline_of, write_pictures
 
 cmn = fn.crop_mirror_normalize
@@ -213,3 +215,39 @@ SCRIPTS = {"fork": FORK, "fork while busy": FORK_WHILE_BUSY, "ctrl-c": INTERRUPT
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_the_interpreter_survives(run_python, files, name):
     assert run_python(PRELUDE + SCRIPTS[name], *files) == "True\n"
+
+
+def paired_with_a_source(tmp_path, side_at):
+    """Each sample has its number from the reader, and from the source."""
+    Image.new("RGB", (64, 64)).save(tmp_path / "a.png")
+
+    def graph():
+        data, labels = fn.readers.file(files=[tmp_path / "a.png"] * 999, labels=range(999))
+        sides, numbers = fn.external_source(
+            lambda i: (np.float32([side_at(i)]), np.array([i])), num_outputs=2
+        )
+        return fn.crop(fn.decoders.image(data), crop_h=sides, crop_w=sides), labels, numbers
+
+    pipeline = pipeline_def(graph)(batch_size=1)
+    return lambda: [each.as_array().item() for each in pipeline.run()[1:]]
+
+
+def test_a_failure_keeps_a_reader_and_a_source_in_step(tmp_path):
+    run = paired_with_a_source(tmp_path, lambda i: 5000 if i == 1 else 8)
+    assert run() == [0, 0]
+    with pytest.raises(ValueError, match="5000"):
+        run()
+    assert run() == [2, 2]
+
+
+def test_an_interrupt_just_after_a_batch_is_made_does_not_lose_it(tmp_path):
+    def interrupt(frame, event, function):
+        if event == "c_return" and function.__qualname__ == "Pipeline.next":
+            raise KeyboardInterrupt
+
+    run = paired_with_a_source(tmp_path, lambda i: 8)
+    assert run() == [0, 0]
+    with pytest.raises(KeyboardInterrupt):
+        sys.setprofile(interrupt)  # Its exception also removes it.
+        run()
+    assert [run(), run()] == [[1, 1], [2, 2]]

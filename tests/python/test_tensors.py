@@ -172,3 +172,10 @@ def test_it_acts_as_a_number_and_a_sequence():
     for twin in pickle.loads(pickle.dumps(x)), copy.deepcopy(x):
         assert twin.tolist() == x.tolist()
         assert not np.shares_memory(twin, x)
+
+
+def test_no_op_gives_a_view_of_a_parameter():
+    weight = om.nn.Parameter([1.0])
+    kept = [weight[:], weight[...], weight**1, weight.detach(), weight.astype(np.float32)]
+    weight.assign([2.0])
+    assert [each.item() for each in kept] == [1] * 5

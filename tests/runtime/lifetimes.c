@@ -17,7 +17,7 @@ static om_value *filled(om_context *ctx, double number, int64_t count) {
 
 static om_tensor *shared(om_context *ctx, om_value *value) {
     om_tensor *tensor = NULL;
-    assert_ok(om_share(ctx, value, &tensor));
+    assert_ok(om_value_tensor(ctx, value, &tensor));
     return tensor;
 }
 
@@ -143,9 +143,9 @@ static om_status run_interrupted(om_tensor *total, int *asked) {
     assert_ok(om_function_create(square_often, total, 1, 1, NULL, &function));
     om_tensor *input = random_tensor(&(dice){0}, OM_SHAPE(2, 2), OM_NCHW, 0.5F, 0.5F);
     om_tensor *output = NULL;
-    om_interrupt_with(stop_at_third, asked);
+    om_interrupt earlier = om_interrupt_with((om_interrupt){stop_at_third, asked});
     om_status status = om_function_run(function, &input, &output);
-    om_interrupt_with(NULL, NULL);
+    assert_ptr_equal(om_interrupt_with(earlier).user, asked);
     assert_true((status == OM_OK) == (output != NULL));
     assert_ok(om_function_run(function, &input, &output));
     om_tensor_release(output);

@@ -1,7 +1,7 @@
 """om.quantize."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from .. import _core
 from .._arguments import Path, choice, optional_path, positive, texts
@@ -11,7 +11,8 @@ from .job import Data, check_model, job, open_splits
 _METHODS = {"min-max": 1, "percentile": 2, "least-error": 3}
 
 
-class QuantizedLayer(NamedTuple):
+@dataclass(frozen=True)
+class QuantizedLayer:
     """Signal-to-noise ratios are in decibels. NaN stands for a figure that does not apply."""
 
     name: str
@@ -24,7 +25,8 @@ class QuantizedLayer(NamedTuple):
     zero_point: int
 
 
-class Agreement(NamedTuple):
+@dataclass(frozen=True)
+class Agreement:
     """With the float model."""
 
     images: int

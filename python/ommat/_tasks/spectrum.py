@@ -1,7 +1,7 @@
 """om.curvature."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,8 @@ from .job import Data, check_model, job, open_data
 _PROBES_FOR_A_PLOT = 4
 
 
-class Curvature(NamedTuple):
+@dataclass(frozen=True)
+class Curvature:
     """The spectrum of a loss's Hessian."""
 
     eigenvalues: NDArray[np.float64]  # From the most positive down.
@@ -79,4 +80,4 @@ def curvature(
     values, residuals, nodes, weights = (np.frombuffer(each).copy() for each in arrays)
     shape = (rows, -1 if rows else 0)
     result = Curvature(values, residuals, nodes.reshape(shape), weights.reshape(shape), *rest)
-    return result._replace(converged=bool(result.converged))
+    return replace(result, converged=bool(result.converged))

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 from .. import _core
 from .._arguments import Path, choice, positive, texts
@@ -11,7 +12,8 @@ from ..errors import ArgumentError
 from .job import Data, check_model, job, log, open_data, open_splits
 
 
-class Progress(NamedTuple):
+@dataclass(frozen=True)
+class Progress:
     """Of one pass over the data, after a batch."""
 
     epoch: int
@@ -25,7 +27,8 @@ class Progress(NamedTuple):
     evaluating: bool
 
 
-class Epoch(NamedTuple):
+@dataclass(frozen=True)
+class Epoch:
     """Accuracies run from 0 to 1. The validation figures are NaN without such data."""
 
     epoch: int
@@ -39,7 +42,8 @@ class Epoch(NamedTuple):
     data_wait_share: float
 
 
-class Scores(NamedTuple):
+@dataclass(frozen=True)
+class Scores:
     samples: int
     top1: float
     top5: float
@@ -49,7 +53,7 @@ class Scores(NamedTuple):
 def _progress_to(listener: Callable[[Progress], object] | None) -> Callable[..., object] | None:
     def report(*fields: Any) -> None:
         if listener:
-            listener(Progress(*fields)._replace(evaluating=bool(fields[-1])))
+            listener(replace(Progress(*fields), evaluating=bool(fields[-1])))
 
     return report
 

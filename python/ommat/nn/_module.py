@@ -64,10 +64,12 @@ class Module:
         return result
 
     def __setattr__(self, name: str, value: object) -> None:
-        watch(self)
-        if name != "training" and trace.guards is None:
-            self.__dict__["_version"] = next(_versions)
+        self._note_change(name)
         super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        self._note_change(name)
+        super().__delattr__(name)
 
     def __repr__(self) -> str:
         lines = [f"{name}: {part!r}" for name, part in self._children() if isinstance(part, Module)]
@@ -144,6 +146,11 @@ class Module:
             raise RuntimeError("a module cannot be saved or loaded inside a derivative or a trace")
         others = () if optimizer is None else (optimizer._native,)
         _core.transfer_state(saves, os.fsencode(path), shared_tree(self.state_dict()), *others)
+
+    def _note_change(self, name: str) -> None:
+        watch(self)
+        if name != "training" and trace.guards is None:
+            self.__dict__["_version"] = next(_versions)
 
     def _children(self) -> Iterator[tuple[str, Module | Parameter]]:
         for name, thing in list(vars(self).items()):

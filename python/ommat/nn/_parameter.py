@@ -31,6 +31,8 @@ class Parameter(Tensor):
 
     def assign(self, value: Operand) -> None:
         """Stores value, of its shape and type: at once, or on each run of a compiled function."""
+        if self.trainable:
+            _tracing.refuse_in_derivative("assigning to a trainable parameter")
         _core.ops["assign"](self, value)
 
     def __reduce__(self) -> tuple[object, ...]:

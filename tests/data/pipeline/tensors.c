@@ -165,9 +165,9 @@ static void an_interrupt_loses_nothing(void **state) {
     start(NULL);
     p = training_on(dataset, options);
     int countdown = 3;
-    om_interrupt_with(stops_at_zero, &countdown);
+    om_interrupt_with((om_interrupt){stops_at_zero, &countdown});
     om_status status = take();
-    om_interrupt_with(NULL, NULL);
+    om_interrupt_with((om_interrupt){0});
     assert_int_equal(status, OM_ERROR_CANCELLED);
     assert_int_equal(next_digest(p), expected);
 }
