@@ -12,6 +12,7 @@ from . import _core
 from ._arguments import axis_from_start, integers
 from ._structures import Structure, flatten, is_not_none, leaves_like, rebuild
 from ._tensor import Tensor
+from .errors import ArgumentError
 from .nn import Module
 
 _GRADIENT, _REVERSE, _FORWARD, _HESSIAN = range(4)
@@ -66,6 +67,10 @@ def _differentiate(
         if form in (_GRADIENT, _HESSIAN) and not isinstance(main, Tensor):
             hint = "; to return more, use has_aux" if isinstance(main, tuple) else ""
             raise TypeError(f"the loss must be a Tensor, not a {type(main).__name__}{hint}")
+        if form in (_GRADIENT, _HESSIAN) and type(main) is Tensor and not main._is_linked:
+            raise ArgumentError(
+                "the loss depends on none of the inputs: compute it inside, with ops"
+            )
         outputs: list[Any] = []
         structure = flatten(main, outputs, is_not_none)
         return leaves_like(seed_structure, main, "the result") if form == _REVERSE else outputs

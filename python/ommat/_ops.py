@@ -164,7 +164,7 @@ def pad(
 ) -> Tensor:
     """widths has a (before, after) for each axis. mode is "constant", "reflect" or "edge"."""
     x = as_tensor(x)
-    if len(widths) != x.ndim:
+    if len(widths) != x.ndim or not all(len(integers(each)) == 2 for each in widths):
         raise ArgumentError(f"widths needs a (before, after) for each of {x.ndim} axes")
     border = choice("mode", mode, {"constant": 0, "reflect": 1, "edge": 2})
     before, after = tuple(first for first, _ in widths), tuple(last for _, last in widths)

@@ -169,6 +169,8 @@ class Tensor(_core.TensorBase):
         return (self[i] for i in range(len(self)))
 
     def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(f"a tensor of {self.size} elements is neither true nor false")
         return bool(self._seen())
 
     def __float__(self) -> float:
@@ -190,11 +192,15 @@ class Tensor(_core.TensorBase):
         return f"{name}({elements}, dtype={self.dtype})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._seen().copy(),), getattr(self, "__dict__", None)
+        return type(self), (self._seen().copy(),)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         # NumPy comes here when the buffer is refused, and would otherwise hide why.
         return self.numpy().astype(self.dtype if dtype is None else dtype, copy=bool(copy))
+
+    def __array_function__(self, function: Any, _: object, args: Any, kwargs: Any) -> Any:
+        # Otherwise np.sum and its like would call our methods, with keywords that they lack.
+        return function(*_as_arrays(args), **{k: _as_arrays(v) for k, v in kwargs.items()})
 
     def __dlpack__(self, **options: Any) -> Any:
         return self.numpy().__dlpack__(**options)
@@ -207,6 +213,12 @@ class Tensor(_core.TensorBase):
 
     if not TYPE_CHECKING:
         __module__ = "ommat"
+
+
+def _as_arrays(thing: Any) -> Any:
+    if type(thing) in (tuple, list):
+        return type(thing)(map(_as_arrays, thing))
+    return thing.numpy() if isinstance(thing, Tensor) else thing
 
 
 def _spread(given: tuple[Any, ...]) -> tuple[int, ...]:
@@ -235,8 +247,9 @@ def _index(x: Tensor, axis: int, key: Any) -> Tensor:
         if not range(start, stop, step):
             start, stop, step = 0, 0, 1
         return _op["slice"](x, axis, start, stop if stop >= 0 else -shape[axis] - 1, step)
-    if (key.dtype if isinstance(key, Tensor) else view_of(key).dtype).kind not in "iu":
-        raise IndexError("indices are integers; for a mask, use om.where")
+    dtype = key.dtype if isinstance(key, Tensor) else view_of(key).dtype
+    if dtype.kind not in "iu" or dtype == np.uint8:  # A tensor has that in place of bool.
+        raise IndexError("indices are integers, but not uint8; for a mask, use om.where")
     if isinstance(key, Tensor) or np.ndim(key):
         return _op["take"](x, as_tensor(key).astype(np.int64), axis)
     if not -shape[axis] <= operator.index(key) < shape[axis]:

@@ -20,6 +20,8 @@ Trained = Module | Mapping[str, Parameter]
 class Optimizer:
     """Trains a module's parameters, or a dictionary's: those that are trainable when it is made."""
 
+    __slots__ = ("__weakref__", "_names", "_native", "_state")  # Only lr can be set later.
+
     def __init__(self, parameters: Trained, rule: str, lr: float, *settings: object) -> None:
         _tracing.refuse_in_trace("making an optimizer")
         named = parameters.parameters() if isinstance(parameters, Module) else parameters
@@ -56,6 +58,8 @@ class Optimizer:
             first = returned[0] if isinstance(returned, tuple) and returned else returned
             if not isinstance(first, Tensor):
                 raise TypeError(f"the loss must be a Tensor, not a {type(first).__name__}")
+            if not first._is_linked:
+                raise ArgumentError("the loss must be computed inside the function that step calls")
             return [first]
 
         if not callable(loss):
@@ -80,6 +84,8 @@ class Optimizer:
 class SGD(Optimizer):
     """With spare_biases, biases and norms get no weight decay."""
 
+    __slots__ = ()
+
     def __init__(
         self,
         parameters: Trained,
@@ -95,6 +101,8 @@ class SGD(Optimizer):
 
 class AdamW(Optimizer):
     """With spare_biases, biases and norms get no weight decay."""
+
+    __slots__ = ()
 
     def __init__(
         self,

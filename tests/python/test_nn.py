@@ -209,3 +209,19 @@ def test_the_example_learns(capsys):
     runpy.run_path(str(EXAMPLE), run_name="__main__")
     losses = [float(line.split()[1]) for line in capsys.readouterr().out.splitlines()]
     assert losses[-1] < losses[0]
+
+
+def test_pytorchs_habits_work_or_raise():
+    layer = nn.Linear(2, 2)
+    layer.bias.requires_grad = False
+    assert list(layer.trainable()) == ["weight"]
+    torch.from_dlpack(layer.weight).zero_()
+    torch.as_tensor(layer.weight).zero_()
+    assert layer.weight.numpy().all()
+    optimizer = om.optim.SGD(layer)
+    for thing, name in (layer.weight, "data"), (optimizer, "weight_decay"):
+        with pytest.raises(AttributeError):
+            setattr(thing, name, 0)
+    loss = layer(np.ones((1, 2), np.float32)).sum()
+    with pytest.raises(om.Error, match="inside the function"):
+        optimizer.step(lambda: loss)

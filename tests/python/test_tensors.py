@@ -179,3 +179,16 @@ def test_no_op_gives_a_view_of_a_parameter():
     kept = [weight[:], weight[...], weight**1, weight.detach(), weight.astype(np.float32)]
     weight.assign([2.0])
     assert [each.item() for each in kept] == [1] * 5
+
+
+def test_a_mask_is_never_taken_for_indices():
+    with pytest.raises(IndexError, match="mask"):
+        om.compile(lambda x, mask: x[mask])(numbers(3), np.array([True, False, True]))
+
+
+def test_numpys_functions_take_tensors():
+    x = om.Tensor(numbers(2, 3))
+    assert (np.sum(x), np.mean(x, axis=0).tolist()) == (15, [1.5, 2.5, 3.5])
+    assert np.concatenate([x, x]).shape == (4, 3)
+    with pytest.raises(BufferError, match="detach"):
+        om.grad(np.sum)(x)

@@ -3,7 +3,7 @@
 import itertools
 import operator
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -34,6 +34,10 @@ class Native(Module):
 
     def forward(self, x: TensorLike) -> Tensor:
         return self._native.forward(x, self.training)
+
+    if TYPE_CHECKING:
+
+        def __call__(self, x: TensorLike) -> Tensor: ...
 
     def __getattr__(self, name: str) -> Any:
         if name in vars(self).get("_own", ()):

@@ -1,6 +1,6 @@
 """The tensors that can change."""
 
-from typing import Self
+from typing import Any, Self
 
 from .. import _core, _tracing
 from .._tensor import Operand, Tensor, TensorLike, tensor
@@ -16,6 +16,8 @@ class Parameter(Tensor):
     An optimizer's spare_biases leaves out those of fewer than two axes.
     """
 
+    __slots__ = ("_kind", "trainable")  # Setting `data` or `grad` must not seem to work.
+
     trainable: bool
     _kind: int
 
@@ -29,6 +31,15 @@ class Parameter(Tensor):
         self.trainable = trainable
         self._kind = WEIGHT if self.ndim > 1 else BIAS
 
+    @property
+    def requires_grad(self) -> bool:
+        """PyTorch's name for trainable."""
+        return self.trainable
+
+    @requires_grad.setter
+    def requires_grad(self, trainable: bool) -> None:
+        self.trainable = trainable
+
     def assign(self, value: Operand) -> None:
         """Stores value, of its shape and type: at once, or on each run of a compiled function."""
         if self.trainable:
@@ -36,7 +47,14 @@ class Parameter(Tensor):
         _core.ops["assign"](self, value)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Parameter, (self._seen().copy(), False), self.__dict__
+        slots = {name: getattr(self, name) for name in Parameter.__slots__}
+        return Parameter, (self._seen().copy(), False), (None, slots)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        """A copy, since PyTorch and others write to what is marked read-only."""
+        if options.get("copy") is False:
+            raise BufferError("a parameter passes through DLPack only as a copy")
+        return self.numpy().copy().__dlpack__(**options)
 
     def _fingerprint(self) -> bool:
         return self.trainable
@@ -44,6 +62,8 @@ class Parameter(Tensor):
 
 class Buffer(Parameter):
     """State that is saved with a module and is never trained, such as running statistics."""
+
+    __slots__ = ()
 
     def __new__(cls, data: TensorLike) -> Self:
         return super().__new__(cls, data)
