@@ -8,6 +8,7 @@ option(OMMAT_RECORDS "TFRecord, RecordIO, LMDB and IDX files (liblmdb, protobuf-
 option(OMMAT_ONNX "ONNX models, and Keras's through them (protobuf-c, onnx.proto)" ON)
 option(OMMAT_KERAS "Keras models; needs OMMAT_ONNX (HDF5 and libzip, opened at run time)" ON)
 option(OMMAT_VULKAN "The back end for GPUs (volk, glslang); its loader is opened at run time" ON)
+option(OMMAT_MPI "The module for training on many machines, if MPI is found" ON)
 option(OMMAT_PYTHON "The Python package, in python/ of the build folder (Python 3.11's headers)" OFF)
 option(OMMAT_WHEEL "Install the parts of a wheel, not the C library; pyproject.toml sets it" OFF)
 option(OMMAT_TESTS "Build the tests and the kernel benchmark" ${PROJECT_IS_TOP_LEVEL})

@@ -6,7 +6,7 @@ add_executable(ommat
                curvature.c
                layer_table.c quantize.c
                verify.c verify_junit.c verify_matrix.c verify_report.c verify_workers.c
-               eval.c interrupt.c train.c
+               eval.c interrupt.c ranks.c train.c
                export.c run.c
                bench.c classify.c counting.c info.c profile.c
                command.c flags.c inputs.c main.c model.c output.c progress.c steps.c trace.c workload.c)

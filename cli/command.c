@@ -1,6 +1,7 @@
 #include "command.h"
 
 #include "output.h"
+#include "ranks.h"
 
 #include <popt.h>
 #include <stdlib.h>
@@ -72,7 +73,7 @@ static int read_operands(const command *self, poptContext popt, invocation *call
     return STATUS_OK;
 }
 
-int invoke_command(const command *self, int count, const char **arguments) {
+static int read_and_run(const command *self, int count, const char **arguments) {
     invocation call = {0};
     bool help = false;
     const flag common_flags[] = {
@@ -103,4 +104,9 @@ int invoke_command(const command *self, int count, const char **arguments) {
     }
     free(reader.values);
     return status;
+}
+
+int invoke_command(const command *self, int count, const char **arguments) {
+    int status = self->spreads ? join_ranks() : STATUS_OK;
+    return status == STATUS_OK ? leave_ranks(read_and_run(self, count, arguments)) : status;
 }

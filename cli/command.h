@@ -19,6 +19,7 @@ typedef struct command {
     int fewest_operands, most_operands;
     const char *example;
     const flag *flags[MAX_FLAG_LISTS]; /* Besides --json and --help. */
+    bool spreads;                      /* Over the ranks of an MPI job. */
     int (*run)(const invocation *call);
 } command;
 

@@ -4,6 +4,7 @@
 #include "model.h"
 #include "output.h"
 #include "progress.h"
+#include "ranks.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -205,6 +206,7 @@ static int measure(om_model *model, om_dataset *dataset, bool json) {
     options.on_note = print_note;
     options.on_progress = on_progress;
     options.user = &times;
+    options.group = group;
     om_curvature *curvature = NULL;
     int status = reading_status(om_model_curvature(model, dataset, &options, &curvature));
     progress_erase();
@@ -216,7 +218,7 @@ static int measure(om_model *model, om_dataset *dataset, bool json) {
         complain("the eigenvalues did not reach the tolerance: raise --max-steps or --memory");
     }
     (json ? report_json : report_text)(info);
-    status = plot ? exit_status(om_curvature_plot(curvature, plot)) : STATUS_OK;
+    status = plot && is_first_rank() ? exit_status(om_curvature_plot(curvature, plot)) : STATUS_OK;
     om_curvature_destroy(curvature);
     return status;
 }
@@ -225,7 +227,7 @@ static int run(const invocation *call) {
     om_model *model = NULL;
     om_dataset *dataset = NULL;
     int status = check_usage();
-    if (status == STATUS_OK && plot) {
+    if (status == STATUS_OK && plot && is_first_rank()) {
         status = check_plot();
     }
     if (status == STATUS_OK) {
@@ -256,5 +258,6 @@ const command curvature_command = {
     .most_operands = 1,
     .example = "ommat curvature my-model --data photos --top 3 --plot density.svg",
     .flags = {flags, dataset_flags, size_flags, preprocessing_flags, exif_flags, device_flags},
+    .spreads = true,
     .run = run,
 };

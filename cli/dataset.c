@@ -4,6 +4,7 @@
 #include "model.h"
 #include "output.h"
 #include "progress.h"
+#include "ranks.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -74,7 +75,9 @@ bool progress_of_pass(const char *activity, int64_t done, int64_t total, void *u
 static bool on_bad(const char *message, void *user) {
     (void)user;
     stopped_by_bad = !given.skip_bad && !listing_all;
-    if (!stopped_by_bad) {
+    if (!stopped_by_bad && is_one_of_many()) {
+        om_group_tell(group, message); /* Rank 0 lists and counts them. */
+    } else if (!stopped_by_bad) {
         bad_count++;
         complain("%s%s", listing_all ? "" : "skipped ", message);
     }

@@ -4,6 +4,7 @@
 #include "model.h"
 #include "output.h"
 #include "progress.h"
+#include "ranks.h"
 
 #include <inttypes.h>
 
@@ -52,7 +53,7 @@ static int run(const invocation *call) {
         status = reading_status(
             om_evaluate(model, dataset,
                         OM_EVALUATION(.on_note = print_note, .on_progress = on_progress,
-                                      .batch_size = batch_size),
+                                      .batch_size = batch_size, .group = group),
                         &scores));
         progress_erase();
     }
@@ -72,5 +73,6 @@ const command eval_command = {
     .most_operands = 1,
     .example = "ommat eval my-model --data photos/val",
     .flags = {flags, dataset_flags, size_flags, preprocessing_flags, exif_flags, device_flags},
+    .spreads = true,
     .run = run,
 };

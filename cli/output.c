@@ -107,17 +107,47 @@ void print_json(json_t *value) {
     json_decref(value);
 }
 
-void complain(const char *format, ...) {
+static bool silent;
+static char *failure;
+
+void set_silent(bool on) {
+    silent = on;
+}
+
+bool is_silent(void) {
+    return silent;
+}
+
+static char *say(const char *format, va_list arguments) {
     char *message = NULL;
+    int length = vasprintf(&message, format, arguments);
+    char *escaped = printable(allocated(length < 0 ? NULL : message));
+    if (!silent) {
+        progress_erase();
+        fprintf(stderr, "ommat: %s\n", escaped);
+    }
+    free(escaped);
+    return message;
+}
+
+void complain(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&message, format, arguments);
+    free(say(format, arguments));
     va_end(arguments);
-    char *escaped = printable(allocated(length < 0 ? NULL : message));
-    progress_erase();
-    fprintf(stderr, "ommat: %s\n", escaped);
-    free(escaped);
-    free(message);
+}
+
+void complain_of_failure(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *message = say(format, arguments);
+    va_end(arguments);
+    free(failure ? message : NULL);
+    failure = failure ? failure : message;
+}
+
+const char *first_failure(void) {
+    return failure;
 }
 
 bool flush_output(void) {

@@ -36,8 +36,16 @@ void print_json(json_t *value);
 /* Writes one line to standard error. */
 __attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
 
+/* The same for the reason that the program fails. The first one is kept. */
+__attribute__((format(printf, 1, 2))) void complain_of_failure(const char *format, ...);
+const char *first_failure(void);
+
 /* Complains and yields status. A macro, so that analysers see the value. */
-#define FAIL(status, ...) (complain(__VA_ARGS__), (status))
+#define FAIL(status, ...) (complain_of_failure(__VA_ARGS__), (status))
+
+/* Makes complaints and progress print nothing, or print again. */
+void set_silent(bool on);
+bool is_silent(void);
 
 /* Flushes standard output. Returns false, and complains once, if anything written was lost. */
 bool flush_output(void);

@@ -41,7 +41,7 @@ static void compose(char *line, int columns, const char *name, double share, con
 }
 
 void progress_show(const char *name, double share, const char *figures) {
-    if (!isatty(STDERR_FILENO)) {
+    if (is_silent() || !isatty(STDERR_FILENO)) {
         return;
     }
     int columns = usable_columns();

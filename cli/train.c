@@ -6,18 +6,19 @@
 #include "model.h"
 #include "output.h"
 #include "progress.h"
+#include "ranks.h"
 
 #include <math.h>
 
 static struct {
     const char *model, *out;
     text_list data, validation, frozen;
-    int32_t epochs, batch;
-    int optimizer, statistics;
+    int32_t epochs, batch, accumulate;
+    int optimizer, statistics, wire;
     given_number rate, weight_decay, label_smoothing, holdout, checkpoint_seconds;
     uint64_t seed;
-    bool has_seed, resume, overwrite;
-} given = {.optimizer = -1, .statistics = 1};
+    bool has_seed, resume, overwrite, sync_batch_norm;
+} given = {.optimizer = -1, .wire = -1, .statistics = 1};
 
 static const char *optimizer_name(int index) {
     return (const char *[]){"adamw", "sgd", NULL}[index];
@@ -25,6 +26,10 @@ static const char *optimizer_name(int index) {
 
 static const char *statistics_name(int index) {
     return (const char *[]){"update", "auto", "keep", NULL}[index];
+}
+
+static const char *wire_name(int index) {
+    return (const char *[]){"f32", "bf16", NULL}[index];
 }
 
 static int read_given_seed(const flag *self, const char *text) {
@@ -45,8 +50,14 @@ static const flag flags[] = {
      .read = read_fraction, .target = &given.holdout},
     {"epochs", "N", "Passes over the data (default: 3 to 30, by the data; 30 for random weights)",
      .read = read_count, .target = &given.epochs, .most = 100000},
-    {"batch", "N", "Images in a step (default: 16 to 128, by the data)", .read = read_count,
-     .target = &given.batch, .most = 65536},
+    {"batch", "N", "Images in a step, for each rank and pass (default: 16 to 128, by the data)",
+     .read = read_count, .target = &given.batch, .most = 65536},
+    {"accumulate", "N", "Passes whose gradients make one step (default: 1)", .read = read_count,
+     .target = &given.accumulate, .most = 65536},
+    {"sync-batch-norm", NULL, "Under mpirun: take batch norm's statistics from all ranks' images",
+     .read = read_switch, .target = &given.sync_batch_norm},
+    {"wire", "TYPE", "Under mpirun: send gradients as f32 (the default) or bf16",
+     .read = read_choice, .target = &given.wire, .choices = wire_name},
     {"lr", "X", "The peak learning rate (default: by the optimizer and the weights)",
      .read = read_positive, .target = &given.rate, .most = INT32_MAX},
     {"optimizer", "NAME", "adamw (the default) or sgd", .read = read_choice,
@@ -144,7 +155,9 @@ static int train(const invocation *call, om_model *model, om_dataset *training,
                     .checkpoint_seconds = given.checkpoint_seconds.value, .epochs = given.epochs,
                     .batch_size = given.batch,
                     .optimizer = (om_optimizer_kind)(OM_OPTIMIZER_ADAMW + given.optimizer),
-                    .start = start, .keep_statistics = given.statistics - 1));
+                    .start = start, .keep_statistics = given.statistics - 1, .group = group,
+                    .accumulate = given.accumulate, .sync_batch_norm = given.sync_batch_norm,
+                    .wire = (om_precision)(OM_PRECISION_F32 + given.wire)));
     if (status == OM_OK) {
         complain("%s holds the model; see its report.html", given.out);
     }
@@ -176,7 +189,8 @@ static int run(const invocation *call) {
     om_model_destroy(model);
     om_dataset_release(validation);
     om_dataset_release(training);
-    if (finish_reading(status) != STATUS_OK) {
+    /* Another rank's end would end rank 0, before it has saved. */
+    if (finish_reading(status) != STATUS_OK && is_first_rank()) {
         die_if_interrupted();
     }
     return status;
@@ -189,5 +203,6 @@ const command train_command = {
     .example = "ommat train --model timm/resnet18.a1_in1k --data photos --out my-model",
     .flags = {flags, augmentation_flags, dataset_flags, size_flags, preprocessing_flags, exif_flags,
               device_flags},
+    .spreads = true,
     .run = run,
 };

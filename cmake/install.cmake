@@ -7,6 +7,18 @@ install(TARGETS ommat_shared ommat_static EXPORT ommatTargets)
 if(TARGET ommat)
     install(TARGETS ommat)
 endif()
+if(TARGET ommat-mpi)
+    install(TARGETS ommat-mpi DESTINATION ${CMAKE_INSTALL_LIBDIR})
+    cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
+               OUTPUT_VARIABLE to_libraries)
+    # They open the module by its bare name.
+    set_target_properties(ommat_shared PROPERTIES BUILD_RPATH $ORIGIN INSTALL_RPATH $ORIGIN)
+    if(TARGET ommat)
+        set_target_properties(ommat PROPERTIES BUILD_RPATH $ORIGIN
+                                               INSTALL_RPATH $ORIGIN/${to_libraries})
+        add_dependencies(ommat ommat-mpi)
+    endif()
+endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ommat)
 write_basic_package_version_file(ommatConfigVersion.cmake COMPATIBILITY SameMajorVersion)

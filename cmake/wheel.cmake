@@ -18,5 +18,9 @@ set_target_properties(ommat_launcher PROPERTIES OUTPUT_NAME ommat
 
 install(TARGETS ommat_python DESTINATION ommat)
 install(TARGETS ommat_shared ${opened} DESTINATION ommat/lib)
+if(TARGET ommat-mpi)
+    set_property(TARGET ommat-mpi PROPERTY INSTALL_RPATH_USE_LINK_PATH OFF)
+    install(TARGETS ommat-mpi DESTINATION ommat/lib)
+endif()
 install(TARGETS ommat DESTINATION ommat/bin)
 install(TARGETS ommat_launcher DESTINATION ${SKBUILD_SCRIPTS_DIR})

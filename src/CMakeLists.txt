@@ -1,4 +1,4 @@
-foreach(layer core graph ops passes backends/reference backends/cpu runtime nn)
+foreach(layer core graph ops passes backends/reference backends/cpu runtime group nn)
     add_subdirectory(${layer})
 endforeach()
 if(OMMAT_VULKAN)

@@ -21,6 +21,8 @@ from .package import comparison as package
 from .package import report as package_report
 from .plan import PRECISIONS, BenchError, Cell
 from .prepare import prepare
+from .ranks import comparison as ranks
+from .ranks import report as ranks_report
 from .training import comparison as training
 from .training import report as training_report
 
@@ -118,6 +120,14 @@ def time_package(options: Options, conditions: Conditions, chosen: list[Cell]) -
     return json.dumps(asdict(result)) if options.json else package_report.as_markdown(result)
 
 
+def time_ranks(options: Options, conditions: Conditions, chosen: list[Cell]) -> str:
+    result = ranks_report.Report(
+        **vars(replace(conditions, model="resnet50", seeded=True)),
+        cells=[ranks.compare(options, cell) for cell in chosen],
+    )
+    return json.dumps(asdict(result)) if options.json else ranks_report.as_markdown(result)
+
+
 MODES = {
     "infer": time_inference,
     "train": time_training,
@@ -126,6 +136,7 @@ MODES = {
     "finetune": time_fine_tuning,
     "families": time_families,
     "python": time_package,
+    "ranks": time_ranks,
 }
 
 

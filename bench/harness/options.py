@@ -26,6 +26,7 @@ BATCHES = {
     "finetune": [0],
     "families": [1],
     "python": [1, 16],
+    "ranks": [16],
 }
 # The flags that only some modes take.
 FLAGS = {
@@ -36,6 +37,7 @@ FLAGS = {
     "finetune": {"model", "data", "epochs", "workers", "retune"},
     "families": {"families", "retune"},
     "python": set(),
+    "ranks": set(),
 }
 # The precisions that each mode has besides f32.
 REDUCED = {"infer": ("bf16", "f16", "int8"), "train": ("bf16",), "finetune": ("bf16",)}
@@ -166,7 +168,7 @@ def _parser() -> argparse.ArgumentParser:
         nargs="+",
         type=lambda text: _number(text, 1, MAX_BATCH),
         metavar="N",
-        help="batch sizes (default: 1 16; train: 32; hvp: 8; data: 64)",
+        help="batch sizes (default: 1 16; train: 32; hvp: 8; data: 64; ranks: 16 each)",
     )
     add(
         "--threads",
@@ -196,7 +198,7 @@ def _parser() -> argparse.ArgumentParser:
         type=lambda text: _number(text, 2, 10000),
         metavar="N",
         help="per cell (default: 24 at batch 1, otherwise 10; int8: 12 and 5; train and hvp: 5; "
-        "finetune: 3; python: 12)",
+        "finetune: 3; python: 12; ranks: 5)",
     )
     add("--isa", choices=ISA_LIMITS, help="hold the contenders to this instruction set")
     add("--retune", action="store_true", help="try the peers' settings again")
@@ -228,18 +230,18 @@ def _peers(parser: argparse.ArgumentParser, given: argparse.Namespace) -> list[E
 def _inputs(given: argparse.Namespace) -> list[Path]:
     if given.mode == "infer" and given.precision != "f32":
         return given.photos[1::2]  # Agreement is scored on those that do not calibrate.
-    return given.photos if given.mode == "data" else given.photos[:MAX_BATCH]
+    return given.photos if given.mode in ("data", "ranks") else given.photos[:MAX_BATCH]
 
 
 def parse() -> Options:
     parser = _parser()
     given = parser.parse_args()
-    infers, loads = given.mode == "infer", given.mode == "data"
+    infers = given.mode == "infer"
     for flag in sorted(set().union(*FLAGS.values()) - FLAGS[given.mode]):
         if getattr(given, flag) != parser.get_default(flag):
             parser.error(f"--{flag.replace('_', '-')} does not go with --mode {given.mode}")
-    if loads and not given.photos:
-        parser.error("--mode data needs --photos")
+    if given.mode in ("data", "ranks") and not given.photos:
+        parser.error(f"--mode {given.mode} needs --photos")
     if given.mode == "finetune" and (given.photos or not given.data):
         parser.error("--mode finetune needs --data, and takes no --photos")
     if given.mode == "families" and (given.photos or given.batch):

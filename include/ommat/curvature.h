@@ -39,6 +39,10 @@ typedef struct om_curvature_options {
                           pixels of 32 at 224x224, but from 8 to 2,048. */
     int32_t batch;   /**< 0 means 16. */
     om_mode mode;    /**< OM_EVALUATE, or OM_PROBE for each batch's own statistics. */
+
+    /** Its ranks share the work, and all get the result. For om_module_curvature, each brings
+     *  batches of its own. */
+    om_group *group;
 } om_curvature_options;
 
 #define OM_CURVATURE(...)                                                                          \

@@ -9,6 +9,7 @@
 #include <ommat/device.h>
 #include <ommat/feed.h>
 #include <ommat/function.h>
+#include <ommat/group.h>
 #include <ommat/layers.h>
 #include <ommat/mobilenet.h>
 #include <ommat/model.h>

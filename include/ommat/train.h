@@ -7,6 +7,7 @@
 #define OMMAT_TRAIN_H
 
 #include <ommat/feed.h>
+#include <ommat/group.h>
 
 /** Hears, in one line, of a choice or an assumption that the user should know of. */
 typedef void om_note_fn(const char *message, void *user);
@@ -40,6 +41,7 @@ typedef struct om_evaluate_options {
     void *user;
     int32_t batch_size; /**< 0: by the input's size. */
     int32_t reserved;   /**< Zero. */
+    om_group *group;    /**< Each rank scores a part of the data, and all get the whole's scores. */
 } om_evaluate_options;
 
 #define OM_EVALUATION(...)                                                                         \
@@ -90,13 +92,23 @@ typedef struct om_train_options {
     double rate;               /**< The peak learning rate. A new head's may be higher. */
     double checkpoint_seconds; /**< Between checkpoints within an epoch. 0 means 300. */
     int32_t epochs;
-    int32_t batch_size;
+    int32_t
+        batch_size; /**< Of one pass on one rank. A step has this times ranks times accumulate. */
     om_optimizer_kind optimizer;
     om_train_start start;
     /** Above 0: batch norm uses its running statistics, and leaves them. Below 0: it updates them.
      */
     int32_t keep_statistics;
     int32_t reserved; /**< Zero. */
+
+    /* These may change on resuming. A step then keeps its samples, and is cut anew. */
+    /** Its ranks share each batch, and all end with the same model. Rank 0 alone uses the folder.
+     *  Every rank's callbacks are called, and one that cancels stops all. */
+    om_group *group;
+    int32_t accumulate;      /**< Passes whose gradients make one step. 0 means 1. */
+    int32_t sync_batch_norm; /**< Non-zero: batch norm's statistics are of all ranks' samples. */
+    om_precision wire;       /**< Of the gradients between ranks: f32, the default, or bf16. */
+    int32_t reserved2;       /**< Zero. */
 } om_train_options;
 
 #define OM_TRAINING(...) (&(om_train_options){.size = sizeof(om_train_options), __VA_ARGS__})

@@ -20,6 +20,7 @@ extern py_package py_ommat;
 bool py_add_dataset(PyObject *module);
 bool py_add_derivatives(PyObject *module);
 bool py_add_function(PyObject *module);
+bool py_add_group(PyObject *module);
 bool py_add_model(PyObject *module);
 bool py_add_modules(PyObject *module);
 bool py_add_ops(PyObject *module);
@@ -143,6 +144,11 @@ om_tensor *py_borrow(PyObject *object, bool *read_only);
 
 /* Gives back the buffers that the library has let go of. It may run any Python code. */
 void py_end_loans(void);
+
+/* ---- Ranks: group.c ---- */
+
+/* NULL until it has been joined. One that is alone is never left. */
+extern om_group *py_group;
 
 /* ---- Data sets: dataset.c ---- */
 

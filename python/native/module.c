@@ -49,10 +49,11 @@ PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ommat._core", .m_size = -1,
                                      .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);
-    if (module && !(py_watch_forks() && py_add_tensor(module) && py_add_ops(module) &&
-                    py_add_derivatives(module) && py_add_function(module) &&
-                    py_add_modules(module) && py_add_optimizer(module) && py_add_model(module) &&
-                    py_add_dataset(module) && py_add_tasks(module) && py_add_pipeline(module))) {
+    if (module &&
+        !(py_watch_forks() && py_add_tensor(module) && py_add_ops(module) &&
+          py_add_derivatives(module) && py_add_function(module) && py_add_modules(module) &&
+          py_add_optimizer(module) && py_add_model(module) && py_add_dataset(module) &&
+          py_add_group(module) && py_add_tasks(module) && py_add_pipeline(module))) {
         Py_CLEAR(module);
     }
     return module;

@@ -84,6 +84,7 @@ static om_value *without_result(void (*call)(om_context *, om_tensor *, om_value
         OM_GROUP_NORM(.groups = a->l[0], .epsilon = a->d[0]))) \
     X(cross_entropy, "ttd", om_cross_entropy(ctx, IN(0), IN(1), \
         OM_CROSS_ENTROPY(.label_smoothing = a->d[0]))) \
+    X(group_sum, "t", om_group_sum(ctx, py_group, IN(0))) \
     X(assign, "pt", without_result(om_assign, ctx, a)) \
     X(make_variable, "p", (om_variable(ctx, a->state[0]), NULL))
 /* clang-format on */

@@ -35,14 +35,19 @@ typedef struct job {
     py_model *model;
     py_dataset *data, *validation;
     PyObject *listener;
+    om_group *group;
 } job;
 
 /* A converter for a tuple of those. The data sets were opened for this job, so need no guard. */
 static int read_job(PyObject *tuple, void *into) {
     job *own = into;
     *own = (job){0};
-    return PyArg_ParseTuple(tuple, "OO!O!|O!", &own->listener, py_model_type, &own->model,
-                            py_dataset_type, &own->data, py_dataset_type, &own->validation);
+    int spreads = 0;
+    int read =
+        PyArg_ParseTuple(tuple, "OpO!O!|O!", &own->listener, &spreads, py_model_type, &own->model,
+                         py_dataset_type, &own->data, py_dataset_type, &own->validation);
+    own->group = spreads ? py_group : NULL;
+    return read;
 }
 
 static om_dataset *validation_of(const job *own) {
@@ -69,12 +74,12 @@ static PyObject *train(PyObject *module, PyObject *args) {
     PyObject *given_seed = NULL;
     uint64_t seed = 0;
     py_optional decay, smoothing, holdout;
-    if (!PyArg_ParseTuple(args, "O&y(fifffff)OO&O&O&ddiiiii", read_job, &own, &folder,
+    if (!PyArg_ParseTuple(args, "O&y(fifffff)OO&O&O&ddiiiiiipi", read_job, &own, &folder,
                           &a.min_crop_area, &a.mirror, &a.rotation, &a.color_jitter, &a.erase,
                           &a.mixup, &a.cutmix, &given_seed, py_optional_number, &decay,
                           py_optional_number, &smoothing, py_optional_number, &holdout, &o.rate,
                           &o.checkpoint_seconds, &o.epochs, &o.batch_size, &o.optimizer, &o.start,
-                          &o.keep_statistics)) {
+                          &o.keep_statistics, &o.accumulate, &o.sync_batch_norm, &o.wire)) {
         return NULL;
     }
     o.seed = given_seed != Py_None && py_seed(given_seed, &seed) ? &seed : NULL;
@@ -83,6 +88,7 @@ static PyObject *train(PyObject *module, PyObject *args) {
     o.holdout = holdout.given;
     o.validation = validation_of(&own);
     o.user = own.listener;
+    o.group = own.group;
     RUN(own, true, om_train(own.model->model, own.data->dataset, folder, &o));
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
@@ -96,6 +102,7 @@ static PyObject *evaluate(PyObject *module, PyObject *args) {
         return NULL;
     }
     o.user = own.listener;
+    o.group = own.group;
     RUN(own, false, om_evaluate(own.model->model, own.data->dataset, &o, &scores));
     return PyErr_Occurred() ? NULL
                             : Py_BuildValue("(Lddd)", (long long)scores.count, scores.top1,
@@ -155,6 +162,7 @@ static PyObject *curvature(PyObject *module, PyObject *args) {
         return NULL;
     }
     o.user = own.listener;
+    o.group = own.group;
     om_curvature *result = NULL;
     RUN(own, true, om_model_curvature(own.model->model, own.data->dataset, &o, &result));
     bool measured = !PyErr_Occurred() && (!plot || py_ok(om_curvature_plot(result, plot)));

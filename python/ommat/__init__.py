@@ -4,6 +4,7 @@ from . import _arrays, _core, errors, fn, nn, optim, tfrecord, types
 from ._compile import Compiled, Step, compile
 from ._derivatives import grad, hvp, jvp, value_and_grad, vjp
 from ._device import devices, set_device
+from ._group import Group, join
 from ._loops import map_fn, scan
 from ._model import Model, ModelInfo, Port, Prediction, create, load
 from ._ops import (
@@ -70,6 +71,7 @@ __all__ = [
     "Dataset",
     "Epoch",
     "Error",
+    "Group",
     "Model",
     "ModelInfo",
     "Pipeline",
@@ -109,6 +111,7 @@ __all__ = [
     "hard_sigmoid",
     "hard_swish",
     "hvp",
+    "join",
     "jvp",
     "layer_norm",
     "leaky_relu",

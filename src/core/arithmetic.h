@@ -28,4 +28,9 @@ static inline size_t om_align(size_t bytes, size_t alignment) {
     return (bytes + alignment - 1) / alignment * alignment;
 }
 
+/* Of count things in a row, the first of one part's: count * part / parts, without the product. */
+static inline int64_t om_part_start(int64_t count, int64_t part, int64_t parts) {
+    return count / parts * part + count % parts * part / parts;
+}
+
 #endif

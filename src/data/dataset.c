@@ -241,6 +241,10 @@ bool om_is_skipped(const om_dataset *dataset, int64_t index) {
     return dataset->whole->skipped[index_in_whole(dataset, index)];
 }
 
+void om_mark_skipped(om_dataset *dataset, int64_t index) {
+    dataset->whole->skipped[index_in_whole(dataset, index)] = true;
+}
+
 bool om_dataset_skips(om_dataset *dataset, int64_t index, om_status status, const char *message) {
     if (is_fault_of_data(status) && om_is_skipped(dataset, index)) {
         return true;
@@ -248,7 +252,7 @@ bool om_dataset_skips(om_dataset *dataset, int64_t index, om_status status, cons
     if (!om_user_skips(dataset, status, message)) {
         return false;
     }
-    dataset->whole->skipped[index_in_whole(dataset, index)] = true;
+    om_mark_skipped(dataset, index);
     return true;
 }
 

@@ -40,6 +40,7 @@ char *om_sample_name(const om_dataset *dataset, int64_t index);
 bool om_dataset_skips(om_dataset *dataset, int64_t index, om_status status, const char *message);
 
 bool om_is_skipped(const om_dataset *dataset, int64_t index);
+void om_mark_skipped(om_dataset *dataset, int64_t index);
 
 om_dataset *om_dataset_retain(om_dataset *dataset);
 

@@ -74,3 +74,13 @@ om_status om_json_write(const json_t *value, FILE *stream) {
     om_free(text);
     return OM_OK;
 }
+
+om_brief om_json_brief(const json_t *value) {
+    om_brief shown = {"nothing"};
+    if (value && !json_is_null(value)) {
+        size_t length = json_dumpb(value, shown.text, sizeof shown.text - 1,
+                                   JSON_ENCODE_ANY | JSON_REAL_PRECISION(7));
+        shown.text[length < sizeof shown.text ? length : 0] = '\0';
+    }
+    return shown.text[0] ? shown : (om_brief){"a long value"};
+}

@@ -25,6 +25,13 @@ double om_shortest_double(float number);
 /* A new string, whose numbers read back exactly. flags are Jansson's. */
 om_status om_json_text(const json_t *value, size_t flags, char **text);
 
+typedef struct om_brief {
+    char text[300];
+} om_brief;
+
+/* For a message. value may be NULL. */
+om_brief om_json_brief(const json_t *value);
+
 /* Writes it indented. The caller checks the stream for errors. */
 om_status om_json_write(const json_t *value, FILE *stream);
 

@@ -9,6 +9,13 @@
 /* Computes the held results of ctx->graph's nodes, makes the assignments, and removes both. */
 typedef om_status om_flush_fn(om_context *ctx);
 
+/* For batch norm over a batch that other processes have parts of. */
+typedef struct om_pooling {
+    om_value *(*sum)(om_context *ctx, void *user, om_value *x); /* NULL if there are none. */
+    void *user;
+    om_value *share; /* This part's, of the samples. */
+} om_pooling;
+
 /* Both kinds of context record ops as nodes. An eager one then runs them at once, or at the end of
  * the composite op that they are part of. */
 struct om_context {
@@ -18,6 +25,7 @@ struct om_context {
     om_captures assignments; /* An eager context's, still to be made, with the values to store. */
     om_tape *tapes[OM_MAX_TAPES];
     int composites, sweep;
+    om_pooling pooling;
     char layer[OM_NAME_BYTES];
     om_status status;
     char message[OM_MESSAGE_BYTES];

@@ -135,8 +135,9 @@ static int64_t values_per_channel(const om_value *x) {
     return x->shape.dims[OM_N] * om_shape_product(&x->shape, OM_C + 1, x->shape.rank);
 }
 
-static om_status check_batch(const norm *n, const om_tensor *mean, const om_tensor *variance) {
-    if (values_per_channel(n->x) == 1) {
+static om_status check_batch(const norm *n, bool pooled, const om_tensor *mean,
+                             const om_tensor *variance) {
+    if (values_per_channel(n->x) == 1 && !pooled) {
         return OM_FAIL(OM_ERROR_ARGUMENT,
                        "the input %s has one value a channel; training needs more",
                        om_shape_format(&n->x->shape).text);
@@ -156,28 +157,47 @@ static om_value *updated(om_context *ctx, om_tensor *running, double momentum, o
     return om_keep(ctx, om_add(ctx, past, om_times(ctx, news, momentum * correction)));
 }
 
+/* The variance is that within the parts plus that between them. Summing squares would save one
+ * exchange, but lose the digits of a small variance beside a large mean. */
+static moments pool_parts(om_context *ctx, moments own) {
+    const om_pooling *by = &ctx->pooling;
+    om_value *mean = by->sum(ctx, by->user, om_mul(ctx, own.mean, by->share));
+    om_value *offset = om_sub(ctx, own.mean, mean);
+    om_value *spread_out = om_add(ctx, own.variance, om_mul(ctx, offset, offset));
+    return (moments){mean, by->sum(ctx, by->user, om_mul(ctx, spread_out, by->share))};
+}
+
+/* Times N / (N - 1), where N is count / share. */
+static om_value *unbiased_for_parts(om_context *ctx, om_value *variance, double count) {
+    return om_div(ctx, variance, om_plus(ctx, om_times(ctx, ctx->pooling.share, -1 / count), 1));
+}
+
 om_value *om_batch_norm_train(om_context *ctx, om_value *x, om_value *gamma, om_value *beta,
                               om_tensor *running_mean, om_tensor *running_variance,
                               const om_batch_norm_options *options) {
     const char *name = "batch_norm_train";
+    bool pooled = ctx && ctx->pooling.sum;
     norm n = {.x = x, .gamma = gamma, .beta = beta};
     double momentum = 0;
     if (!om_context_usable(ctx) ||
         !om_context_accept(ctx, accept_batch_norm(ctx, &n, options, &momentum), name) ||
-        !om_context_accept(ctx, check_batch(&n, running_mean, running_variance), name)) {
+        !om_context_accept(ctx, check_batch(&n, pooled, running_mean, running_variance), name)) {
         return NULL;
     }
     /* Assigning runs what is pending, so it waits until the intermediate values are dropped. */
     om_scope_open(ctx);
     om_composite_open(ctx);
     moments batch = moments_of(ctx, x, axes_from(x, 0) & ~OM_AXIS(OM_C));
+    batch = pooled ? pool_parts(ctx, batch) : batch;
     om_value *y = normalize(ctx, &n, batch);
     moments running = {0};
     double count = (double)values_per_channel(x);
     if (count > 0) {
         running.mean = updated(ctx, running_mean, momentum, batch.mean, 1);
+        om_value *variance =
+            pooled ? unbiased_for_parts(ctx, batch.variance, count) : batch.variance;
         running.variance =
-            updated(ctx, running_variance, momentum, batch.variance, count / (count - 1));
+            updated(ctx, running_variance, momentum, variance, pooled ? 1 : count / (count - 1));
     }
     y = om_keep(ctx, om_composite_close(ctx, y));
     if (running.mean) {

@@ -18,12 +18,10 @@ static void run(const om_step *step, const om_operands *operands) {
         inputs[i] = wrap(node->in[i], operands->in[i], &tensors[i]);
     }
     const om_custom_attrs *attrs = node->attrs;
+    om_set_error("its run function failed"); /* Unless a call that it makes says more. */
     om_status status =
         attrs->run(inputs, wrap(node->out, operands->out, &tensors[OM_MAX_OP_INPUTS]), attrs->user);
-    if (status != OM_OK) {
-        *operands->status =
-            OM_FAIL(status, "%s: its run function failed with status %d", attrs->name, (int)status);
-    }
+    *operands->status = om_blame(status, attrs->name);
 }
 
 void om_prepare_custom(om_step *step) {

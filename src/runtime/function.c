@@ -58,6 +58,7 @@ static om_status compile(void *user, const om_signature *signature, om_weight_ca
         status = om_plan_compile(&ctx.graph, &device, weights, plan);
         plan->is_share = signature->is_share;
         plan->interruptible = !assigns;
+        plan->watcher = function->watcher;
         plan->captures = ctx.captures;
         ctx.captures = (om_captures){0};
     }

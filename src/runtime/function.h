@@ -13,6 +13,7 @@ struct om_function {
     int input_count, output_count;
     bool
         keeps_images_apart; /* Row i of its one output depends on image i of its one input alone. */
+    om_watcher watcher;     /* Of its plans. */
     om_device device;
     om_plan_cache plans;
 };

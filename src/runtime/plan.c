@@ -205,6 +205,17 @@ static om_interval interval_of(const om_step *step, double start_ms, double end_
                          end_ms - start_ms};
 }
 
+static om_status report_writes(const om_plan *plan, const om_step *step) {
+    const om_step *const parts[] = {step->prologue, step, step->epilogue};
+    for (size_t part = 0; part < OM_COUNT(parts); part++) {
+        for (int i = 0; parts[part] && i < OM_MAX_NODE_OUTPUTS && parts[part]->node->outs[i]; i++) {
+            const om_tensor *tensor = plan->addresses[parts[part]->node->outs[i]->index].tensor;
+            OM_TRY(tensor ? plan->watcher.watch(plan->watcher.user, tensor) : OM_OK);
+        }
+    }
+    return plan->watcher.watch(plan->watcher.user, NULL);
+}
+
 static om_status run_steps(const run *now, om_timeline *timeline) {
     const om_plan *plan = now->plan;
     if (timeline &&
@@ -217,6 +228,7 @@ static om_status run_steps(const run *now, om_timeline *timeline) {
         double start = timeline ? om_now_ms() : 0;
         OM_TRY(step->run && !step->joined ? run_step(now, step)
                                           : OM_OK); /* An empty output has nothing to run. */
+        OM_TRY(plan->watcher.watch && !step->joined ? report_writes(plan, step) : OM_OK);
         if (timeline && !step->joined) {
             timeline->items[timeline->count++] =
                 interval_of(step, start - began, om_now_ms() - began);

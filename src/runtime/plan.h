@@ -6,6 +6,13 @@
 #include "graph/backend.h"
 #include "graph/captures.h"
 
+/* Hears of each variable as a step on the host assigns it, and with NULL of each step's end. A
+ * failure ends the run. */
+typedef struct om_watcher {
+    om_status (*watch)(void *user, const om_tensor *written);
+    void *user;
+} om_watcher;
+
 typedef struct om_plan {
     om_graph graph;
     om_captures captures;
@@ -15,6 +22,7 @@ typedef struct om_plan {
     size_t workspace_bytes; /* The arena, the shared scratch, then each thread's. */
     bool is_share;
     bool interruptible; /* Between its steps. */
+    om_watcher watcher;
     const om_backend *backend;
     om_program *program; /* If the back end links one. Then there is no workspace. */
 } om_plan;

@@ -2,7 +2,7 @@ file(GLOB parts CONFIGURE_DEPENDS curvature/*.c quantize/*.c report/*.c train/*.
 ommat_layer(tasks EVERY_FILE SOURCES ${parts} PACKAGES libutf8proc nettle)
 
 file(GLOB cold CONFIGURE_DEPENDS chart.c class_index.c classes.c markup.c model*.c
-     report.c report/*.c train/*.c curvature/classifier.c curvature/options.c curvature/plot.c
+     ranks.c report.c report/*.c train/*.c curvature/classifier.c curvature/options.c curvature/plot.c
      quantize/fallback.c quantize/lift.c quantize/names.c quantize/notes.c quantize/quantize.c)
 list(FILTER cold EXCLUDE REGEX "/(fingerprint|learner)\\.c$")
 ommat_optimize_for_size(${cold})

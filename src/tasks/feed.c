@@ -118,6 +118,9 @@ om_status om_feed_training(const om_feed *feed, om_pipeline **pipeline) {
     om_pipeline *made = *pipeline;
     om_stream *records =
         om_pipe_read(made, feed->dataset, OM_READER(.shuffle = 1, .replace_bad = 1));
+    if (feed->rank) {
+        om_pipeline_take_part(made, feed->rank->rank, feed->rank->ranks, mixes(&by));
+    }
     om_stream *outputs[] = {
         [OM_FEED_IMAGES] = augment(made, decode(made, feed, records, true), feed->recipe, &by),
         [OM_FEED_LABELS] = om_pipe_labels(made, records),

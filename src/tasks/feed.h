@@ -5,6 +5,7 @@
 #include "core/preprocessing.h"
 
 #include <ommat/feed.h>
+#include <ommat/group.h>
 
 /* A random crop would leave little of so small a picture. */
 enum { OM_SMALL_SIDE = 64 };
@@ -22,6 +23,7 @@ typedef struct om_feed {
     const om_pipeline_options *options;  /* Batch size, seed, threads, the last batch. */
     const om_augmentation *augmentation; /* Training only. NULL means the defaults. */
     int32_t classes;                     /* Only mixup and cutmix need it. */
+    const om_group_info *rank;           /* Training only: it makes its part of each batch. */
     bool ignore_exif;
     bool unlabelled; /* Images are the only output. */
 } om_feed;

@@ -19,7 +19,7 @@ def test_every_example_runs(tmp_path, monkeypatch):
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(random.integers(0, 256, (40, 40, 3), np.uint8)).save(path)
     names = {}
-    for page in "README.md", "docs/python.md":
+    for page in "README.md", "docs/python.md", "docs/mpi.md":
         examples = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
         assert examples
         for example in examples:

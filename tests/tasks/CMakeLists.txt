@@ -1,5 +1,6 @@
 ommat_test(classify)
 ommat_test(ranking)
+ommat_test(pieces)
 ommat_test(fine_tune ../formats/scratch.c)
 ommat_test(spectrum)
 ommat_test(report ../formats/scratch.c)

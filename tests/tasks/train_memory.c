@@ -6,13 +6,14 @@
 #include <stdlib.h>
 
 /* Returns how many allocations it asked for. */
-static int64_t resume(om_dataset *data, int64_t failing) {
+static int64_t resume(om_dataset *data, int32_t accumulate, int64_t failing) {
     int64_t live = allocations.live_blocks;
     om_model *model = load("model.safetensors", 1);
     int64_t before = allocations.requests;
     allocations.failing = failing ? before + failing : 0;
-    om_status status = om_train(
-        model, data, "out", OM_TRAINING(.epochs = 1, .validation = data, .start = OM_START_RESUME));
+    om_status status = om_train(model, data, "out",
+                                OM_TRAINING(.epochs = 1, .validation = data,
+                                            .start = OM_START_RESUME, .accumulate = accumulate));
     allocations.failing = 0;
     int64_t requests = allocations.requests - before;
     om_model_destroy(model);
@@ -31,11 +32,14 @@ static void failed_allocations_leak_nothing(void **state) {
     om_dataset *data = write_data();
     write_model();
     om_model *model = load("model.safetensors", 1);
-    assert_ok(om_train(model, data, "out", OM_TRAINING(.epochs = 1, .validation = data)));
+    assert_ok(om_train(model, data, "out",
+                       OM_TRAINING(.epochs = 1, .validation = data, .batch_size = 4)));
     om_model_destroy(model);
-    int64_t total = resume(data, 0);
-    for (int64_t failing = 1; failing <= total; failing += total / tries + 1) {
-        resume(data, failing);
+    for (int32_t accumulate = 1; accumulate <= 2; accumulate++) {
+        int64_t total = resume(data, accumulate, 0);
+        for (int64_t failing = 1; failing <= total; failing += total / tries + 1) {
+            resume(data, accumulate, failing);
+        }
     }
     om_dataset_release(data);
 }

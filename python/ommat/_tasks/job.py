@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import _core
 from .._arguments import Path, choice, optional_path, paths
+from .._group import Group
 from .._model import Model
 
 log = logging.getLogger("ommat")
@@ -61,16 +62,27 @@ def open_splits(data: Data, val: Data | None) -> list[_core.Dataset]:
     return [training]
 
 
+def speaks(group: Group | None) -> bool:
+    if not isinstance(group, Group | None):
+        raise TypeError(f"a group comes from om.join(), and is no {type(group).__name__}")
+    return group is None or group.rank == 0
+
+
 def job(
-    model: Model, data: Iterable[_core.Dataset], **listeners: Callable[..., object] | None
+    model: Model,
+    data: Iterable[_core.Dataset],
+    group: Group | None = None,
+    **listeners: Callable[..., object] | None,
 ) -> tuple[Any, ...]:
+    logs = speaks(group)
+
     def hear(kind: str, *fields: Any) -> None:
-        if kind == "note":
+        if kind == "note" and logs:
             log.warning("%s", *fields)
         elif listener := listeners.get(kind):
             listener(*fields)
 
-    return hear, model._native, *data
+    return hear, group is not None, model._native, *data
 
 
 def check_model(model: object) -> None:

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._arguments import Path, choice, optional_path, positive, texts
+from .._group import Group
 from .._model import Model
-from .job import Data, check_model, job, open_data
+from .job import Data, check_model, job, open_data, speaks
 
 _PROBES_FOR_A_PLOT = 4
 
@@ -49,6 +50,7 @@ def curvature(
     density_steps: int | None = None,
     memory_mib: int | None = None,
     seed: int = 0,
+    group: Group | None = None,
 ) -> Curvature:
     """Measures the Hessian of a classifier's cross-entropy, as `ommat curvature` does.
 
@@ -58,7 +60,7 @@ def curvature(
     check_model(model)
     rows = int(positive("density_probes", density_probes)) or (_PROBES_FOR_A_PLOT if plot else 0)
     settings = (
-        optional_path(plot),
+        optional_path(plot if speaks(group) else None),
         seed,
         positive("memory_mib", memory_mib) * 2**20,
         positive("tolerance", tolerance),
@@ -76,7 +78,7 @@ def curvature(
             if index == 0:
                 model._native.freeze("*", True)
             model._native.freeze(glob, False)
-        arrays, *rest = _core.curvature(job(model, [open_data(data, "train")]), *settings)
+        arrays, *rest = _core.curvature(job(model, [open_data(data, "train")], group), *settings)
     values, residuals, nodes, weights = (np.frombuffer(each).copy() for each in arrays)
     shape = (rows, -1 if rows else 0)
     result = Curvature(values, residuals, nodes.reshape(shape), weights.reshape(shape), *rest)

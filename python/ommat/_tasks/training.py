@@ -7,9 +7,10 @@ from typing import Any
 
 from .. import _core
 from .._arguments import Path, choice, positive, texts
+from .._group import Group
 from .._model import Model
 from ..errors import ArgumentError
-from .job import Data, check_model, job, log, open_data, open_splits
+from .job import Data, check_model, job, log, open_data, open_splits, speaks
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,10 @@ def train(
     erase: float = 0.0,
     mixup: float = 0.0,
     cutmix: float = 0.0,
+    group: Group | None = None,
+    accumulate: int | None = None,
+    sync_batch_norm: bool = False,
+    wire: str | None = None,
     on_epoch: Callable[[Epoch], object] | None = None,
     on_progress: Callable[[Progress], object] | None = None,
 ) -> list[Epoch]:
@@ -92,6 +97,8 @@ def train(
     The folder out gets checkpoints, and at the end the model and a report. A setting left at None
     is chosen to suit the model and the data. Ctrl-C, or an exception in a callback, saves a
     checkpoint to resume from, and is then raised.
+
+    With a group from `join`, batch is each rank's, and all ranks end with the same model.
     """
     check_model(model)
     if (resume and overwrite) or (val is not None and holdout is not None):
@@ -100,7 +107,8 @@ def train(
 
     def finish_epoch(*fields: Any) -> None:
         history.append(Epoch(*fields))
-        log.info("%s", history[-1])
+        if speaks(group):
+            log.info("%s", history[-1])
         if on_epoch:
             on_epoch(history[-1])
 
@@ -119,6 +127,9 @@ def train(
         0 if optimizer is None else choice("optimizer", optimizer, {"adamw": 1, "sgd": 2}),
         1 if resume else 2 if overwrite else 0,
         choice("batch_norm", batch_norm, {"update": -1, "auto": 0, "keep": 1}),
+        positive("accumulate", accumulate),
+        sync_batch_norm,
+        0 if wire is None else choice("wire", wire, {"f32": 1, "bf16": 2}),
     )
     splits = open_splits(data, val) if holdout is None else [open_data(data, "train")]
     listeners = {"epoch": finish_epoch, "progress": _progress_to(on_progress)}
@@ -126,7 +137,7 @@ def train(
         with model._frozen_as_its_module():
             for part in texts(freeze):
                 model._native.freeze(part)
-            _core.train(job(model, splits, **listeners), *settings)
+            _core.train(job(model, splits, group, **listeners), *settings)
     finally:
         model._refresh()
     return history
@@ -138,9 +149,10 @@ def evaluate(
     *,
     split: str = "val",
     batch: int | None = None,
+    group: Group | None = None,
     on_progress: Callable[[Progress], object] | None = None,
 ) -> Scores:
     """Scores a classifier, as `ommat eval` does. Of data with splits: "val", "train" or "all"."""
     check_model(model)
-    work = job(model, [open_data(data, split)], progress=_progress_to(on_progress))
+    work = job(model, [open_data(data, split)], group, progress=_progress_to(on_progress))
     return Scores(*_core.evaluate(work, int(positive("batch", batch))))

@@ -17,10 +17,8 @@ static int64_t shard_of(const om_order *order, int64_t epoch) {
     return (reader->shard_id + moves) % reader->num_shards;
 }
 
-/* samples * shard / shards, without the product. */
 static int64_t shard_start(const om_order *order, int64_t shard) {
-    int64_t shards = order->reader.num_shards;
-    return order->samples / shards * shard + order->samples % shards * shard / shards;
+    return om_part_start(order->samples, shard, order->reader.num_shards);
 }
 
 int64_t om_shard_size(const om_order *order, int64_t epoch) {
@@ -41,6 +39,13 @@ int64_t om_epoch_size(const om_order *order, int64_t epoch) {
 
 int64_t om_epoch_batches(const om_order *order, int64_t epoch) {
     return om_ceil_div(om_epoch_size(order, epoch), order->batch_size);
+}
+
+int64_t om_place_of(const om_order *order, int64_t batch, int32_t row) {
+    const om_batch_part *part = &order->part;
+    bool from_end = part->paired && 2 * row >= part->count;
+    int32_t start = from_end ? order->batch_size - part->first - part->count : part->first;
+    return batch * order->batch_size + start + row;
 }
 
 om_status om_order_check(const om_order *order) {

@@ -1,4 +1,5 @@
 /* The public face of a pipeline: its sticky error, and its position. */
+#include "core/arithmetic.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/pool.h"
@@ -178,6 +179,16 @@ static om_status set_seed(om_pipeline *pipeline, om_stream *stream, uint64_t see
 om_stream *om_pipe_seed(om_pipeline *pipeline, om_stream *stream, uint64_t seed) {
     om_status status = om_pipeline_note(pipeline, set_seed(pipeline, stream, seed), "seed");
     return status == OM_OK ? stream : NULL;
+}
+
+void om_pipeline_take_part(om_pipeline *pipeline, int32_t part, int32_t parts, bool paired) {
+    int64_t rows = pipeline->order.batch_size;
+    paired = paired && rows / 2 >= parts;
+    int64_t units = paired ? rows / 2 : rows;
+    int64_t first = om_part_start(units, part, parts);
+    int64_t count = om_part_start(units, part + 1, parts) - first;
+    count = paired ? 2 * count + (part + 1 == parts ? rows % 2 : 0) : count;
+    pipeline->order.part = (om_batch_part){(int32_t)first, (int32_t)count, paired};
 }
 
 static void move_to(om_pipeline *pipeline, int64_t epoch, int64_t batch) {

@@ -16,7 +16,7 @@ om_status om_queue_run(om_batch_queue *queue, int thread, const om_pending_batch
                          .drawn_for = pending->batch->samples[row],
                          .batch = &pending->batch->view,
                          .row = row};
-    int64_t place = pending->position.batch * queue->order->batch_size + row;
+    int64_t place = om_place_of(queue->order, pending->position.batch, row);
     om_run_on(queue->order, &job.epoch, &place);
     return om_run_sample(queue->graph, &queue->benches[thread], &job);
 }
@@ -31,7 +31,7 @@ static bool run_next_sample(om_batch_queue *queue, int thread) {
             pthread_mutex_unlock(&queue->lock);
             om_position at = pending->position;
             int64_t sample =
-                om_sample_at(queue->order, at.epoch, at.batch * queue->order->batch_size + row);
+                om_sample_at(queue->order, at.epoch, om_place_of(queue->order, at.batch, row));
             pending->batch->samples[row] = sample;
             pending->failed[row] = om_queue_run(queue, thread, pending, row, sample) != OM_OK;
             pthread_mutex_lock(&queue->lock);
@@ -65,7 +65,7 @@ static om_status schedule(om_batch_queue *queue) {
     }
     count = graph->dataset ? count : graph->fed_count;
     om_pending_batch *pending = pending_at(queue, queue->length);
-    OM_TRY(om_batch_take(&queue->store, queue->graph, count, &pending->batch));
+    OM_TRY(om_batch_take(&queue->store, queue->graph, om_own_rows(order, count), &pending->batch));
     bool fills = order->last_batch == OM_LAST_BATCH_FILL;
     int64_t past_shard = fills ? first + count - om_shard_size(order, at.epoch) : 0;
     pending->batch->view.padding = (int32_t)om_min(om_max(past_shard, 0), count);
@@ -170,7 +170,7 @@ om_status om_queue_create(const om_stream_graph *graph, const om_order *order, i
         .graph = graph,
         .order = order,
         /* One batch is the caller's, and one may be until it has the next. */
-        .store = {.batch_size = order->batch_size, .capacity = depth + 2},
+        .store = {.batch_size = om_own_rows(order, order->batch_size), .capacity = depth + 2},
         .work = {.run = work_ahead, .job = made, .threads = threads},
         .depth = depth,
     };

@@ -26,7 +26,7 @@ static om_status try_sample(om_batch_queue *queue, const om_pending_batch *pendi
 static om_status replace(om_batch_queue *queue, om_pending_batch *pending, int32_t row) {
     const om_order *order = queue->order;
     int64_t epoch = pending->position.epoch;
-    int64_t own_place = pending->position.batch * order->batch_size + row;
+    int64_t own_place = om_place_of(order, pending->position.batch, row);
     om_run_on(order, &epoch, &own_place);
     int64_t size = om_shard_size(order, epoch);
     om_draws draws = {

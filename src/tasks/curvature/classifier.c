@@ -6,7 +6,8 @@
 #include "tasks/classes.h"
 #include "tasks/curvature/hessian.h"
 #include "tasks/feed.h"
-#include "tasks/model.h"
+#include "tasks/ranks.h"
+#include "tasks/train/fingerprint.h"
 
 #include <ommat/ops/losses.h>
 
@@ -52,7 +53,9 @@ static om_status choose_samples(study *self, om_dataset *dataset) {
     if (note.text[0] && self->options.on_note) {
         self->options.on_note(note.text, self->options.user);
     }
-    om_status status = shuffle(labelled, self->options.seed, &self->shuffled);
+    om_status status =
+        om_ranks_agree_on_inputs(self->options.group, "curvature", self->model, labelled, NULL);
+    status = status == OM_OK ? shuffle(labelled, self->options.seed, &self->shuffled) : status;
     om_dataset_release(labelled);
     OM_TRY(status);
 
@@ -116,18 +119,32 @@ static om_status read_samples(study *self) {
     return status;
 }
 
+static int64_t batch_size_of(const study *self) {
+    return om_min(self->options.batch ? self->options.batch : USUAL_BATCH, self->count);
+}
+
+/* Where a rank's samples start. A batch stays whole if its statistics are used. */
+static int64_t start_of_rank(const study *self, int32_t rank) {
+    int64_t unit = self->options.mode == OM_PROBE ? batch_size_of(self) : 1;
+    int32_t ranks = om_group_describe(self->options.group)->ranks;
+    return om_min(unit * om_part_start(om_ceil_div(self->count, unit), rank, ranks), self->count);
+}
+
 static om_status cut_batches(study *self) {
-    int64_t batch = self->options.batch ? self->options.batch : USUAL_BATCH;
-    int count = (int)om_ceil_div(self->count, batch);
+    int64_t batch = batch_size_of(self);
+    int32_t rank = om_group_describe(self->options.group)->rank;
+    int64_t start = start_of_rank(self, rank);
+    int64_t end = start_of_rank(self, rank + 1);
+    int count = (int)om_ceil_div(end - start, batch);
     self->batches = om_alloc((size_t)count * INPUTS, sizeof(om_tensor *));
     OM_TRY(self->batches ? OM_OK : OM_ERROR_MEMORY);
     self->batch_count = count;
     om_tensor **next = self->batches;
-    for (int64_t first = 0; first < self->count; first += batch) {
+    for (int64_t first = start; first < end; first += batch) {
         for (int input = 0; input < INPUTS; input++) {
             const om_tensor *all = self->all[input];
             om_shape shape = all->shape;
-            shape.dims[0] = om_min(batch, self->count - first);
+            shape.dims[0] = om_min(batch, end - first);
             OM_TRY(om_tensor_create(shape.rank, shape.dims,
                                     OM_TENSOR(.dtype = all->dtype, .layout = all->layout,
                                               .data = sample_in(self, input, first)),
@@ -169,8 +186,20 @@ static om_status describe_samples(const study *self, om_curvature *result) {
 }
 
 static om_status measure(study *self, om_dataset *dataset, om_curvature **result) {
+    if (!self->model || !dataset || !result) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "om_model_curvature: an argument is NULL");
+    }
+    OM_TRY(om_model_require_module(self->model, "differentiated"));
+    self->options.device = self->options.device ? self->options.device : &self->model->device;
     OM_TRY(choose_samples(self, dataset));
     OM_TRY(read_samples(self));
+    if (!om_group_is_alone(
+            self->options.group)) { /* One may have skipped what others could read. */
+        uint64_t hash = om_hash_bytes(0, self->used, (size_t)self->count * sizeof *self->used);
+        OM_TRY(
+            om_ranks_agree(self->options.group, "curvature",
+                           json_pack("{sI}", "hash of readable samples", (json_int_t)(hash >> 1))));
+    }
     OM_TRY(cut_batches(self));
     self->options.probes = self->options.probes ? self->options.probes : usual_probes(self);
     om_objective objective = {om_model_module(self->model),
@@ -180,6 +209,7 @@ static om_status measure(study *self, om_dataset *dataset, om_curvature **result
                               self->batch_count,
                               self->batches};
     OM_TRY(om_hessian_measure(&objective, &self->options, result));
+    (*result)->info.batch = batch_size_of(self);
     return describe_samples(self, *result);
 }
 
@@ -188,16 +218,11 @@ om_status om_model_curvature(om_model *model, om_dataset *dataset,
     if (curvature) {
         *curvature = NULL;
     }
-    if (!model || !dataset || !curvature) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "om_model_curvature: an argument is NULL");
-    }
-    OM_TRY(om_model_require_module(model, "differentiated"));
     study self = {.model = model};
-    OM_TRY(om_curvature_read_options(options, &self.options));
-    self.options.device = self.options.device ? self.options.device : &model->device;
-
-    om_status status = measure(&self, dataset, curvature);
-    if (status != OM_OK) {
+    om_status status = om_curvature_read_options(options, &self.options);
+    status = status == OM_OK ? measure(&self, dataset, curvature) : status;
+    status = om_group_settle(self.options.group, status);
+    if (status != OM_OK && curvature) {
         om_curvature_destroy(*curvature);
         *curvature = NULL;
     }

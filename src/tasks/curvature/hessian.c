@@ -6,6 +6,7 @@
 #include "graph/context.h"
 #include "ops/elementwise.h"
 #include "runtime/function.h"
+#include "tasks/ranks.h"
 
 #include <math.h>
 #include <string.h>
@@ -95,10 +96,16 @@ static om_status multiply(void *user, float *vector, float *product) {
         }
     }
     self->products++;
-    return OM_OK;
+    size_t length = (size_t)self->space.length;
+    if (objective->batch_count == 0) {
+        memset(product, 0, length * sizeof *product);
+    }
+    OM_TRY(om_group_add_up(options->group, OM_F64, &self->loss, 1));
+    return om_group_add_up(options->group, OM_F32, product, length);
 }
 
-static om_status count_samples(hessian *self) {
+/* *adds is set if any rank has several batches, so that all have as much room for vectors. */
+static om_status count_samples(hessian *self, bool *adds) {
     for (int i = 0; i < self->objective.batch_count; i++) {
         const om_tensor *first = batch_of(&self->objective, i)[0];
         if (!first || om_tensor_rank(first) < 1 || om_tensor_dims(first)[0] < 1) {
@@ -106,6 +113,10 @@ static om_status count_samples(hessian *self) {
         }
         self->samples += om_tensor_dims(first)[0];
     }
+    double totals[] = {(double)self->samples, self->objective.batch_count > 1};
+    OM_TRY(om_group_add_up(self->options->group, OM_F64, totals, 2));
+    self->samples = (int64_t)totals[0];
+    *adds = totals[1] > 0;
     return OM_OK;
 }
 
@@ -136,7 +147,8 @@ static size_t vector_bytes(const hessian *self) {
 
 static om_status measure(hessian *self, om_curvature *result) {
     int input_count = self->count + self->objective.input_count;
-    OM_TRY(count_samples(self));
+    bool adds = false;
+    OM_TRY(count_samples(self, &adds));
     OM_TRY(om_function_create(trace, self, input_count, self->count + 1, self->options->device,
                               &self->function));
     self->space.threads = self->function->device.threads;
@@ -146,7 +158,6 @@ static om_status measure(hessian *self, om_curvature *result) {
         return OM_ERROR_MEMORY;
     }
     OM_TRY(make_pieces(self));
-    bool adds = self->objective.batch_count > 1;
     self->addend = adds ? om_buffer_alloc(vector_bytes(self)) : NULL;
     if (adds && !self->addend) {
         return OM_ERROR_MEMORY;
@@ -154,7 +165,6 @@ static om_status measure(hessian *self, om_curvature *result) {
     OM_TRY(om_spectrum_measure((om_linear_map){self->space, multiply, self}, adds, self->options,
                                &self->progress, result));
     result->info.samples = self->samples;
-    result->info.batch = om_tensor_dims(self->objective.tensors[0])[0];
     result->info.loss = self->loss;
     return OM_OK;
 }
@@ -185,24 +195,36 @@ om_status om_hessian_measure(const om_objective *objective, const om_curvature_o
     return status;
 }
 
+static om_status measure_module(const om_objective *given, const om_curvature_options *options,
+                                om_curvature **curvature) {
+    if (!given->module || !given->loss || !given->tensors || !curvature || given->input_count < 1 ||
+        given->batch_count < 1 || given->input_count > INT32_MAX / 2) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "om_module_curvature: there are no batches, or an argument is NULL");
+    }
+    if (options->samples || options->batch || options->mode) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "samples, batch and mode are for om_model_curvature");
+    }
+    OM_TRY(om_ranks_agree_on_module(options->group, "curvature", given->module));
+    OM_TRY(om_hessian_measure(given, options, curvature));
+    (*curvature)->info.batch = om_tensor_dims(given->tensors[0])[0];
+    return OM_OK;
+}
+
 om_status om_module_curvature(const om_module *module, om_loss_fn *loss, void *user,
                               int input_count, int batch_count, om_tensor *const *tensors,
                               const om_curvature_options *options, om_curvature **curvature) {
     if (curvature) {
         *curvature = NULL;
     }
-    if (!module || !loss || !tensors || !curvature || input_count < 1 || batch_count < 1 ||
-        input_count > INT32_MAX / 2) {
-        return OM_FAIL(OM_ERROR_ARGUMENT,
-                       "om_module_curvature: there are no batches, or an argument is NULL");
-    }
     om_curvature_options read;
-    OM_TRY(om_curvature_read_options(options, &read));
-    if (read.samples || read.batch || read.mode) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "samples, batch and mode are for om_model_curvature");
+    om_status status = om_curvature_read_options(options, &read);
+    if (status == OM_OK) {
+        status =
+            measure_module(&(om_objective){module, loss, user, input_count, batch_count, tensors},
+                           &read, curvature);
     }
-    return om_hessian_measure(
-        &(om_objective){module, loss, user, input_count, batch_count, tensors}, &read, curvature);
+    return om_group_settle(read.group, status);
 }
 
 void om_curvature_destroy(om_curvature *curvature) {

@@ -13,7 +13,7 @@ typedef struct om_objective {
     om_tensor *const *tensors;
 } om_objective;
 
-/* options have been read. */
+/* options have been read. A rank may have no batches. The caller fills in the result's batch. */
 om_status om_hessian_measure(const om_objective *objective, const om_curvature_options *options,
                              om_curvature **curvature);
 

@@ -2,10 +2,11 @@
 #include "core/options.h"
 #include "core/error.h"
 #include "tasks/curvature/spectrum.h"
+#include "tasks/ranks.h"
 
 #include <inttypes.h>
 
-OM_ENDS_WITH(om_curvature_options, mode);
+OM_ENDS_WITH(om_curvature_options, group);
 
 static om_status read_count(const char *name, int32_t *count, int32_t usual, int32_t least,
                             int32_t most) {
@@ -16,6 +17,15 @@ static om_status read_count(const char *name, int32_t *count, int32_t usual, int
                        "%s runs from %d to %d, not %d", name, least, most, *count);
     }
     return OM_OK;
+}
+
+static json_t *describe(const om_curvature_options *o) {
+    return json_pack("{so sI sf si si si si si si si sb}", "seed",
+                     json_sprintf("%" PRIu64, o->seed), "memory", (json_int_t)o->memory_bytes,
+                     "tolerance", o->tolerance, "top", o->top, "most steps", o->most_steps,
+                     "probes", o->probes, "density probes", o->density_probes, "density steps",
+                     o->density_steps, "samples", o->samples, "batch", o->batch,
+                     "use of batch statistics", o->mode == OM_PROBE);
 }
 
 om_status om_curvature_read_options(const om_curvature_options *given,
@@ -41,5 +51,7 @@ om_status om_curvature_read_options(const om_curvature_options *given,
     }
     options->tolerance = options->tolerance > 0 ? options->tolerance : 1e-3;
     options->memory_bytes = options->memory_bytes ? options->memory_bytes : INT64_C(2) << 30;
-    return OM_OK;
+    return om_group_is_alone(options->group)
+               ? OM_OK
+               : om_ranks_agree(options->group, "curvature", describe(options));
 }

@@ -15,7 +15,8 @@ struct om_curvature {
     const char *statistics; /* Batch norm's, in words; NULL for a user's loss. */
 };
 
-/* Checks given, and fills in the defaults that do not depend on a model. */
+/* Checks given, and fills in the defaults that do not depend on a model. The ranks must agree on
+ * them. options names its group even on failure. */
 om_status om_curvature_read_options(const om_curvature_options *given,
                                     om_curvature_options *options);
 

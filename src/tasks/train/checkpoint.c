@@ -5,6 +5,7 @@
 #include "core/names.h"
 #include "formats/json_writer.h"
 #include "formats/state.h"
+#include "group/group.h"
 
 #include <math.h>
 
@@ -42,8 +43,9 @@ static json_t *make_record(const om_train_state *state) {
     for (int32_t epoch = 0; epoch < at->epoch; epoch++) {
         om_json_append(&history, om_epoch_to_json(&state->history[epoch]));
     }
-    return json_pack("{so sO ss s{si sI sf sf sf sf} so}", "settings",
-                     om_settings_to_json(&state->settings), "inputs", state->inputs, "machine",
+    return json_pack("{so so sO ss s{si sI sf sf sf sf} so}", "settings",
+                     om_settings_to_json(&state->settings), "spread",
+                     om_spread_to_json(&state->spread), "inputs", state->inputs, "machine",
                      state->machine, "position", "epoch", at->epoch, "batch", (json_int_t)at->batch,
                      "loss_sum", at->loss_sum, "correct", at->correct, "seconds", at->seconds,
                      "waited_seconds", at->waited_seconds, "history", history);
@@ -68,7 +70,7 @@ static om_status damaged(const char *part) {
     return OM_FAIL(OM_ERROR_FORMAT, "the checkpoint's %s is damaged", part);
 }
 
-om_status om_checkpoint_open(const char *path, om_checkpoint *checkpoint) {
+static om_status open_file(const char *path, om_checkpoint *checkpoint, const char **text) {
     OM_TRY(om_safetensors_open(path, &checkpoint->file));
     const json_t *metadata = checkpoint->file.metadata;
     const char *version = json_string_value(json_object_get(metadata, OM_CHECKPOINT_KEY));
@@ -82,8 +84,22 @@ om_status om_checkpoint_open(const char *path, om_checkpoint *checkpoint) {
                        ": resume it with a newer ommat",
                        number);
     }
-    const char *text = json_string_value(json_object_get(metadata, RECORD_KEY));
-    checkpoint->record = text ? json_loads(text, 0, NULL) : NULL;
+    *text = json_string_value(json_object_get(metadata, RECORD_KEY));
+    return *text ? OM_OK : damaged("record of the run");
+}
+
+om_status om_checkpoint_open(om_group *group, const char *path, om_checkpoint *checkpoint) {
+    const char *own = NULL;
+    char *text = NULL;
+    OM_TRY(path ? open_file(path, checkpoint, &own) : OM_OK);
+    om_status status = om_group_broadcast_text(group, own, &text);
+    bool exists = status == OM_OK && text;
+    checkpoint->record = exists ? json_loads(text, 0, NULL) : NULL;
+    om_free(text);
+    if (!exists) {
+        return status;
+    }
+    checkpoint->spread = json_object_get(checkpoint->record, "spread");
     checkpoint->settings = json_object_get(checkpoint->record, "settings");
     checkpoint->inputs = json_object_get(checkpoint->record, "inputs");
     checkpoint->machine = json_string_value(json_object_get(checkpoint->record, "machine"));
@@ -106,7 +122,7 @@ static om_status read_position(json_t *stored, int32_t epochs, int64_t batches,
     return OM_OK;
 }
 
-om_status om_checkpoint_restore(const om_checkpoint *checkpoint, int64_t batches,
+om_status om_checkpoint_restore(om_group *group, const om_checkpoint *checkpoint, int64_t batches,
                                 om_train_state *state, om_learner *learner) {
     OM_TRY(read_position(json_object_get(checkpoint->record, "position"),
                          (int32_t)state->settings.epochs, batches, &state->position));
@@ -122,7 +138,10 @@ om_status om_checkpoint_restore(const om_checkpoint *checkpoint, int64_t batches
                 json_is_number(value) ? json_number_value(value) : NAN;
         }
     }
-    return om_state_read(learner->net, learner->optimizer, &checkpoint->file);
+    if (om_group_is_root(group)) {
+        OM_TRY(om_state_read(learner->net, learner->optimizer, &checkpoint->file));
+    }
+    return om_learner_follow_root(learner, group);
 }
 
 void om_checkpoint_close(om_checkpoint *checkpoint) {

@@ -17,6 +17,7 @@ typedef struct om_train_position {
 /* All but the tensors. */
 typedef struct om_train_state {
     om_train_settings settings;
+    om_spread spread;
     json_t *inputs;   /* See om_inputs_fingerprint. */
     char machine[64]; /* What else the bits depend on. */
     om_train_position position;
@@ -32,16 +33,17 @@ om_status om_checkpoint_write(const om_train_state *state, const om_learner *lea
 typedef struct om_checkpoint {
     om_safetensors file;
     json_t *record;
-    json_t *settings, *inputs; /* Parts of the record. */
+    json_t *settings, *spread, *inputs; /* Parts of the record. The second may be NULL. */
     const char *machine;
 } om_checkpoint;
 
-/* These give the cause of a failure, but not the path. Close it even on failure. */
-om_status om_checkpoint_open(const char *path, om_checkpoint *checkpoint);
+/* These give the cause of a failure, but not the path. Rank 0 alone reads the file, and path is
+ * NULL there if it has none: record then stays NULL on every rank. Close it even on failure. */
+om_status om_checkpoint_open(om_group *group, const char *path, om_checkpoint *checkpoint);
 
 /* Fills in the state's position and history, and the learner's tensors. An epoch has so many
  * batches. */
-om_status om_checkpoint_restore(const om_checkpoint *checkpoint, int64_t batches,
+om_status om_checkpoint_restore(om_group *group, const om_checkpoint *checkpoint, int64_t batches,
                                 om_train_state *state, om_learner *learner);
 
 void om_checkpoint_close(om_checkpoint *checkpoint);

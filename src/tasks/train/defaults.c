@@ -42,10 +42,11 @@ int32_t om_batch_size_for(const om_train_settings *settings, int64_t samples) {
 
 static void choose_length(const om_train_case *given, om_train_settings *settings) {
     int64_t batch = given->side <= OM_SMALL_SIDE ? 128 : 32;
-    while (batch > SMALLEST_BATCH && given->samples / batch < STEPS_WORTH_A_LARGER_BATCH) {
+    while (batch > SMALLEST_BATCH &&
+           given->samples / (batch * given->pieces) < STEPS_WORTH_A_LARGER_BATCH) {
         batch /= 2;
     }
-    choose(&settings->batch, (double)batch);
+    choose(&settings->batch, (double)om_min(batch * given->pieces, OM_LARGEST_BATCH));
     int64_t steps = given->samples / om_batch_size_for(settings, given->samples);
     int64_t wanted = om_min((int64_t)given->classes * STEPS_PER_CLASS, ENOUGH_STEPS);
     int64_t epochs = om_max(om_ceil_div(wanted, steps), FEWEST_EPOCHS);
@@ -71,7 +72,8 @@ static void choose_rates(const om_train_case *given, om_train_settings *settings
 
     /* Small batches of few samples give worse statistics than those that the model came with. */
     bool keeps = given->head_only ||
-                 om_batch_size_for(settings, given->samples) < FEWEST_FOR_STATISTICS ||
+                 om_batch_size_for(settings, given->samples) / given->statistic_pieces <
+                     FEWEST_FOR_STATISTICS ||
                  (given->samples < FEW_SAMPLES && settings->rate <= rates[kind].gentle);
     choose(&settings->keep_statistics, given->pretrained && keeps);
 }

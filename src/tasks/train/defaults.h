@@ -6,6 +6,8 @@
 
 typedef struct om_train_case {
     int64_t samples;           /* To train on. */
+    int64_t pieces;            /* Of a batch: see spread.h. */
+    int64_t statistic_pieces;  /* Those that batch norm sees apart. */
     int32_t classes, features; /* The head's outputs and inputs. */
     int32_t side;              /* The input's longer one. */
     bool pretrained, new_head, head_only;

@@ -16,8 +16,7 @@ enum { IMAGES_PER_REPAIR = 20, HASH_DIGITS = 4 };
 
 #define IMAGES_KEY "image_hashes"
 
-/* Against accidents, not against forgers. */
-static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length) {
+uint64_t om_hash_bytes(uint64_t hash, const void *bytes, size_t length) {
     const uint8_t *rest = bytes;
     uint64_t sum = length;
     for (uint64_t index = 0; length > 0; index++) {
@@ -39,7 +38,7 @@ uint64_t om_weights_fingerprint(const om_module *net) {
     uint64_t hash = 0;
     for (int i = 0; i < net->parameter_count; i++) {
         const om_tensor *tensor = net->parameters[i]->tensor;
-        hash = hash_bytes(hash, tensor->data, om_tensor_bytes(tensor));
+        hash = om_hash_bytes(hash, tensor->data, om_tensor_bytes(tensor));
     }
     return hash;
 }
@@ -50,10 +49,11 @@ static om_status hash_sample(const om_dataset *dataset, int64_t index, om_sample
     om_status status = om_dataset_read(dataset, index, sample);
     const om_image *image = &sample->pixels;
     if (status == OM_OK && sample->bytes) {
-        *hash = hash_bytes(*hash, sample->bytes, sample->length);
+        *hash = om_hash_bytes(*hash, sample->bytes, sample->length);
     } else if (status == OM_OK) {
-        *hash = hash_bytes(*hash, image->pixels,
-                           (size_t)image->height * (size_t)image->width * (size_t)image->channels);
+        *hash =
+            om_hash_bytes(*hash, image->pixels,
+                          (size_t)image->height * (size_t)image->width * (size_t)image->channels);
     }
     return status == OM_ERROR_MEMORY ? status : OM_OK;
 }
@@ -69,7 +69,7 @@ static om_status add_data(json_t *inputs, const char *key, om_dataset *dataset) 
     const om_dataset_labels *labels = NULL;
     OM_TRY(om_dataset_find_labels(dataset, &labels));
     int64_t count = om_dataset_describe(dataset)->samples;
-    uint64_t label_hash = hash_bytes(0, labels->of_sample, (size_t)count * sizeof(int32_t));
+    uint64_t label_hash = om_hash_bytes(0, labels->of_sample, (size_t)count * sizeof(int32_t));
     char hashes[MOST_SAMPLES_READ * HASH_DIGITS + 1] = "";
     char *end = hashes;
     om_sample sample = {0};
@@ -86,14 +86,14 @@ static om_status add_data(json_t *inputs, const char *key, om_dataset *dataset) 
                                  hash_text(label_hash), IMAGES_KEY, hashes));
 }
 
-static json_t *describe_model(const om_model *model) {
+static json_t *describe_model(const om_model *model, uint64_t weights) {
     return json_pack("{ss so}", "architecture", model->classifier.facts.name, "weights_hash",
-                     model->first_weights ? hash_text(model->first_weights) : json_null());
+                     weights ? hash_text(weights) : json_null());
 }
 
 static json_t *list_frozen(const om_module *net) {
     json_t *names = json_array();
-    for (int i = 0; i < net->parameter_count; i++) {
+    for (int i = 0; net && i < net->parameter_count; i++) {
         const om_parameter *parameter = net->parameters[i];
         if (parameter->kind != OM_BUFFER && !parameter->trainable) {
             om_json_append(&names, json_string(parameter->name));
@@ -111,10 +111,10 @@ static om_status add_preprocessing(json_t *inputs, const om_model *model) {
     return om_json_set(inputs, "apply_exif", json_boolean(model->apply_exif));
 }
 
-om_status om_inputs_fingerprint(const om_model *model, om_dataset *training, om_dataset *validation,
-                                json_t **inputs) {
+om_status om_inputs_fingerprint(const om_model *model, uint64_t weights, om_dataset *training,
+                                om_dataset *validation, json_t **inputs) {
     const om_classifier *classifier = &model->classifier;
-    *inputs = json_pack("{so so so}", "model", describe_model(model), "frozen",
+    *inputs = json_pack("{so so so}", "model", describe_model(model, weights), "frozen",
                         list_frozen(classifier->net), "classes",
                         om_json_strings(classifier->classes, classifier->labels));
     OM_TRY(om_json_made(*inputs));
@@ -123,27 +123,13 @@ om_status om_inputs_fingerprint(const om_model *model, om_dataset *training, om_
     return add_data(*inputs, "validation", validation);
 }
 
-typedef struct brief {
-    char text[300];
-} brief;
-
-static brief show(const json_t *value) {
-    brief shown = {"nothing"};
-    if (value && !json_is_null(value)) {
-        size_t length = json_dumpb(value, shown.text, sizeof shown.text - 1,
-                                   JSON_ENCODE_ANY | JSON_REAL_PRECISION(7));
-        shown.text[length < sizeof shown.text ? length : 0] = '\0';
-    }
-    return shown.text[0] ? shown : (brief){"a long value"};
-}
-
 /* Of two lists, names the first item that differs. */
 static om_status compare(const char *key, const char *part, const json_t *now,
                          const json_t *before) {
     if (json_equal(now, before)) {
         return OM_OK;
     }
-    brief what;
+    om_brief what;
     (void)snprintf(what.text, sizeof what.text, "%s%s%s", key, *part ? "." : "", part);
     if (json_is_array(now) && json_is_array(before)) {
         size_t i = 0;
@@ -155,7 +141,7 @@ static om_status compare(const char *key, const char *part, const json_t *now,
         size_t used = strlen(what.text);
         (void)snprintf(what.text + used, sizeof what.text - used, "[%zu]", i);
     }
-    return om_refuse_change(what.text, show(now).text, show(before).text);
+    return om_refuse_change(what.text, om_json_brief(now).text, om_json_brief(before).text);
 }
 
 static om_status compare_images(const char *key, const json_t *now, const json_t *before,

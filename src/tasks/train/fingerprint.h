@@ -7,13 +7,16 @@
 
 #include <jansson.h>
 
+/* Against accidents, not against forgers. */
+uint64_t om_hash_bytes(uint64_t hash, const void *bytes, size_t length);
+
 /* A hash of the module's tensors. */
 uint64_t om_weights_fingerprint(const om_module *net);
 
-/* A new object. Checkpoints hold it, so it may gain keys, but none changes its meaning. validation
- * may be NULL. */
-om_status om_inputs_fingerprint(const om_model *model, om_dataset *training, om_dataset *validation,
-                                json_t **inputs);
+/* A new object. Checkpoints hold it, so it may gain keys, but none changes its meaning. weights
+ * is their hash or 0, and validation may be NULL. */
+om_status om_inputs_fingerprint(const om_model *model, uint64_t weights, om_dataset *training,
+                                om_dataset *validation, json_t **inputs);
 
 /* Refuses the first difference, among the keys that before has. A few images may differ,
  * and are added to changed. */

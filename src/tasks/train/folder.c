@@ -82,13 +82,17 @@ static om_status spare_source(const om_run_folder *folder, const char *source) {
     return OM_OK;
 }
 
-om_status om_run_folder_open(const char *path, om_train_start start, const char *source,
-                             om_run_folder *folder) {
+om_status om_run_folder_name(const char *path, om_run_folder *folder) {
     folder->path = path;
     const char *slash = om_ends_with(path, "/") ? "" : "/";
     OM_TRY(om_path_format(&folder->checkpoint, "%s%s" OM_CHECKPOINT_FILE, path, slash));
     OM_TRY(om_path_format(&folder->metrics, "%s%s" METRICS_FILE, path, slash));
-    OM_TRY(om_path_format(&folder->report, "%s%s" REPORT_FILE, path, slash));
+    return om_path_format(&folder->report, "%s%s" REPORT_FILE, path, slash);
+}
+
+om_status om_run_folder_open(const char *path, om_train_start start, const char *source,
+                             om_run_folder *folder) {
+    OM_TRY(om_run_folder_name(path, folder));
     OM_TRY(lock(folder));
     OM_TRY(spare_source(folder, source));
     if (start == OM_START_OVERWRITE) {

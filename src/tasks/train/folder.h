@@ -15,6 +15,9 @@ typedef struct om_run_folder {
     bool created, has_checkpoint;
 } om_run_folder;
 
+/* For a rank that leaves the folder alone: only its names. */
+om_status om_run_folder_name(const char *path, om_run_folder *folder);
+
 /* Makes the folder if need be, locks it, and refuses contents that start does not allow for.
  * source is the file of the model's weights, or NULL. folder is zeroed; close it even on failure.
  */

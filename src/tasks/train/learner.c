@@ -3,24 +3,31 @@
 #include "nn/optimizer.h"
 #include "tasks/feed.h"
 #include "tasks/ranking.h"
+#include "tasks/ranks.h"
+#include "tasks/train/pieces.h"
 
 #include <ommat/ops.h>
 
 #include <math.h>
 
-enum { IMAGES, TARGETS, INPUTS };
-enum { LOSS, LOGITS, OUTPUTS };
+om_tape *om_learner_trace_loss(om_context *ctx, const om_learner *learner, om_value *const *inputs,
+                               om_value **outputs) {
+    om_tape *tape = om_optimizer_tape(ctx, learner->optimizer, NULL);
+    outputs[OM_STEP_LOGITS] = om_forward(ctx, learner->net, inputs[OM_STEP_IMAGES], learner->mode);
+    outputs[OM_STEP_LOSS] =
+        om_cross_entropy(ctx, outputs[OM_STEP_LOGITS], inputs[OM_STEP_TARGETS],
+                         OM_CROSS_ENTROPY(.label_smoothing = learner->label_smoothing));
+    return tape;
+}
 
 static void trace_step(om_context *ctx, om_value *const *inputs, om_value **outputs, void *user) {
     const om_learner *self = user;
-    om_tape *tape = om_optimizer_tape(ctx, self->optimizer, NULL);
-    outputs[LOGITS] = om_forward(ctx, self->net, inputs[IMAGES], self->mode);
-    outputs[LOSS] = om_cross_entropy(ctx, outputs[LOGITS], inputs[TARGETS],
-                                     OM_CROSS_ENTROPY(.label_smoothing = self->label_smoothing));
-    om_optimizer_step(ctx, self->optimizer, tape, outputs[LOSS]);
+    om_tape *tape = om_learner_trace_loss(ctx, self, inputs, outputs);
+    om_optimizer_step(ctx, self->optimizer, tape, outputs[OM_STEP_LOSS]);
 }
 
-om_status om_learner_open(om_model *model, const om_train_settings *settings, om_learner *learner) {
+om_status om_learner_open(om_model *model, const om_train_settings *settings, om_group *group,
+                          const om_spread *spread, om_learner *learner) {
     om_module *net = model->classifier.net;
     learner->net = net;
     learner->mode = settings->keep_statistics > 0 ? OM_EVALUATE : OM_TRAIN;
@@ -37,36 +44,63 @@ om_status om_learner_open(om_model *model, const om_train_settings *settings, om
     }
     om_optimizer_scale_rate(learner->optimizer, model->classifier.facts.head,
                             settings->head_rate_factor);
-    return om_function_create(trace_step, learner, INPUTS, OUTPUTS, &model->device, &learner->step);
+    return om_spread_pieces(spread) > 1
+               ? om_pieces_open(learner, &model->device, group, spread)
+               : om_function_create(trace_step, learner, OM_STEP_INPUTS, OM_STEP_OUTPUTS,
+                                    &model->device, &learner->step);
 }
 
 void om_learner_close(om_learner *learner) {
     om_function_destroy(learner->step);
+    om_pieces_close(learner->pieces);
     om_optimizer_destroy(learner->optimizer);
     *learner = (om_learner){0};
 }
 
-om_status om_learner_step(om_learner *learner, const om_batch *batch, double rate, double *loss,
-                          int32_t *correct) {
-    bool mixed = batch->output_count > OM_FEED_TARGETS;
-    om_tensor *const inputs[] = {batch->outputs[OM_FEED_IMAGES],
-                                 batch->outputs[mixed ? OM_FEED_TARGETS : OM_FEED_LABELS]};
-    om_tensor *outputs[OUTPUTS] = {0};
-    OM_TRY(om_optimizer_set_rate(learner->optimizer, rate));
-    OM_TRY(om_function_run(learner->step, inputs, outputs));
-
-    const int64_t *labels = batch->outputs[OM_FEED_LABELS]->data;
-    const float *logits = outputs[LOGITS]->data;
-    int64_t classes = outputs[LOGITS]->shape.dims[1];
-    *loss = *(const float *)outputs[LOSS]->data;
-    *correct = 0;
-    for (int64_t i = 0; i < batch->count; i++) {
-        *correct +=
-            om_rank_of_class(logits + i * classes, (int32_t)classes, (int32_t)labels[i]) == 0;
+static void add_to_tally(om_tensor *const *outputs, const int64_t *labels, om_tally *tally) {
+    const float *logits = outputs[OM_STEP_LOGITS]->data;
+    const int64_t *dims = outputs[OM_STEP_LOGITS]->shape.dims;
+    tally->loss += *(const float *)outputs[OM_STEP_LOSS]->data;
+    for (int64_t i = 0; i < dims[0]; i++) {
+        tally->correct +=
+            om_rank_of_class(logits + i * dims[1], (int32_t)dims[1], (int32_t)labels[i]) == 0;
     }
-    om_tensor_release(outputs[LOGITS]);
-    om_tensor_release(outputs[LOSS]);
-    return OM_OK;
+}
+
+om_status om_learner_run(om_learner *learner, const om_batch *batch, int64_t first, int64_t count,
+                         om_tensor **inputs, om_tally *tally) {
+    bool mixed = batch->output_count > OM_FEED_TARGETS;
+    om_tensor *const wholes[] = {batch->outputs[OM_FEED_IMAGES],
+                                 batch->outputs[mixed ? OM_FEED_TARGETS : OM_FEED_LABELS]};
+    om_tensor *outputs[OM_STEP_OUTPUTS] = {0};
+    om_status status = OM_OK;
+    for (int i = 0; i < OM_STEP_INPUTS; i++) {
+        inputs[i] = NULL;
+        status = status == OM_OK ? om_tensor_rows(wholes[i], first, count, &inputs[i]) : status;
+    }
+    status = status == OM_OK ? om_function_run(learner->step, inputs, outputs) : status;
+    if (status == OM_OK) {
+        add_to_tally(outputs, (const int64_t *)batch->outputs[OM_FEED_LABELS]->data + first, tally);
+    }
+    om_tensor_release(outputs[OM_STEP_LOGITS]);
+    om_tensor_release(outputs[OM_STEP_LOSS]);
+    om_tensor_release(inputs[OM_STEP_TARGETS]);
+    om_tensor_release(inputs[OM_STEP_IMAGES]);
+    return status;
+}
+
+om_status om_learner_step(om_learner *learner, const om_batch *batch, double rate,
+                          om_tally *tally) {
+    om_tensor *inputs[OM_STEP_INPUTS];
+    *tally = (om_tally){0};
+    OM_TRY(om_optimizer_set_rate(learner->optimizer, rate));
+    return learner->pieces ? om_pieces_step(learner, batch, tally)
+                           : om_learner_run(learner, batch, 0, batch->count, inputs, tally);
+}
+
+om_status om_learner_follow_root(const om_learner *learner, om_group *group) {
+    OM_TRY(om_ranks_copy_module(group, learner->net));
+    return om_ranks_copy_module(group, om_optimizer_state(learner->optimizer));
 }
 
 static bool is_finite(const om_module *module) {

@@ -1,7 +1,9 @@
 /* A run's epochs: steps, validation and checkpoints. */
 #include "core/clock.h"
+#include "group/group.h"
 #include "tasks/evaluate.h"
 #include "tasks/train/defaults.h"
+#include "tasks/train/fingerprint.h"
 #include "tasks/train/run.h"
 
 #include <math.h>
@@ -39,6 +41,9 @@ static om_status diverged(const loop *self, const char *what) {
 
 static om_status save(loop *self) {
     om_run *run = self->run;
+    if (!om_group_is_root(run->options.group)) {
+        return OM_OK;
+    }
     double start = now();
     if (!om_learner_is_finite(&run->learner)) {
         return diverged(self, "the weights are");
@@ -63,7 +68,9 @@ static om_status stop(loop *self) {
  * run that has barely begun leaves nothing, so that its command can simply be given again. */
 static om_status save_despite(loop *self, om_status status) {
     const om_train_position *at = self->at;
-    if (at->epoch > 0 || at->batch == self->run->batches || at->seconds > SECONDS_WORTH_SAVING) {
+    bool begun =
+        at->epoch > 0 || at->batch == self->run->batches || at->seconds > SECONDS_WORTH_SAVING;
+    if (begun && om_group_is_root(self->run->options.group)) {
         char cause[OM_MESSAGE_BYTES];
         (void)snprintf(cause, sizeof cause, "%s", om_last_error());
         om_set_error("%s%s", cause,
@@ -134,18 +141,17 @@ static om_status take_step(loop *self) {
         }
     }
     double fed = now();
-    double loss = 0;
-    int32_t correct = 0;
-    om_status status = om_learner_step(&run->learner, batch, rate_of_batch(self, self->at->batch),
-                                       &loss, &correct);
+    om_tally tally;
+    om_status status =
+        om_learner_step(&run->learner, batch, rate_of_batch(self, self->at->batch), &tally);
     om_batch_release(batch);
     OM_TRY(status);
     self->at->batch++;
-    self->at->loss_sum += loss;
-    self->at->correct += correct;
+    self->at->loss_sum += tally.loss;
+    self->at->correct += tally.correct;
     self->at->waited_seconds += fed - start;
     self->at->seconds += now() - start;
-    return isfinite(loss) ? OM_OK : diverged(self, "the loss is");
+    return isfinite(tally.loss) ? OM_OK : diverged(self, "the loss is");
 }
 
 static om_status take_steps(loop *self) {
@@ -153,7 +159,9 @@ static om_status take_steps(loop *self) {
     interval = interval > 0 ? interval : DEFAULT_CHECKPOINT_SECONDS;
     while (self->at->batch < self->run->batches) {
         OM_TRY(take_step(self));
-        if (!goes_on_training(self)) {
+        bool stops = !goes_on_training(self);
+        OM_TRY(om_group_any(self->run->options.group, &stops));
+        if (stops) {
             return stop(self);
         }
         OM_TRY(now() - self->saved_at >= interval ? save(self) : OM_OK);
@@ -168,9 +176,10 @@ static om_status validate(loop *self, om_scores *scores) {
         return OM_OK;
     }
     double start = now();
-    om_status status = om_score(run->model, run->validation,
-                                OM_EVALUATION(.on_progress = goes_on_validating, .user = self),
-                                scores, run->verdicts);
+    om_status status = om_score(
+        run->model, run->validation,
+        OM_EVALUATION(.on_progress = goes_on_validating, .user = self, .group = run->options.group),
+        scores, run->verdicts);
     if (status != OM_OK) {
         return status == OM_ERROR_CANCELLED ? stop(self) : save_despite(self, status);
     }
@@ -196,17 +205,32 @@ static om_epoch close_epoch(loop *self, const om_scores *scores) {
     return record;
 }
 
+/* All ranks make the same updates, but unlike processors may round them differently. */
+static om_status keep_ranks_alike(const om_run *run) {
+    om_group *group = run->options.group;
+    uint64_t own = om_group_is_alone(group) ? 0 : om_weights_fingerprint(run->learner.net);
+    uint64_t roots = own;
+    OM_TRY(om_group_broadcast(group, &roots, sizeof roots));
+    bool differs = own != roots;
+    OM_TRY(om_group_any(group, &differs));
+    if (differs) {
+        om_run_note(run, "the ranks round differently, so all go on from rank 0's weights");
+    }
+    return differs ? om_learner_follow_root(&run->learner, group) : OM_OK;
+}
+
 static om_status run_epoch(loop *self) {
     const om_train_options *options = &self->run->options;
     om_scores scores;
     OM_TRY(take_steps(self));
+    OM_TRY(keep_ranks_alike(self->run));
     OM_TRY(validate(self, &scores));
     om_epoch record = close_epoch(self, &scores);
     if (self->at->epoch == self->epochs ||
         now() - self->saved_at >= WORK_PER_CHECKPOINT * self->saving_seconds) {
         OM_TRY(save(self));
     }
-    OM_TRY(om_run_write_metrics(self->run));
+    OM_TRY(om_group_is_root(options->group) ? om_run_write_metrics(self->run) : OM_OK);
     if (options->on_epoch) {
         om_epoch_line line;
         OM_TRY(om_format_epoch(&record, &line));

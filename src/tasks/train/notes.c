@@ -57,6 +57,19 @@ void om_run_announce(const om_run *run) {
     note_validation(run);
 }
 
+void om_run_note_spread(const om_run *run) {
+    const om_spread *spread = &run->state.spread;
+    bool sends = spread->ranks > 1;
+    if (om_spread_pieces(spread) > 1) {
+        om_run_note(run, "a step's %d samples are %d rank%s x %d pass%s x %.4g%s%s",
+                    run->batch_size, spread->ranks, sends ? "s" : "", spread->passes,
+                    spread->passes > 1 ? "es" : "",
+                    run->batch_size / (double)om_spread_pieces(spread),
+                    sends && spread->pools_statistics ? ", with synchronized batch norm" : "",
+                    sends && spread->wire == OM_PRECISION_BF16 ? ", sending bf16" : "");
+    }
+}
+
 om_status om_run_note_unlearnt(om_run *run) {
     const om_classifier *model = &run->model->classifier;
     const om_dataset_labels *labels = NULL;

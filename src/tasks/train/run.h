@@ -27,6 +27,7 @@ static inline int64_t om_count_samples(const om_dataset *dataset) {
 /* notes.c */
 __attribute__((format(printf, 2, 3))) void om_run_note(const om_run *run, const char *format, ...);
 void om_run_announce(const om_run *run);
+void om_run_note_spread(const om_run *run);
 om_status om_run_note_unlearnt(om_run *run); /* Classes with no samples, or only skipped ones. */
 
 /* setup.c: fills in a run that has its model, options and folder, up to the next step. */

@@ -26,7 +26,7 @@ static const char *const mirrorings[] = {"no", "auto", "yes"};
 
 static const setting table[] = {
     {KEY(epochs), 1, 100000, .whole = true},
-    {KEY(batch), 1, 65536, .whole = true},
+    {KEY(batch), 1, OM_LARGEST_BATCH, .whole = true},
     {KEY(optimizer), OM_OPTIMIZER_ADAMW, OM_OPTIMIZER_SGD, true, optimizers},
     {KEY(rate), 1e-30, .most = 1e30},
     {KEY(head_rate_factor), 1, .most = 1000},
@@ -137,7 +137,8 @@ json_t *om_settings_to_json(const om_train_settings *settings) {
     for (size_t i = 0; i < OM_COUNT(table); i++) {
         const setting *row = &table[i];
         double value = *place_of(settings, row);
-        json_t *stored = row->names   ? json_string(format_value(row, value).text)
+        json_t *stored = isnan(value) ? json_null()
+                         : row->names ? json_string(format_value(row, value).text)
                          : row->whole ? json_integer((json_int_t)value)
                                       : json_real(value);
         if (om_json_set(object, row->key, stored) != OM_OK) {

@@ -6,6 +6,8 @@
 
 #include <jansson.h>
 
+enum { OM_LARGEST_BATCH = 65536 };
+
 /* NaN until it is decided. */
 typedef struct om_train_settings {
     double epochs, batch, optimizer, rate, head_rate_factor, warmup_steps, weight_decay;
@@ -21,7 +23,7 @@ om_status om_settings_from_options(const om_train_options *options, om_train_set
 /* Takes the undecided ones from a checkpoint, and refuses a difference in any other. */
 om_status om_settings_inherit(const json_t *stored, om_train_settings *settings);
 
-/* NULL if there is no memory. */
+/* With null for what is undecided. NULL if there is no memory. */
 json_t *om_settings_to_json(const om_train_settings *settings);
 
 om_augmentation om_settings_augmentation(const om_train_settings *settings);

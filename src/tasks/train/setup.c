@@ -2,6 +2,7 @@
 #include "core/arithmetic.h"
 #include "core/memory.h"
 #include "tasks/feed.h"
+#include "tasks/ranks.h"
 #include "tasks/train/defaults.h"
 #include "tasks/train/fingerprint.h"
 #include "tasks/train/head.h"
@@ -41,6 +42,7 @@ static bool trains_head_only(const om_model *model) {
 
 static om_status decide(om_run *run, om_dataset *dataset) {
     om_model *model = run->model;
+    om_spread *spread = &run->state.spread;
     om_note note = {0};
     OM_TRY(om_fit_head(model, dataset, run->folder.path, &run->training, &note));
     om_run_note(run, "%s", note.text);
@@ -54,6 +56,8 @@ static om_status decide(om_run *run, om_dataset *dataset) {
     }
     const om_train_case given = {
         .samples = om_count_samples(run->training),
+        .pieces = om_spread_pieces(spread),
+        .statistic_pieces = om_spread_statistic_pieces(spread),
         .classes = model->info.classes,
         .features = model->classifier.facts.features,
         .side = (int32_t)om_max(model->info.height, model->info.width),
@@ -64,10 +68,10 @@ static om_status decide(om_run *run, om_dataset *dataset) {
     om_choose_settings(&given, &run->state.settings);
     run->batch_size = om_batch_size_for(&run->state.settings, given.samples);
     run->batches = given.samples / run->batch_size;
-    return run->batch_size > 1 || run->state.settings.keep_statistics > 0
-               ? OM_OK
-               : OM_FAIL(OM_ERROR_ARGUMENT,
-                         "batch norm needs batches of two or more to update its statistics");
+    if (!spread->batch) {
+        spread->batch = (int32_t)om_ceil_div((int64_t)run->state.settings.batch, given.pieces);
+    }
+    return om_spread_check(spread, &run->state.settings, run->batch_size);
 }
 
 static om_status open_feed(om_run *run) {
@@ -80,6 +84,7 @@ static om_status open_feed(om_run *run) {
                                .threads = model->device.threads, .last_batch = OM_LAST_BATCH_DROP),
         .augmentation = &augmentation,
         .classes = model->info.classes,
+        .rank = om_group_describe(run->options.group),
         .ignore_exif = !model->apply_exif,
     };
     OM_TRY(om_feed_training(&feed, &run->pipeline));
@@ -102,11 +107,13 @@ static om_status equip(om_run *run) {
                    device->precision == OM_PRECISION_BF16  ? IN_BF16
                    : device->precision == OM_PRECISION_F16 ? ", in f16"
                                                            : "");
-    OM_TRY(om_inputs_fingerprint(run->model, run->training, run->validation, &state->inputs));
+    OM_TRY(om_inputs_fingerprint(run->model, run->model->first_weights, run->training,
+                                 run->validation, &state->inputs));
     state->history = om_alloc((size_t)state->settings.epochs, sizeof *state->history);
     run->verdicts = om_alloc((size_t)om_count_samples(run->validation), sizeof *run->verdicts);
     return state->history && run->verdicts
-               ? om_learner_open(run->model, &state->settings, &run->learner)
+               ? om_learner_open(run->model, &state->settings, run->options.group, &state->spread,
+                                 &run->learner)
                : OM_ERROR_MEMORY;
 }
 
@@ -118,7 +125,8 @@ static om_status resume(om_run *run, const om_checkpoint *checkpoint) {
         om_run_note(run, "%d image%s changed since the checkpoint; going on, as after a repair",
                     changed, changed == 1 ? " has" : "s have");
     }
-    OM_TRY(om_checkpoint_restore(checkpoint, run->batches, state, &run->learner));
+    OM_TRY(
+        om_checkpoint_restore(run->options.group, checkpoint, run->batches, state, &run->learner));
     if (state->position.epoch == state->settings.epochs) {
         om_run_note(run, "the run has finished its epochs; writing its results again");
         return OM_OK;
@@ -139,21 +147,30 @@ static om_status resume(om_run *run, const om_checkpoint *checkpoint) {
 static om_status prepare(om_run *run, om_dataset *dataset, om_checkpoint *checkpoint) {
     om_model *model = run->model;
     const char *path = run->folder.checkpoint.text;
-    bool resuming = run->folder.has_checkpoint;
+    om_group *group = run->options.group;
+    om_train_state *state = &run->state;
+    OM_TRY(om_blame(om_checkpoint_open(group, run->folder.has_checkpoint ? path : NULL, checkpoint),
+                    path));
+    bool resuming = checkpoint->record != NULL;
     if (resuming) {
-        OM_TRY(om_blame(om_checkpoint_open(path, checkpoint), path));
-        OM_TRY(om_blame(om_settings_inherit(checkpoint->settings, &run->state.settings), path));
+        OM_TRY(om_blame(om_settings_inherit(checkpoint->settings, &state->settings), path));
+        OM_TRY(om_blame(om_spread_inherit(checkpoint->spread, &state->settings, &state->spread),
+                        path));
+    } else {
+        OM_TRY(om_spread_begin(&state->spread, &state->settings));
     }
     if (is_pretrained(model) && !model->first_weights) {
         model->first_weights = om_weights_fingerprint(model->classifier.net);
     }
     OM_TRY(decide(run, dataset));
+    OM_TRY(om_ranks_agree_on_inputs(group, "train", model, run->training, run->validation));
     OM_TRY(equip(run));
     if (resuming) {
         OM_TRY(om_blame(resume(run, checkpoint), path));
     } else {
         om_run_announce(run);
     }
+    om_run_note_spread(run);
     return open_feed(run);
 }
 

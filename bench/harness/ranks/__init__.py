@@ -1,0 +1,1 @@
+"""Training on several ranks: against one rank, and against PyTorch's DistributedDataParallel."""
