@@ -17,7 +17,7 @@ static struct {
     int optimizer, statistics, wire;
     given_number rate, weight_decay, label_smoothing, holdout, checkpoint_seconds;
     uint64_t seed;
-    bool has_seed, resume, overwrite, sync_batch_norm;
+    bool has_seed, resume, overwrite, sync_batch_norm, no_sync_batch_norm;
 } given = {.optimizer = -1, .wire = -1, .statistics = 1};
 
 static const char *optimizer_name(int index) {
@@ -56,6 +56,8 @@ static const flag flags[] = {
      .target = &given.accumulate, .most = 65536},
     {"sync-batch-norm", NULL, "Under mpirun: take batch norm's statistics from all ranks' images",
      .read = read_switch, .target = &given.sync_batch_norm},
+    {"no-sync-batch-norm", NULL, "Stop doing so, in a run that is resumed", .read = read_switch,
+     .target = &given.no_sync_batch_norm},
     {"wire", "TYPE", "Under mpirun: send gradients as f32 (the default) or bf16",
      .read = read_choice, .target = &given.wire, .choices = wire_name},
     {"lr", "X", "The peak learning rate (default: by the optimizer and the weights)",
@@ -156,7 +158,8 @@ static int train(const invocation *call, om_model *model, om_dataset *training,
                     .batch_size = given.batch,
                     .optimizer = (om_optimizer_kind)(OM_OPTIMIZER_ADAMW + given.optimizer),
                     .start = start, .keep_statistics = given.statistics - 1, .group = group,
-                    .accumulate = given.accumulate, .sync_batch_norm = given.sync_batch_norm,
+                    .accumulate = given.accumulate,
+                    .sync_batch_norm = given.no_sync_batch_norm ? -1 : given.sync_batch_norm,
                     .wire = (om_precision)(OM_PRECISION_F32 + given.wire)));
     if (status == OM_OK) {
         complain("%s holds the model; see its report.html", given.out);

@@ -3,7 +3,7 @@
  *  MPI is in a module of its own, which is loaded only under a launcher such as mpirun or srun.
  *  Every rank makes the same calls that take the group, in the same order, from the thread that
  *  joined. If one of those fails on one rank, it fails on all with that rank's message, and the
- * group can then only be left. */
+ *  group can then only be left. Training that a callback stops between steps leaves it usable. */
 #ifndef OMMAT_GROUP_H
 #define OMMAT_GROUP_H
 
@@ -24,15 +24,18 @@ typedef struct om_group_options {
 
 /** Joins the job that started this process, which can be done once. Without a launcher, or if the
  *  environment variable OMMAT_MPI is "off", the group is this process alone. If the program has
- *  initialized MPI itself, it also finalizes it. */
+ *  initialized MPI itself, it also finalizes it. An MPI that cannot start may end the process. */
 OM_API om_status om_group_join(const om_group_options *options, om_group **group);
+
+/** Fails the group, for a rank that cannot make a call that the others are making. */
+OM_API void om_group_fail(om_group *group, const char *message);
 
 /** Waits for the other ranks, and ends the group. failure is NULL, or says why this rank cannot go
  *  on. NULL is allowed for the group.
  *
  *  Fails if any rank did. The process must then exit with an error, which ends the job: rank 0
- *  after it has shown the message. Another rank waits some seconds for that, and gives
- *  OM_ERROR_CANCELLED if rank 0 has heard, so that it need print nothing. */
+ *  after it has shown the message. Another rank waits up to two minutes for that, and gives
+ *  OM_ERROR_CANCELLED if rank 0 has left, so that it need print nothing. */
 OM_API om_status om_group_leave(om_group *group, const char *failure);
 
 /** The group owns it, and later releases may add fields. */

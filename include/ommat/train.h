@@ -92,8 +92,8 @@ typedef struct om_train_options {
     double rate;               /**< The peak learning rate. A new head's may be higher. */
     double checkpoint_seconds; /**< Between checkpoints within an epoch. 0 means 300. */
     int32_t epochs;
-    int32_t
-        batch_size; /**< Of one pass on one rank. A step has this times ranks times accumulate. */
+    /** Of one pass on one rank. A step has this times ranks times accumulate. */
+    int32_t batch_size;
     om_optimizer_kind optimizer;
     om_train_start start;
     /** Above 0: batch norm uses its running statistics, and leaves them. Below 0: it updates them.
@@ -105,10 +105,12 @@ typedef struct om_train_options {
     /** Its ranks share each batch, and all end with the same model. Rank 0 alone uses the folder.
      *  Every rank's callbacks are called, and one that cancels stops all. */
     om_group *group;
-    int32_t accumulate;      /**< Passes whose gradients make one step. 0 means 1. */
-    int32_t sync_batch_norm; /**< Non-zero: batch norm's statistics are of all ranks' samples. */
-    om_precision wire;       /**< Of the gradients between ranks: f32, the default, or bf16. */
-    int32_t reserved2;       /**< Zero. */
+    int32_t accumulate; /**< Passes whose gradients make one step. 0 means 1. */
+    /** Above 0: batch norm's statistics are of all ranks' samples. Below 0: not, even on resuming.
+     */
+    int32_t sync_batch_norm;
+    om_precision wire; /**< Of the gradients between ranks: f32, the default, or bf16. */
+    int32_t reserved2; /**< Zero. */
 } om_train_options;
 
 #define OM_TRAINING(...) (&(om_train_options){.size = sizeof(om_train_options), __VA_ARGS__})

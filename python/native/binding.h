@@ -149,6 +149,7 @@ void py_end_loans(void);
 
 /* NULL until it has been joined. One that is alone is never left. */
 extern om_group *py_group;
+extern long long py_group_calls; /* Of tasks that were given it. */
 
 /* ---- Data sets: dataset.c ---- */
 

@@ -2,6 +2,7 @@
 #include "binding.h"
 
 om_group *py_group;
+long long py_group_calls;
 
 static PyObject *join(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
@@ -16,6 +17,21 @@ static PyObject *join(PyObject *module, PyObject *unused) {
     return Py_BuildValue("iii", info->rank, info->ranks, info->threads);
 }
 
+static PyObject *group_calls(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return PyLong_FromLongLong(py_group_calls);
+}
+
+static PyObject *fail(PyObject *module, PyObject *reason) {
+    (void)module;
+    const char *message = NULL;
+    if (!py_text(reason, (void *)&message)) {
+        return NULL;
+    }
+    om_group_fail(py_group, message);
+    return Py_NewRef(Py_None);
+}
+
 static PyObject *leave(PyObject *module, PyObject *reason) {
     (void)module;
     const char *failure = NULL;
@@ -27,7 +43,10 @@ static PyObject *leave(PyObject *module, PyObject *reason) {
 }
 
 bool py_add_group(PyObject *module) {
-    static PyMethodDef functions[] = {
-        {"join", join, METH_NOARGS, NULL}, {"leave", leave, METH_O, NULL}, {0}};
+    static PyMethodDef functions[] = {{"join", join, METH_NOARGS, NULL},
+                                      {"group_calls", group_calls, METH_NOARGS, NULL},
+                                      {"fail", fail, METH_O, NULL},
+                                      {"leave", leave, METH_O, NULL},
+                                      {0}};
     return PyModule_AddFunctions(module, functions) == 0;
 }

@@ -58,6 +58,7 @@ static om_dataset *validation_of(const job *own) {
     do {                                                                                           \
         om_status status = OM_OK;                                                                  \
         if (!PyErr_Occurred() && py_enter(&(own).model->guard, exclusive, "model")) {              \
+            py_group_calls += (own).group != NULL;                                                 \
             PY_WITHOUT_GIL(status = (call));                                                       \
             py_leave(&(own).model->guard);                                                         \
         }                                                                                          \
@@ -74,7 +75,7 @@ static PyObject *train(PyObject *module, PyObject *args) {
     PyObject *given_seed = NULL;
     uint64_t seed = 0;
     py_optional decay, smoothing, holdout;
-    if (!PyArg_ParseTuple(args, "O&y(fifffff)OO&O&O&ddiiiiiipi", read_job, &own, &folder,
+    if (!PyArg_ParseTuple(args, "O&y(fifffff)OO&O&O&ddiiiiiiii", read_job, &own, &folder,
                           &a.min_crop_area, &a.mirror, &a.rotation, &a.color_jitter, &a.erase,
                           &a.mixup, &a.cutmix, &given_seed, py_optional_number, &decay,
                           py_optional_number, &smoothing, py_optional_number, &holdout, &o.rate,

@@ -4,11 +4,16 @@ import atexit
 import functools
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ParamSpec, TypeVar
 
 from . import _core, _device
 from ._tensor import Operand, Tensor
 from .errors import CancelledError, Error
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -24,12 +29,32 @@ class Group:
         return _core.ops["group_sum"](x)
 
 
+def collective(task: Callable[P, R]) -> Callable[P, R]:
+    """Has the other ranks raise too, if task does before the library has seen its group."""
+
+    @functools.wraps(task)
+    def together(*args: P.args, **kwargs: P.kwargs) -> R:
+        calls = _core.group_calls()
+        try:
+            return task(*args, **kwargs)
+        except BaseException as error:
+            if isinstance(kwargs.get("group"), Group) and _core.group_calls() == calls:
+                _core.fail(_text_of(error))
+            raise
+
+    return together
+
+
+def _text_of(error: BaseException) -> bytes:
+    return repr(error).encode(errors="replace")
+
+
 def _leave(process: int) -> None:
     if os.getpid() != process:
         return
     uncaught = getattr(sys, "last_value", None)
     try:
-        _core.leave(None if uncaught is None else repr(uncaught).encode(errors="replace"))
+        _core.leave(None if uncaught is None else _text_of(uncaught))
     except Error as error:
         if uncaught is None:
             if not isinstance(error, CancelledError):

@@ -2,6 +2,7 @@
 #ifndef OM_CORE_RANDOM_H
 #define OM_CORE_RANDOM_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* Draw number index of the SplitMix64 sequence that starts at key. Also derives keys from keys. */
@@ -19,5 +20,8 @@ static inline float om_random_uniform(uint64_t key, uint64_t index, float low, f
 
 /* What is at index in the order of 0 to count - 1 that key picks. */
 int64_t om_random_permuted(uint64_t key, int64_t count, int64_t index);
+
+/* Against accidents, not against forgers. */
+uint64_t om_hash_bytes(uint64_t hash, const void *bytes, size_t length);
 
 #endif

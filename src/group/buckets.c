@@ -142,7 +142,7 @@ static om_status make_progress(om_buckets *self) {
 om_status om_buckets_watch(void *buckets, const om_tensor *written) {
     om_buckets *self = buckets;
     if (!self->armed || !written) {
-        return om_group_is_alone(self->group) ? OM_OK : make_progress(self);
+        return make_progress(self);
     }
     size_t at = ((uintptr_t)written->data - (uintptr_t)self->floats[OWN]) / sizeof(float);
     for (om_bucket *each = self->items; each < self->items + self->item_count; each++) {

@@ -3,7 +3,10 @@
 #include "core/arithmetic.h"
 #include "core/dtype.h"
 #include "core/memory.h"
+#include "core/random.h"
 #include "group/group.h"
+
+#include <stdio.h>
 
 /* A piece of a broadcast, unless dtype is given. */
 static om_status pass_piece(om_group *group, const om_dtype *dtype, char *piece, size_t bytes) {
@@ -51,9 +54,38 @@ om_status om_group_broadcast_text(om_group *group, const char *text, char **copy
     return *copy ? om_group_broadcast(group, *copy, bytes) : OM_ERROR_MEMORY;
 }
 
-om_status om_group_any(om_group *group, bool *flag) {
-    float count = *flag ? 1 : 0;
-    OM_TRY(om_group_add_up(group, OM_F32, &count, 1));
-    *flag = count > 0;
+/* Those that are where rank 0 is wait for the letter of one that is not. */
+static om_status name_difference(om_group *group, const char *place) {
+    char roots[OM_MESSAGE_BYTES];
+    (void)snprintf(roots, sizeof roots, "%s", place);
+    OM_TRY(om_group_broadcast(group, roots, sizeof roots));
+    if (strcmp(place, roots) == 0) {
+        return om_group_add_up(group, OM_F64, &(double){0}, 1);
+    }
+    return om_group_settle(
+        group, OM_FAIL(OM_ERROR_ARGUMENT,
+                       "it has come to %s, but rank 0 to %s. Every rank must make the same calls "
+                       "with the group, in the same order",
+                       place, roots));
+}
+
+om_status om_group_any(om_group *group, const char *place, bool *flag) {
+    /* Numbers are all equal if their mean and mean square are one's own. Of 16 bits, both are
+     * exact. */
+    enum { PARTS = 2, BITS = 16, FLAG = 2 * PARTS };
+    uint64_t hash = om_hash_bytes(0, place, strlen(place));
+    double own[FLAG + 1] = {[FLAG] = *flag};
+    for (int i = 0; i < PARTS; i++, hash >>= BITS) {
+        own[i] = (uint16_t)hash;
+        own[PARTS + i] = own[i] * own[i];
+    }
+    double all[FLAG + 1];
+    OM_TRY(om_group_add_up(group, OM_F64, memcpy(all, own, sizeof all), FLAG + 1));
+    for (int i = 0; i < FLAG; i++) {
+        if (all[i] != own[i] * om_group_describe(group)->ranks) {
+            return name_difference(group, place);
+        }
+    }
+    *flag = all[FLAG] > 0;
     return OM_OK;
 }

@@ -19,6 +19,7 @@ struct om_group {
     pid_t thread;      /* That joined. A forked child has none of that number. */
     int64_t started;   /* Collective calls. */
     void *staging;
+    om_tensor *turn; /* A variable that each compiled sum reads and assigns. */
 
     om_status status;
     char message[OM_MESSAGE_BYTES];
@@ -29,7 +30,7 @@ struct om_group {
         int64_t started;     /* which took part in so many calls. */
     } left;
     bool root_knows; /* Of a failure. */
-    bool dismissed;  /* Rank 0 has seen all leave. */
+    bool dismissed;  /* Rank 0 is leaving. Unless one failed, it has seen all the others leave. */
 };
 
 static inline bool om_group_is_alone(const om_group *group) {
@@ -43,13 +44,13 @@ static inline bool om_group_is_root(const om_group *group) {
 /* ---- letters.c ---- */
 
 /* Passes status on. A failure, whose message is set, ends the group on every rank; the first one
- * stays, and is the one that is returned. */
+ * stays, and is the one that is returned. Rank 0 keeps its own words, which may add to those. */
 om_status om_group_settle(om_group *group, om_status status);
 
 /* The same for what a call of the module gave. */
 om_status om_group_accept(om_group *group, const char *failure);
 
-/* Reads letters, and lets MPI make progress. Fails if the group has. Not for one that is alone. */
+/* Reads letters, and lets MPI make progress. Fails if the group has. */
 om_status om_group_poll(om_group *group);
 
 om_status om_group_wait(om_group *group, om_request *request);
@@ -68,12 +69,14 @@ om_status om_group_broadcast(om_group *group, void *bytes, size_t count);
 /* Gives every rank a new copy of rank 0's text, or NULL if that is. */
 om_status om_group_broadcast_text(om_group *group, const char *text, char **copy);
 
-/* Sets *flag if it is set on any rank. */
-om_status om_group_any(om_group *group, bool *flag);
+/* Sets *flag if it is set on any rank. Fails unless all have come to the same place, a phrase such
+ * as "a training step". One of these follows whatever may run a user's code, so that MPI never
+ * pairs unlike calls. */
+om_status om_group_any(om_group *group, const char *place, bool *flag);
 
 /* Returns once every rank has come. */
-static inline om_status om_group_meet(om_group *group) {
-    return om_group_any(group, &(bool){false});
+static inline om_status om_group_meet(om_group *group, const char *place) {
+    return om_group_any(group, place, &(bool){false});
 }
 
 enum { OM_STAGING_BYTES = 8 << 20 };

@@ -3,6 +3,7 @@
 #include "core/cores.h"
 #include "core/memory.h"
 #include "core/options.h"
+#include "core/tensor.h"
 #include "group/group.h"
 
 #include <dlfcn.h>
@@ -16,17 +17,26 @@ OM_ENDS_WITH(om_group_options, user);
 #define QUOTED(name) #name
 #define NAME_OF(macro) QUOTED(macro)
 
-/* What Open MPI, MPICH and Slurm set. mpirun comes first, as it may itself run under Slurm. */
-static long launched_ranks(void) {
-    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+/* From what Open MPI, MPICH and Slurm set. mpirun comes first, as it may itself run under Slurm. */
+static om_status count_launched(long *ranks) {
     const char *setting = getenv("OMMAT_MPI");
-    for (size_t i = 0; i < OM_COUNT(names) && !(setting && strcmp(setting, "off") == 0); i++) {
-        const char *count = getenv(names[i]);
-        if (count) {
-            return strtol(count, NULL, 10);
-        }
+    bool is_set = setting && *setting;
+    if (is_set && strcmp(setting, "on") != 0) {
+        return strcmp(setting, "off") == 0
+                   ? OM_OK
+                   : OM_FAIL(OM_ERROR_ARGUMENT, "OMMAT_MPI is on or off, not \"%s\"", setting);
     }
-    return 1;
+    const char *count = getenv("OMPI_COMM_WORLD_SIZE");
+    count = count ? count : getenv("PMI_SIZE");
+    bool can_start = count || is_set || getenv("PMIX_RANK") || getenv("PMI_RANK");
+    count = count ? count : getenv("SLURM_STEP_NUM_TASKS");
+    *ranks = count ? strtol(count, NULL, 10) : 1;
+    return *ranks <= 1 || can_start /* If not, Open MPI would abort. */
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_UNSUPPORTED,
+                         "srun started %ld ranks without MPI: give it --mpi=pmix. OMMAT_MPI=off "
+                         "runs each by itself, and OMMAT_MPI=on starts MPI all the same",
+                         *ranks);
 }
 
 static om_status load_module(long ranks, const om_mpi **mpi) {
@@ -73,7 +83,7 @@ static om_status start(om_group *group, long ranks) {
     group->thread = gettid();
     group->left.started = INT64_MAX;
     group->staging = om_buffer_alloc(2 * (size_t)OM_STAGING_BYTES);
-    return group->staging ? OM_OK : OM_ERROR_MEMORY;
+    return group->staging ? om_tensor_new(&(om_shape){0}, OM_NCHW, &group->turn) : OM_ERROR_MEMORY;
 }
 
 om_status om_group_join(const om_group_options *options, om_group **group) {
@@ -83,7 +93,8 @@ om_status om_group_join(const om_group_options *options, om_group **group) {
     *group = NULL;
     om_group_options read;
     OM_TRY(om_options_read(&read, sizeof read, options));
-    long ranks = launched_ranks();
+    long ranks = 1;
+    OM_TRY(count_launched(&ranks));
     /* It is never freed, so a function that outlives it gets an error. */
     static om_group job;
     static atomic_bool joined;
@@ -101,12 +112,13 @@ om_status om_group_join(const om_group_options *options, om_group **group) {
 }
 
 om_status om_group_leave(om_group *group, const char *failure) {
-    om_status status = failure ? OM_FAIL(OM_ERROR_ARGUMENT, "%s", failure) : OM_OK;
+    if (failure) {
+        om_group_fail(group, failure);
+    }
     if (om_group_is_alone(group)) {
         om_free(group);
-        return status;
+        return failure ? OM_ERROR_ARGUMENT : OM_OK;
     }
-    (void)om_group_settle(group, status);
     OM_TRY(om_group_part(group));
     om_buffer_free(group->staging, 2 * (size_t)OM_STAGING_BYTES);
     const char *trouble = group->mpi->finish();

@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 /* The first rank to exit ends the job, and rank 0 may still have a checkpoint to write. */
-enum { WAIT_FOR_ROOT_MS = 20000, WAIT_FOR_EXIT_MS = 5000, WAIT_FOR_SENDING_MS = 1000 };
+enum { WAIT_FOR_ANSWER_MS = 20000, WAIT_FOR_SAVING_MS = 120000, WAIT_FOR_EXIT_MS = 5000 };
+enum { WAIT_FOR_SENDING_MS = 1000 };
 
 typedef enum letter_kind { NOTE, FAILED, LEFT, DISMISSED } letter_kind;
 
@@ -78,7 +79,11 @@ om_status om_group_settle(om_group *group, om_status status) {
         om_prefix_error(name);
     }
     fail(group, status, om_last_error());
-    return status_of(group);
+    return om_group_is_root(group) ? status : status_of(group);
+}
+
+void om_group_fail(om_group *group, const char *message) {
+    (void)om_group_settle(group, OM_FAIL(OM_ERROR_ARGUMENT, "%s", message ? message : "it failed"));
 }
 
 om_status om_group_accept(om_group *group, const char *failure) {
@@ -125,6 +130,9 @@ static om_status exchange_letters(om_group *group) {
 }
 
 om_status om_group_poll(om_group *group) {
+    if (om_group_is_alone(group)) {
+        return OM_OK;
+    }
     OM_TRY(check_thread(group));
     OM_TRY(status_of(group));
     OM_TRY(exchange_letters(group));
@@ -184,20 +192,32 @@ static om_status part_in_peace(om_group *group) {
     return OM_OK;
 }
 
+/* Returns once rank 0 has had its time to save and to speak. */
+static void wait_for_root(om_group *group) {
+    double start = om_now_ms();
+    while (!group->dismissed &&
+           om_now_ms() - start < (group->root_knows ? WAIT_FOR_SAVING_MS : WAIT_FOR_ANSWER_MS)) {
+        (void)exchange_letters(group);
+        pause_briefly();
+    }
+    for (start = om_now_ms(); group->dismissed && om_now_ms() - start < WAIT_FOR_EXIT_MS;) {
+        pause_briefly();
+    }
+}
+
+static void dismiss_after_failure(om_group *group) {
+    (void)post(group, DISMISSED, "");
+    for (double start = om_now_ms(); group->unsent && om_now_ms() - start < WAIT_FOR_SENDING_MS;) {
+        (void)exchange_letters(group);
+        pause_briefly();
+    }
+}
+
 om_status om_group_part(om_group *group) {
     OM_TRY(check_thread(group));
     if (part_in_peace(group) == OM_OK) {
         return OM_OK;
     }
-    bool root = om_group_is_root(group);
-    double end = om_now_ms() + (root ? WAIT_FOR_SENDING_MS : WAIT_FOR_ROOT_MS);
-    while ((root ? group->unsent != NULL : !group->root_knows) && om_now_ms() < end) {
-        (void)exchange_letters(group);
-        pause_briefly();
-    }
-    end = om_now_ms() + WAIT_FOR_EXIT_MS;
-    while (group->root_knows && om_now_ms() < end) {
-        pause_briefly();
-    }
-    return OM_FAIL(group->root_knows ? OM_ERROR_CANCELLED : group->status, "%s", group->message);
+    (om_group_is_root(group) ? dismiss_after_failure : wait_for_root)(group);
+    return OM_FAIL(group->dismissed ? OM_ERROR_CANCELLED : group->status, "%s", group->message);
 }

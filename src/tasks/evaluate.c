@@ -80,6 +80,7 @@ static om_status score_batches(om_model *model, om_pipeline *pipeline, int64_t t
         om_status status = score_batch(model, batch, sums, verdicts);
         om_batch_release(batch);
         OM_TRY(status);
+        OM_TRY(om_group_poll(options->group));
         if (!goes_on(options, om_pipeline_describe(pipeline), total, sums,
                      (om_now_ms() - start_ms) / 1e3)) {
             return OM_FAIL(OM_ERROR_CANCELLED, "the evaluation was cancelled");
@@ -173,6 +174,7 @@ om_status om_score(om_model *model, om_dataset *relabelled, const om_evaluate_op
     om_scores sums = {0};
     OM_TRY(score_own_part(model, relabelled, options, &sums, verdicts));
     if (!om_group_is_alone(options->group)) {
+        OM_TRY(om_group_meet(options->group, "the end of scoring"));
         OM_TRY(gather(options->group, &sums, verdicts, verdict_count));
     }
     if (sums.count == 0) {

@@ -2,6 +2,7 @@
 
 #include "core/mapping.h"
 #include "core/memory.h"
+#include "core/random.h"
 #include "formats/json_writer.h"
 #include "nn/module.h"
 #include "tasks/train/fingerprint.h"
@@ -52,15 +53,15 @@ static om_status compare_with_root(om_group *group, json_t *own) {
 }
 
 om_status om_ranks_agree(om_group *group, const char *task, json_t *facts) {
-    om_status status = OM_OK;
-    if (!om_group_is_alone(group)) {
+    om_status status = om_group_meet(group, "the start of training, scoring or curvature");
+    if (status == OM_OK && !om_group_is_alone(group)) {
         json_t *all = json_pack("{ss ss}", "version of ommat", om_version(), "command", task);
         status = om_json_made(facts && json_object_update(all, facts) == 0 ? all : NULL);
         status = status == OM_OK ? compare_with_root(group, all) : status;
         json_decref(all);
     }
     json_decref(facts);
-    return status == OM_OK ? om_group_meet(group) : status;
+    return status == OM_OK ? om_group_meet(group, "an agreement") : status;
 }
 
 /* An int8 model has no module, and never changes. */

@@ -198,7 +198,7 @@ def test_a_signal_to_any_rank_saves_and_stops_all(mpirun, unbroken, data, tmp_pa
     out = tmp_path / "out"
     result = signal_mid_epoch(mpirun, training(data, out, *LONG), out, 1, signal.SIGTERM)
     assert result.returncode
-    assert result.stderr.count("stopped, and saved") == 1
+    assert result.stderr.count("request, and saved") == 1
     succeeded(mpirun(2, *training(data, out, *LONG, "--resume")))
     assert (out / "model.safetensors").read_bytes() == unbroken
 
@@ -233,6 +233,20 @@ def test_a_checkpoint_resumes_on_other_ranks(mpirun, alone, data, tmp_path, firs
 def test_a_resumed_run_keeps_its_whole_batch(mpirun, alone, data):
     result = mpirun(2, *training(data, alone("--batch", 32), "--resume", "--batch", 8))
     assert "ranks and passes is 16, but the run began with 32" in failure_of(result)
+
+
+def test_synchronizing_can_be_turned_off_on_resuming(mpirun, data, tmp_path):
+    succeeded(mpirun(2, *training(data, tmp_path, "--sync-batch-norm", epochs=1)))
+    for flags, synchronized in ((), True), (("--no-sync-batch-norm",), False):
+        result = mpirun(2, *training(data, tmp_path, "--resume", *flags, epochs=1))
+        assert result.returncode == 0
+        assert ("synchronized" in result.stderr) == synchronized
+
+
+@pytest.mark.parametrize("flags", [["--accumulate", 3], ["--sync-batch-norm"]], ids=["3", "1"])
+def test_mixing_needs_a_pair_for_each_piece(mpirun, data, tmp_path, flags):
+    result = mpirun(2, *training(data, tmp_path, "--batch", 1, "--mixup", 0.4, *flags))
+    assert "take samples in pairs" in failure_of(result)
 
 
 def test_ranks_that_disagree_stop_at_the_start(mpirun, alone, data, tmp_path):
@@ -323,5 +337,8 @@ def test_the_module_is_needed_only_under_a_launcher(ommat, alone, data):
     without = {"OMMAT_MPI_MODULE": "/no/such/module.so"}
     assert json_lines(ommat(*arguments, env=without))[0]["count"] == 13
     launched = without | {"SLURM_STEP_NUM_TASKS": 4}
-    assert_refused(ommat(*arguments, env=launched), "one of 4 ranks", "/no/such/module.so")
+    assert_refused(ommat(*arguments, env=launched), "4 ranks without MPI", "OMMAT_MPI=off")
+    assert_refused(ommat(*arguments, env={"OMMAT_MPI": 0}), "on or off")
+    for able in {"PMIX_RANK": 0}, {"OMMAT_MPI": "on"}:
+        assert_refused(ommat(*arguments, env=launched | able), "of 4 ranks", "/no/such/module.so")
     assert json_lines(ommat(*arguments, env=launched | {"OMMAT_MPI": "off"}))[0]["count"] == 13

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._arguments import Path, choice, optional_path, positive, texts
-from .._group import Group
+from .._group import Group, collective
 from .._model import Model
 from .job import Data, check_model, job, open_data, speaks
 
@@ -33,6 +33,7 @@ class Curvature:
     products: int
 
 
+@collective
 def curvature(
     model: Model,
     data: Data,

@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import _core
 from .._arguments import Path, choice, positive, texts
-from .._group import Group
+from .._group import Group, collective
 from .._model import Model
 from ..errors import ArgumentError
 from .job import Data, check_model, job, log, open_data, open_splits, speaks
@@ -59,6 +59,11 @@ def _progress_to(listener: Callable[[Progress], object] | None) -> Callable[...,
     return report
 
 
+def _sign(wish: bool | None) -> int:
+    return 0 if wish is None else 1 if wish else -1
+
+
+@collective
 def train(
     model: Model,
     data: Data,
@@ -87,7 +92,7 @@ def train(
     cutmix: float = 0.0,
     group: Group | None = None,
     accumulate: int | None = None,
-    sync_batch_norm: bool = False,
+    sync_batch_norm: bool | None = None,
     wire: str | None = None,
     on_epoch: Callable[[Epoch], object] | None = None,
     on_progress: Callable[[Progress], object] | None = None,
@@ -112,10 +117,9 @@ def train(
         if on_epoch:
             on_epoch(history[-1])
 
-    mirrors = 0 if mirror is None else 1 if mirror else -1
     settings = (
         os.fsencode(out),
-        (positive("min_crop", min_crop), mirrors, rotate, color_jitter, erase, mixup, cutmix),
+        (positive("min_crop", min_crop), _sign(mirror), rotate, color_jitter, erase, mixup, cutmix),
         seed,
         weight_decay,
         label_smoothing,
@@ -128,7 +132,7 @@ def train(
         1 if resume else 2 if overwrite else 0,
         choice("batch_norm", batch_norm, {"update": -1, "auto": 0, "keep": 1}),
         positive("accumulate", accumulate),
-        sync_batch_norm,
+        _sign(sync_batch_norm),
         0 if wire is None else choice("wire", wire, {"f32": 1, "bf16": 2}),
     )
     splits = open_splits(data, val) if holdout is None else [open_data(data, "train")]
@@ -143,6 +147,7 @@ def train(
     return history
 
 
+@collective
 def evaluate(
     model: Model,
     data: Data,

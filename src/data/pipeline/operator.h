@@ -122,7 +122,8 @@ om_stream *om_add_stream(om_pipeline *pipeline, const om_operator *op, om_stream
 om_status om_pipeline_note(om_pipeline *pipeline, om_status status, const char *culprit);
 
 /* After its reader: it makes only a part of each batch, whose samples are as they are in the whole.
- * The batches must be full. Paired, the parts of a mixed batch are too. */
+ * The batches must be full. Paired, a part has both samples of each pair that is mixed, and there
+ * must be a pair for each. */
 void om_pipeline_take_part(om_pipeline *pipeline, int32_t part, int32_t parts, bool paired);
 
 #define OM_OPERANDS(...) ((om_stream *[OM_MAX_OPERANDS]){__VA_ARGS__})

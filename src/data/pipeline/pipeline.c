@@ -183,7 +183,6 @@ om_stream *om_pipe_seed(om_pipeline *pipeline, om_stream *stream, uint64_t seed)
 
 void om_pipeline_take_part(om_pipeline *pipeline, int32_t part, int32_t parts, bool paired) {
     int64_t rows = pipeline->order.batch_size;
-    paired = paired && rows / 2 >= parts;
     int64_t units = paired ? rows / 2 : rows;
     int64_t first = om_part_start(units, part, parts);
     int64_t count = om_part_start(units, part + 1, parts) - first;

@@ -7,7 +7,6 @@
 #include "tasks/curvature/hessian.h"
 #include "tasks/feed.h"
 #include "tasks/ranks.h"
-#include "tasks/train/fingerprint.h"
 
 #include <ommat/ops/losses.h>
 

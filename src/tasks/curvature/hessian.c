@@ -90,6 +90,7 @@ static om_status multiply(void *user, float *vector, float *product) {
         if (!isfinite(self->loss)) {
             return OM_FAIL(OM_ERROR_ARGUMENT, "the loss is not finite, so it has no curvature");
         }
+        OM_TRY(om_group_poll(options->group));
         self->progress.products = self->products + (double)(i + 1) / objective->batch_count;
         if (options->on_progress && !options->on_progress(&self->progress, options->user)) {
             return OM_FAIL(OM_ERROR_CANCELLED, "cancelled");
@@ -100,6 +101,7 @@ static om_status multiply(void *user, float *vector, float *product) {
     if (objective->batch_count == 0) {
         memset(product, 0, length * sizeof *product);
     }
+    OM_TRY(om_group_meet(options->group, "a Hessian's product"));
     OM_TRY(om_group_add_up(options->group, OM_F64, &self->loss, 1));
     return om_group_add_up(options->group, OM_F32, product, length);
 }

@@ -16,24 +16,6 @@ enum { IMAGES_PER_REPAIR = 20, HASH_DIGITS = 4 };
 
 #define IMAGES_KEY "image_hashes"
 
-uint64_t om_hash_bytes(uint64_t hash, const void *bytes, size_t length) {
-    const uint8_t *rest = bytes;
-    uint64_t sum = length;
-    for (uint64_t index = 0; length > 0; index++) {
-        uint64_t word = 0;
-        size_t taken = length < sizeof word ? length : sizeof word;
-        if (taken == sizeof word) {
-            memcpy(&word, rest, sizeof word); /* One load, where the other is a call. */
-        } else {
-            memcpy(&word, rest, taken);
-        }
-        sum += om_random_bits(word, index);
-        rest += taken;
-        length -= taken;
-    }
-    return om_random_bits(hash, sum);
-}
-
 uint64_t om_weights_fingerprint(const om_module *net) {
     uint64_t hash = 0;
     for (int i = 0; i < net->parameter_count; i++) {

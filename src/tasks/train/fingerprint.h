@@ -7,9 +7,6 @@
 
 #include <jansson.h>
 
-/* Against accidents, not against forgers. */
-uint64_t om_hash_bytes(uint64_t hash, const void *bytes, size_t length);
-
 /* A hash of the module's tensors. */
 uint64_t om_weights_fingerprint(const om_module *net);
 

@@ -58,10 +58,24 @@ static om_status save(loop *self) {
     return OM_OK;
 }
 
-static om_status stop(loop *self) {
+static om_status say_saved(const loop *self, const char *why) {
+    return OM_FAIL(OM_ERROR_CANCELLED, "stopped%s, and saved %s: go on from there with --resume",
+                   why, self->run->folder.checkpoint.text);
+}
+
+static om_status stop_together(loop *self, bool asked) {
     OM_TRY(save(self));
-    return OM_FAIL(OM_ERROR_CANCELLED, "stopped, and saved %s: go on from there with --resume",
-                   self->run->folder.checkpoint.text);
+    OM_TRY(om_group_meet(self->run->options.group, "a stop"));
+    self->run->stopped_together = true;
+    return say_saved(self, asked ? "" : " at another rank's request");
+}
+
+/* Ranks score at their own pace, so they hear of this as of a failure. */
+static om_status stop_validating(loop *self) {
+    OM_TRY(save(self));
+    return om_group_is_root(self->run->options.group)
+               ? say_saved(self, "")
+               : OM_FAIL(OM_ERROR_CANCELLED, "stopped while validating");
 }
 
 /* Passes on a failure to read the data, which leaves the run fit to resume once that is mended. A
@@ -134,16 +148,19 @@ static om_status take_step(loop *self) {
     om_run *run = self->run;
     double start = now();
     om_batch *batch = NULL;
-    while (!batch) { /* The feed marks the end of an epoch with NULL. */
-        om_status status = om_pipeline_next(run->pipeline, &batch);
-        if (status != OM_OK) {
-            return save_despite(self, status);
-        }
+    om_status status = OM_OK;
+    while (status == OM_OK && !batch) { /* The feed marks the end of an epoch with NULL. */
+        status = om_pipeline_next(run->pipeline, &batch);
     }
     double fed = now();
+    /* Rank 0 hears of another's bad record here, while it can still save. */
+    status = status == OM_OK ? om_group_meet(run->options.group, "a training step") : status;
+    if (status != OM_OK) {
+        om_batch_release(batch);
+        return save_despite(self, status);
+    }
     om_tally tally;
-    om_status status =
-        om_learner_step(&run->learner, batch, rate_of_batch(self, self->at->batch), &tally);
+    status = om_learner_step(&run->learner, batch, rate_of_batch(self, self->at->batch), &tally);
     om_batch_release(batch);
     OM_TRY(status);
     self->at->batch++;
@@ -159,10 +176,11 @@ static om_status take_steps(loop *self) {
     interval = interval > 0 ? interval : DEFAULT_CHECKPOINT_SECONDS;
     while (self->at->batch < self->run->batches) {
         OM_TRY(take_step(self));
-        bool stops = !goes_on_training(self);
-        OM_TRY(om_group_any(self->run->options.group, &stops));
+        bool asks = !goes_on_training(self);
+        bool stops = asks;
+        OM_TRY(om_group_any(self->run->options.group, "the end of a training step", &stops));
         if (stops) {
-            return stop(self);
+            return stop_together(self, asks);
         }
         OM_TRY(now() - self->saved_at >= interval ? save(self) : OM_OK);
     }
@@ -181,7 +199,7 @@ static om_status validate(loop *self, om_scores *scores) {
         OM_EVALUATION(.on_progress = goes_on_validating, .user = self, .group = run->options.group),
         scores, run->verdicts);
     if (status != OM_OK) {
-        return status == OM_ERROR_CANCELLED ? stop(self) : save_despite(self, status);
+        return status == OM_ERROR_CANCELLED ? stop_validating(self) : save_despite(self, status);
     }
     self->validation_seconds = now() - start;
     return isnan(scores->loss) ? diverged(self, "the validation scores are") : OM_OK;
@@ -212,7 +230,7 @@ static om_status keep_ranks_alike(const om_run *run) {
     uint64_t roots = own;
     OM_TRY(om_group_broadcast(group, &roots, sizeof roots));
     bool differs = own != roots;
-    OM_TRY(om_group_any(group, &differs));
+    OM_TRY(om_group_any(group, "a check of the weights", &differs));
     if (differs) {
         om_run_note(run, "the ranks round differently, so all go on from rank 0's weights");
     }
@@ -237,7 +255,7 @@ static om_status run_epoch(loop *self) {
         record.json = line.text;
         options->on_epoch(&record, options->user);
     }
-    return OM_OK;
+    return om_group_meet(options->group, "the end of an epoch");
 }
 
 om_status om_run_epochs(om_run *run) {

@@ -60,11 +60,12 @@ void om_run_announce(const om_run *run) {
 void om_run_note_spread(const om_run *run) {
     const om_spread *spread = &run->state.spread;
     bool sends = spread->ranks > 1;
-    if (om_spread_pieces(spread) > 1) {
-        om_run_note(run, "a step's %d samples are %d rank%s x %d pass%s x %.4g%s%s",
+    int64_t pieces = om_spread_pieces(spread);
+    if (pieces > 1) {
+        om_run_note(run, "a step's %d samples are %d rank%s x %d pass%s x %s%.0f%s%s",
                     run->batch_size, spread->ranks, sends ? "s" : "", spread->passes,
-                    spread->passes > 1 ? "es" : "",
-                    run->batch_size / (double)om_spread_pieces(spread),
+                    spread->passes > 1 ? "es" : "", run->batch_size % pieces ? "about " : "",
+                    run->batch_size / (double)pieces,
                     sends && spread->pools_statistics ? ", with synchronized batch norm" : "",
                     sends && spread->wire == OM_PRECISION_BF16 ? ", sending bf16" : "");
     }

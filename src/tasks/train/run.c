@@ -64,14 +64,15 @@ static om_status carry_out(om_run *run, om_dataset *dataset, const char *folder)
     run->model->new_head = false;
     run->model->first_weights = 0;
     OM_TRY(writes ? write_results(run) : OM_OK);
-    return om_group_meet(group); /* Any rank may go on to read those. */
+    return om_group_meet(group, "the end of training"); /* Any rank may go on to read those. */
 }
 
 om_status om_train(om_model *model, om_dataset *dataset, const char *folder,
                    const om_train_options *options) {
     om_run run = {.model = model};
     OM_TRY(om_options_read(&run.options, sizeof run.options, options));
-    om_status status = om_group_settle(run.options.group, carry_out(&run, dataset, folder));
+    om_status status = carry_out(&run, dataset, folder);
+    status = run.stopped_together ? status : om_group_settle(run.options.group, status);
     om_pipeline_destroy(run.pipeline);
     om_learner_close(&run.learner);
     om_dataset_release(run.validation);

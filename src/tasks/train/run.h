@@ -17,7 +17,8 @@ typedef struct om_run {
     om_train_state state;
     om_learner learner;
     om_pipeline *pipeline;
-    om_verdict *verdicts; /* For each validation sample. */
+    om_verdict *verdicts;  /* For each validation sample. */
+    bool stopped_together; /* Which is no failure of the group. */
 } om_run;
 
 static inline int64_t om_count_samples(const om_dataset *dataset) {

@@ -15,8 +15,12 @@ om_status om_spread_from_options(const om_train_options *options, om_train_setti
     if ((unsigned)options->wire > OM_PRECISION_BF16) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "gradients are sent in f32 or in bf16");
     }
-    *spread = (om_spread){om_group_describe(options->group)->ranks, options->accumulate,
-                          options->batch_size, options->sync_batch_norm != 0, options->wire};
+    *spread = (om_spread){om_group_describe(options->group)->ranks,
+                          options->accumulate,
+                          options->batch_size,
+                          options->sync_batch_norm > 0,
+                          options->sync_batch_norm != 0,
+                          options->wire};
     settings->batch = NAN;
     return OM_OK;
 }
@@ -41,7 +45,11 @@ static om_status read_stored(const json_t *stored, int32_t whole, om_spread *bef
     for (size_t i = 0; i < OM_COUNT(numbers); i++) {
         sound = sound && numbers[i] >= 1 && numbers[i] <= OM_LARGEST_BATCH;
     }
-    *before = (om_spread){(int32_t)numbers[0], (int32_t)numbers[1], (int32_t)numbers[2], pools,
+    *before = (om_spread){(int32_t)numbers[0],
+                          (int32_t)numbers[1],
+                          (int32_t)numbers[2],
+                          pools,
+                          true,
                           halves ? OM_PRECISION_BF16 : OM_PRECISION_F32};
     return sound ? OM_OK : OM_FAIL(OM_ERROR_FORMAT, "the checkpoint's spread is damaged");
 }
@@ -51,7 +59,8 @@ om_status om_spread_inherit(const json_t *stored, const om_train_settings *setti
     int32_t whole = (int32_t)settings->batch;
     om_spread before;
     OM_TRY(read_stored(stored, whole, &before));
-    spread->pools_statistics = spread->pools_statistics || before.pools_statistics;
+    spread->pools_statistics =
+        spread->pooling_given ? spread->pools_statistics : before.pools_statistics;
     spread->wire = spread->wire ? spread->wire : before.wire;
     if (!spread->passes) { /* So that batch norm goes on seeing as many samples at once. */
         bool adds_up = (int64_t)spread->batch * spread->ranks * before.passes == whole;
@@ -80,7 +89,17 @@ om_status om_spread_check(const om_spread *spread, const om_train_settings *sett
                        "a step's %d samples are too few for %" PRId64 " ranks and passes", batch,
                        pieces);
     }
-    int64_t seen_at_once = batch / om_spread_statistic_pieces(spread);
+    /* A rank has both samples of each pair that is mixed. */
+    bool pairs = spread->ranks > 1 && (settings->mixup > 0 || settings->cutmix > 0);
+    int32_t least_of_a_rank = pairs ? batch / 2 / spread->ranks * 2 : batch / spread->ranks;
+    if (least_of_a_rank < spread->passes) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "mixup and cutmix take samples in pairs, and a step's %d are too few for "
+                       "%" PRId64 " ranks and passes",
+                       batch, pieces);
+    }
+    int32_t seen_at_once =
+        least_of_a_rank / spread->passes * (spread->pools_statistics ? spread->ranks : 1);
     return seen_at_once > 1 || settings->keep_statistics > 0
                ? OM_OK
                : OM_FAIL(OM_ERROR_ARGUMENT,

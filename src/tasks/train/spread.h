@@ -10,6 +10,7 @@ typedef struct om_spread {
     int32_t ranks, passes;
     int32_t batch; /* A piece's size, as the run was first given it. */
     bool pools_statistics;
+    bool pooling_given;
     om_precision wire;
 } om_spread;
 
