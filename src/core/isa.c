@@ -65,10 +65,11 @@ unsigned om_isa_extensions(void) {
     bool wide = cpuinfo_initialize() && cpuinfo_has_x86_avx512bw() && cpuinfo_has_x86_avx512vl();
     unsigned bf16 = wide && cpuinfo_has_x86_avx512bf16() ? OM_AVX512_BF16 : 0;
     if (bf16 && cpuinfo_get_core(0)->vendor == cpuinfo_vendor_amd) {
-        enum { ZEN_4 = 0x19 };
+        enum { ZEN_4 = 0x19, ZEN_5 = 0x1a };
         uint32_t signature = cpuinfo_get_core(0)->cpuid;
         uint32_t family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
-        bf16 |= OM_FAST_BF16 | (family == ZEN_4 ? OM_HALF_RATE : 0);
+        bf16 |=
+            OM_FAST_BF16 | (family == ZEN_4 ? OM_HALF_RATE : 0) | (family == ZEN_5 ? OM_ADDERS : 0);
     }
     return (unsigned)newer | bf16 | (wide && cpuinfo_has_x86_avx512vnni() ? OM_AVX512_VNNI : 0);
 #elif defined(__aarch64__)
@@ -84,7 +85,7 @@ static const char *wanted_isa(void) {
 }
 
 unsigned om_select_extensions(void) {
-    return om_isa_extensions() & ~(wanted_isa() ? (unsigned)(OM_AVX_VNNI | OM_AMX) : 0);
+    return om_isa_extensions() & ~(wanted_isa() ? (unsigned)(OM_AVX_VNNI | OM_AMX | OM_ADDERS) : 0);
 }
 
 om_status om_select_isa(om_isa *isa) {

@@ -30,11 +30,12 @@ enum {
     OM_FAST_BF16 = 16, /* Its dot product is as quick as a multiply-add. */
     OM_HALF_RATE = 32, /* It runs a 512-bit instruction as two halves, in turn. */
     OM_AMX = 64,       /* For int8 and bf16, and Linux lets this process use it. */
+    OM_ADDERS = 128,   /* It starts two 512-bit additions in a cycle, beside two multiply-adds. */
 };
 
 unsigned om_isa_extensions(void);
 
-/* Those, but OMMAT_ISA=avx2 means plain AVX2, and avx512 means no AMX. */
+/* Those, but OMMAT_ISA=avx2 means plain AVX2, and avx512 means no AMX and no crossed products. */
 unsigned om_select_extensions(void);
 
 #endif

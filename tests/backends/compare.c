@@ -64,6 +64,14 @@ om_cpu_settings bf16_under_test(bool tiles) {
 #endif
 }
 
+om_cpu_settings crossed_under_test(void) {
+    if (!kernels_under_test(0)->crossed) {
+        skip();
+    }
+    return (om_cpu_settings){.kernels = kernels_under_test(0), .has_adders = true};
+}
+
+static const char crossed_prefix[] = "crossed_";
 static const char bf16_prefix[] = "bf16_";
 
 static bool is_in_bf16(const comparison *test) {
@@ -79,6 +87,11 @@ bf16_name in_bf16(const om_conv_algorithm *algorithm) {
 /* Returns false past the last. In bf16, the seeds take turns on vectors and on tiles. */
 static bool settings_under_test(const comparison *test, const dice *d, int index,
                                 om_cpu_settings *settings) {
+    if (test->algorithm && strncmp(test->algorithm, crossed_prefix, strlen(crossed_prefix)) == 0) {
+        *settings = crossed_under_test();
+        settings->algorithm = test->algorithm + strlen(crossed_prefix);
+        return index == 0;
+    }
     *settings = is_in_bf16(test) ? bf16_under_test(d->seed / 4 % 2)
                                  : (om_cpu_settings){.kernels = kernels_under_test(index)};
     settings->algorithm =

@@ -17,14 +17,18 @@ const om_int8_kernels *int8_under_test(int index);
  * They multiply on AMX if tiles is set and either has it. */
 om_cpu_settings bf16_under_test(bool tiles);
 
+/* With the first kernels that have crossed products; skips the test if there are none. */
+om_cpu_settings crossed_under_test(void);
+
 typedef struct comparison {
     om_trace_fn *trace; /* With one output. */
     void *user;
     om_tensor *inputs[4];
     int input_count;
     double tolerance; /* For relative_error. */
-    const char
-        *algorithm; /* Forced where it applies, or NULL. "bf16_" before it sets the precision. */
+    /* Forced where it applies, or NULL. "bf16_" before it sets the precision, and "crossed_" the
+     * kind of product. */
+    const char *algorithm;
 } comparison;
 
 typedef struct bf16_name {

@@ -51,7 +51,7 @@ static void run(const om_step *step, const om_operands *operands) {
  * value: two rows of them follow. */
 typedef struct weights_key {
     uint64_t filter, side_filter;
-    uint64_t algorithm, bf16, panel, groups, transposed;
+    uint64_t algorithm, bf16, crossed, panel, groups, transposed;
     float scales[];
 } weights_key;
 
@@ -66,6 +66,7 @@ static weights_key *make_key(const om_conv_plan *plan, const om_node *node, size
                          side ? side->tensor->id : 0,
                          (uintptr_t)plan->algorithm,
                          plan->bf16 != NULL,
+                         plan->product.crossed,
                          (uint64_t)plan->kernels->panel,
                          (uint64_t)plan->groups,
                          plan->transposed};

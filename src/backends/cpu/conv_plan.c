@@ -36,11 +36,12 @@ om_conv_source om_conv_source_of(const om_shape *shape, const om_window *window)
 
 /* In training, a batch norm enlarges a faint channel together with the rounding error that
  * Strassen's algorithm brings it from its partner, most of all in narrow layers. Those also wait
- * for their activations, which its short products hide less well. */
-static bool is_too_narrow_for_strassen(const om_conv_plan *plan) {
+ * for their activations, which its short products hide less well. Where it is crossed as well, it
+ * saves no time at any width. */
+static bool is_unfit_for_strassen(const om_conv_plan *plan) {
     const om_product *product = &plan->product;
     return plan->packs_each_run && product->strassen &&
-           om_min(product->depth, product->columns) < 128;
+           (product->crossed || om_min(product->depth, product->columns) < 128);
 }
 
 /* An image has faint detail on a large mean: in ResNet-50, rounding it costs more accuracy than all
@@ -63,9 +64,15 @@ double om_streaming_cycles(double cycles, size_t weight_bytes, int threads) {
     return fmax(cycles, streaming) + unhidden * fmin(cycles, streaming);
 }
 
-static double total_cycles(const om_conv_plan *plan) {
-    /* Packing takes about a cycle a byte. */
-    double packing = plan->packs_each_run ? (double)om_conv_weight_bytes(plan) / plan->threads : 0;
+/* Cycles for each byte that is packed. A Zen 5 transforms filters at twice the usual speed. */
+static double packing_cost(const om_conv_plan *plan, const om_cpu_settings *settings) {
+    const double crossing = 0.25;
+    return (settings->has_adders && plan->pack_strip ? 0.5 : 1) + (plan->crosses ? crossing : 0);
+}
+
+static double total_cycles(const om_conv_plan *plan, const om_cpu_settings *settings) {
+    double bytes = plan->packs_each_run ? (double)om_conv_weight_bytes(plan) : 0;
+    double packing = packing_cost(plan, settings) * bytes / plan->threads;
     return packing + om_streaming_cycles(plan->cycles * (1 + plan->half_rate),
                                          om_conv_weight_bytes(plan), plan->threads);
 }
@@ -95,8 +102,11 @@ void om_conv_describe(const om_conv_plan *plan, om_step *step) {
     step->threads = (int)om_min(plan->threads, plan->tasks);
     step->thread_scratch_bytes = plan->thread_bytes;
     bool tiles = om_conv_has_tiles(plan);
-    int rows = tiles ? 32 : plan->algorithm->plan == om_plan_depthwise ? 1 : OM_TILE_ROWS;
-    (void)snprintf(step->kernel, sizeof step->kernel, "%s_%s_%dx%d_%s", plan->bf16 ? "bf16" : "f32",
+    int rows = tiles                                        ? 32
+               : plan->algorithm->plan == om_plan_depthwise ? 1
+                                                            : om_product_tile_rows(&plan->product);
+    (void)snprintf(step->kernel, sizeof step->kernel, "%s_%s%s_%dx%d_%s",
+                   plan->bf16 ? "bf16" : "f32", plan->crosses ? "crossed_" : "",
                    plan->algorithm->name, rows, plan->kernels->panel,
                    tiles ? "amx" : plan->kernels->isa);
 }
@@ -108,6 +118,17 @@ static int64_t transpose_axis(om_window_axis *axis) {
     *axis = (om_window_axis){axis->size, 1, axis->dilation, reach - axis->pad_before,
                              reach - axis->pad_after};
     return spread;
+}
+
+typedef enum way { CROSSED, PLAIN, IN_BF16, WAYS } way;
+
+static bool plan_in_way(way how, om_conv_plan *plan, const om_node *node,
+                        const om_cpu_settings *settings) {
+    if (how == CROSSED) {
+        plan->crosses = true;
+        return om_cpu_can_cross(settings) && plan->algorithm->plan(plan) && plan->product.crossed;
+    }
+    return how == PLAIN ? plan->algorithm->plan(plan) : om_plan_bf16(plan, node, settings);
 }
 
 om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings, int threads,
@@ -125,17 +146,17 @@ om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings
         sizes.side = om_conv_source_of(&node->in[OM_CONV_SIDE_INPUT]->shape, &attrs->side_window);
     }
     om_conv_plan best = {0};
-    for (size_t i = 0; i < 2 * OM_COUNT(algorithms); i++) {
+    for (size_t i = 0; i < WAYS * OM_COUNT(algorithms); i++) {
         om_conv_plan plan = sizes;
-        plan.algorithm = &algorithms[i / 2];
-        if (!(i % 2 ? om_plan_bf16(&plan, node, settings) : plan.algorithm->plan(&plan))) {
+        plan.algorithm = &algorithms[i / WAYS];
+        if (!plan_in_way((way)(i % WAYS), &plan, node, settings)) {
             continue;
         }
         if (om_conv_is_forced(&plan, settings)) {
             return plan;
         }
-        if (!is_too_narrow_for_strassen(&plan) && !is_too_coarse_in_bf16(&plan) &&
-            (!best.algorithm || total_cycles(&plan) < total_cycles(&best))) {
+        if (!is_unfit_for_strassen(&plan) && !is_too_coarse_in_bf16(&plan) &&
+            (!best.algorithm || total_cycles(&plan, settings) < total_cycles(&best, settings))) {
             best = plan;
         }
     }
@@ -152,5 +173,6 @@ om_product_weights om_conv_block_weights(const om_conv_call *call, int64_t matri
         .columns = om_min(block->strips * product->strip_columns,
                           product->columns - block->first_strip * product->strip_columns),
         .upcoming = weights + block->next_strip * product->strip_floats,
+        .first = block->first_strip,
     };
 }

@@ -53,6 +53,7 @@ struct om_conv_plan {
     const om_bf16_kernels *bf16; /* NULL unless it multiplies in bf16. */
     int threads;
     bool half_rate;
+    bool crosses;        /* An algorithm that can is to cross its product. */
     bool packs_each_run; /* The weights are not constants. */
     const om_conv_algorithm *algorithm;
 
@@ -119,7 +120,12 @@ static inline bool om_conv_spreads(const om_conv_plan *plan) {
 }
 
 static inline bool om_conv_may_narrow(const om_conv_plan *plan) {
-    return !plan->bf16 && !plan->packs_each_run;
+    return !plan->bf16 && !plan->packs_each_run && !plan->crosses;
+}
+
+/* For a product whose sizes are final. False if it is to be crossed, and cannot be. */
+static inline bool om_conv_cross(om_conv_plan *plan) {
+    return !plan->crosses || om_product_cross(&plan->product);
 }
 
 /* The first input channel that a strip reads. */

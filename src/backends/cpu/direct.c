@@ -106,7 +106,9 @@ static void cut_blocks(om_conv_plan *plan) {
                                .block_strips = BLOCK_COLUMNS / product->strip_columns};
     int64_t rows_in_cache = BLOCK_FLOATS / om_max(1, product->depth + product->columns / 2);
     int64_t least = om_conv_matrix_floats(plan) <= CACHED_WEIGHTS ? LEAST_ROWS : STREAMING_ROWS;
-    om_blocks_cut(&plan->blocks, om_max(least * unit, om_min(rows_in_cache, MOST_ROWS * unit)),
+    int64_t room = product->crossed ? 2 : 1; /* Those processors have twice the cache. */
+    om_blocks_cut(&plan->blocks,
+                  om_max(room * least * unit, om_min(room * rows_in_cache, MOST_ROWS * unit)),
                   LEAST_ROWS * unit, plan->threads);
 }
 
@@ -120,6 +122,9 @@ bool om_plan_direct(om_conv_plan *plan) {
     }
     if (!product->strassen && depth && om_conv_may_narrow(plan)) {
         om_product_narrow(product, product->columns);
+    }
+    if (!om_conv_cross(plan)) {
+        return false;
     }
     cut_blocks(plan);
     const om_blocks *blocks = &plan->blocks;

@@ -134,7 +134,12 @@ static om_filter_plan choose(const om_node *node, const om_cpu_settings *setting
     for (int i = 0; (sizes.conv.algorithm = om_conv_algorithm_at(i)) != NULL; i++) {
         om_filter_plan plan = sizes;
         if (complete(&plan)) {
+            om_filter_plan crossed = plan;
+            crossed.conv.crosses = true;
             consider(&plan, settings, &best);
+            if (om_cpu_can_cross(settings) && plan.positions > 0) {
+                consider(&crossed, settings, &best);
+            }
         }
         plan = sizes;
         if (om_filter_plan_bf16(&plan, node, settings)) {

@@ -20,8 +20,9 @@ om_filter_layout om_filter_layout_of(const om_filter_plan *plan) {
     int64_t filters = om_round_up(plan->block_filters / plan->folds, OM_BAND);
     int64_t columns = padded_columns(plan, plan->block_channels);
     /* A band's last row takes what short tiles skip. */
-    om_filter_layout at = {.band_stride = om_scratch_stride(
-                               (om_ceil_div(plan->chunk, 1 + plan->tiles_pair) + 1) * OM_BAND),
+    int64_t band_rows = om_ceil_div(plan->chunk, 1 + plan->tiles_pair) +
+                        (plan->conv.crosses ? OM_CROSSED_ROW_NOTES : 1);
+    om_filter_layout at = {.band_stride = om_scratch_stride(band_rows * OM_BAND),
                            .slot_stride = columns,
                            .sum_stride = om_scratch_stride(plan->slots * columns)};
     at.input_bands = om_band_offset(filters, at.band_stride);
@@ -40,7 +41,8 @@ om_filter_layout om_filter_layout_of(const om_filter_plan *plan) {
 }
 
 static double estimate(const om_filter_plan *plan) {
-    const double per_vector_summed = 1.5;
+    const double per_vector_summed = plan->conv.crosses ? 2.5 : 1.5;
+    const double per_vector_scaled = 2;
     const double per_vector_stored = 4;
     const double per_vector_of_part = 8;
     const double straggling = 0.3; /* Of a task, for which the other threads wait. */
@@ -51,6 +53,9 @@ static double estimate(const om_filter_plan *plan) {
     int64_t units = om_ceil_div(plan->units, plan->parts);
     double sums = filters * columns / lanes;
     double per_row = sums / 2 + plan->cycles_per_vector * (filters + columns) / lanes;
+    if (conv->crosses) {
+        per_row += per_vector_scaled * (filters + columns / 2) / lanes - sums / 8;
+    }
     double per_task =
         (double)units * plan->depth_per_unit * per_row +
         (double)(om_ceil_div(units, plan->chunk) * plan->positions) * sums * per_vector_summed +
@@ -161,6 +166,21 @@ void om_filter_fetch_pixels(om_filter_task *task, int64_t first, int64_t end) {
     }
 }
 
+static void multiply_crossed(const om_filter_task *task, float *a, const om_outer_products *call) {
+    const om_cpu_kernels *kernels = task->plan->conv.kernels;
+    for (int64_t row = 0; row < call->rows; row += OM_BAND) {
+        kernels->crossed->prepare_band(a + om_band_offset(row, call->band_stride), call->depth);
+    }
+    float *b = a + task->at.input_bands;
+    for (int64_t column = 0; column < call->columns; column += OM_BAND) {
+        if (column % kernels->panel < kernels->panel / 2) {
+            kernels->crossed->prepare_band(b + om_band_offset(column, call->band_stride),
+                                           call->depth);
+        }
+    }
+    kernels->crossed->outer_products(call);
+}
+
 void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8_t *slots) {
     const om_filter_plan *plan = task->plan;
     const om_filter_layout *at = &task->at;
@@ -170,7 +190,8 @@ void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8
                               .columns = task->channels * plan->columns_per_channel / plan->folds,
                               .sum_stride = at->sum_stride,
                               .list = &list};
-    int64_t tiles = OM_BAND_TILES * om_ceil_div(call.rows, OM_BAND) *
+    int64_t tiles = (plan->conv.crosses ? OM_CROSSED_BAND_TILES : OM_BAND_TILES) *
+                    om_ceil_div(call.rows, OM_BAND) *
                     om_ceil_div(call.columns, plan->conv.kernels->panel);
     const om_bf16_kernels *bf16 = plan->conv.bf16;
     int64_t fetches = 1;
@@ -194,7 +215,11 @@ void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8
                                       i + 1 < plan->positions ? at->position_stride : 0,
                                       tiles * (call.depth / OM_OUTER_FETCH_DEPTH))
                         .walk;
-        (bf16 ? bf16->outer_products : plan->conv.kernels->outer_products)(&call);
+        if (plan->conv.crosses) {
+            multiply_crossed(task, task->operands + i * at->position_stride, &call);
+        } else {
+            (bf16 ? bf16->outer_products : plan->conv.kernels->outer_products)(&call);
+        }
     }
     task->started = true;
 }

@@ -19,6 +19,9 @@ static const variant variants[] = {
     {OM_ISA_AVX512,
      OM_AVX512_VNNI | OM_HALF_RATE,
      {.kernels = &om_kernels_avx512, .int8 = &om_int8_avx512_vnni, .half_rate = true}},
+    {OM_ISA_AVX512,
+     OM_AVX512_VNNI | OM_ADDERS,
+     {.kernels = &om_kernels_avx512, .int8 = &om_int8_avx512_vnni, .has_adders = true}},
     {OM_ISA_AVX512, OM_AVX512_VNNI, {.kernels = &om_kernels_avx512, .int8 = &om_int8_avx512_vnni}},
     {OM_ISA_AVX512, 0, {.kernels = &om_kernels_avx512, .int8 = &om_int8_avx2}},
     {OM_ISA_AVX2, OM_AVX_VNNI, {.kernels = &om_kernels_avx2, .int8 = &om_int8_avx_vnni}},
@@ -69,12 +72,12 @@ const om_cpu_settings *om_cpu_with_bf16(const om_cpu_settings *settings) {
 #if defined(__x86_64__)
     /* Every processor that has it has VNNI too. */
 #define WITH_BF16(table, half)                                                                     \
-    { &om_kernels_avx512, NULL, &om_int8_avx512_vnni, &(table), half }
+    { &om_kernels_avx512, NULL, &om_int8_avx512_vnni, &(table), .half_rate = (half) }
     static const om_cpu_settings slow = WITH_BF16(om_bf16_avx512_slow, false);
     static const om_cpu_settings fast[] = {WITH_BF16(om_bf16_avx512_fast, false),
                                            WITH_BF16(om_bf16_avx512_fast, true)};
-    static const om_cpu_settings amx = {&om_kernels_avx512, NULL, &om_int8_amx, &om_bf16_amx,
-                                        false};
+    static const om_cpu_settings amx = {&om_kernels_avx512, NULL, &om_int8_amx,
+                                        .bf16 = &om_bf16_amx};
     unsigned extensions = om_isa_extensions();
     if (settings->int8 == amx.int8 && extensions & OM_AVX512_BF16) {
         return &amx;

@@ -13,8 +13,13 @@ typedef struct om_cpu_settings {
     const char *algorithm;
     const struct om_int8_kernels *int8;
     const struct om_bf16_kernels *bf16; /* NULL unless that precision is asked for. */
-    bool half_rate; /* Its vector instructions take twice the cycles that estimates count. */
+    bool half_rate;  /* Its vector instructions take twice the cycles that estimates count. */
+    bool has_adders; /* Beside its multipliers, so that crossed products pay. */
 } om_cpu_settings;
+
+static inline bool om_cpu_can_cross(const om_cpu_settings *settings) {
+    return settings->has_adders && settings->kernels->crossed;
+}
 
 /* The instruction sets that this processor can run, best first; NULL past the last. */
 const om_cpu_settings *om_cpu_available(int index);

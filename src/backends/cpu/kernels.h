@@ -60,6 +60,7 @@ typedef struct om_gemm {
     const float *partial; /* [rows, panel], or NULL. May be the target. */
     float *running;       /* [rows, panel], or NULL. Gains a * b. */
     const float *scale;   /* [panel], or NULL. It steps as b does. */
+    const float *notes;   /* Likewise, in a crossed product. */
     om_target target;
     int64_t stored_rows, stored_columns; /* The columns are those of all the panels. */
 
@@ -224,6 +225,7 @@ typedef struct om_cpu_kernels {
                           const float *beta, float *out);
     void (*softmax_row)(const float *x, int64_t length, float *out);
 
+    const struct om_crossed_kernels *crossed; /* NULL with too few registers. */
     om_element_kernels elements;
     om_loop_kernels loops;
     om_pool_kernels pooling;

@@ -295,6 +295,13 @@ static void pack_task(void *job, int64_t task, int thread) {
     }
 }
 
+static void cross_task(void *job, int64_t task, int thread) {
+    (void)thread;
+    const packing *work = job;
+    int64_t parts = om_product_crossing_parts(&work->plan->product);
+    om_product_cross_part(&work->plan->product, matrix_of(work, task / parts), task % parts);
+}
+
 /* One for each strip of each group. */
 static int64_t task_count(const om_conv_plan *plan) {
     return plan->product.strips * (plan->pack_strip ? 1 : plan->matrices);
@@ -326,6 +333,10 @@ void om_pack_weights(const om_conv_plan *plan, const om_node *node, const float 
         balance(&work);
     }
     om_parallel(plan->threads, task_count(plan), pack_task, &work);
+    if (plan->product.crossed) {
+        om_parallel(plan->threads, plan->matrices * om_product_crossing_parts(&plan->product),
+                    cross_task, &work);
+    }
 }
 
 void om_pack_columns(const om_value *stored, const om_value *scale, int64_t column, int64_t count,

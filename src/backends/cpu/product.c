@@ -114,16 +114,70 @@ void om_product_prepare(const om_product *product, const float *matrix,
     }
 }
 
-int64_t om_product_scratch_floats(const om_product *product, int64_t rows, int64_t strips) {
-    return CARRY * strips * stage_rows(product, rows) * product->kernels->panel;
-}
-
-/* The depth of one call: a panel this deep stays in cache while the rows pass by. */
+/* The depth of one call: a panel this deep stays in cache while the rows pass by. A crossed
+ * product reads it too fast for any but the first level. */
 static int64_t chunk_depth(const om_product *product) {
-    enum { CHUNK_FLOATS = 32768 };
-    int64_t most = CHUNK_FLOATS / product->kernels->panel;
+    enum { CHUNK_FLOATS = 32768, CROSSED_FLOATS = 8192 };
+    int64_t most = (product->crossed ? CROSSED_FLOATS : CHUNK_FLOATS) / product->kernels->panel;
     int64_t depth = stage_depth(product);
     return depth <= most ? depth : om_round_up(om_ceil_div(depth, om_ceil_div(depth, most)), 16);
+}
+
+static int64_t crossed_stride(const om_product *product) {
+    return om_scratch_stride(chunk_depth(product) + OM_CROSSED_ROW_NOTES);
+}
+
+int64_t om_product_scratch_floats(const om_product *product, int64_t rows, int64_t strips) {
+    return stage_rows(product, rows) * (CARRY * strips * product->kernels->panel +
+                                        (product->crossed ? crossed_stride(product) : 0));
+}
+
+static int64_t chunk_count(const om_product *product) {
+    return om_ceil_div(stage_depth(product), chunk_depth(product));
+}
+
+/* Where in a strip the weights of a stage start, or past the last one Strassen's scales. */
+static int64_t stage_offset(const om_product *product, int64_t stage_index) {
+    return stage_index * stage_depth(product) * product->kernels->panel;
+}
+
+/* The same for the notes of the chunk that starts at this depth. Its levels follow. */
+static int64_t notes_offset(const om_product *product, int64_t stage_index, int64_t depth) {
+    int64_t panel = product->kernels->panel;
+    int64_t chunks = stage_index * chunk_count(product) + depth / chunk_depth(product);
+    return stage_offset(product, stage_count(product)) + (product->strassen + chunks) * panel +
+           stage_index * stage_depth(product) + depth;
+}
+
+bool om_product_cross(om_product *product) {
+    int64_t depth = stage_depth(product);
+    if (!depth || depth % OM_CROSSED_DEPTH_UNIT || product->bf16 || product->narrows) {
+        return false;
+    }
+    product->crossed = true;
+    product->strip_floats = notes_offset(product, stage_count(product), 0);
+    return true;
+}
+
+int64_t om_product_crossing_parts(const om_product *product) {
+    return om_ceil_div(product->strips, OM_CROSSED_PANELS) * stage_count(product) *
+           chunk_count(product);
+}
+
+void om_product_cross_part(const om_product *product, float *matrix, int64_t part) {
+    int64_t panel = product->kernels->panel;
+    int64_t depth = part % chunk_count(product) * chunk_depth(product);
+    int64_t stage_index = part / chunk_count(product) % stage_count(product);
+    int64_t first = part / chunk_count(product) / stage_count(product) * OM_CROSSED_PANELS;
+    float *strip = matrix + first * product->strip_floats;
+    float *notes = strip + notes_offset(product, stage_index, depth);
+    product->kernels->crossed->prepare_weights(
+        &(om_crossed_weights){.b = strip + stage_offset(product, stage_index) + depth * panel,
+                              .notes = notes,
+                              .levels = notes + panel,
+                              .depth = om_min(chunk_depth(product), stage_depth(product) - depth),
+                              .panels = om_min(OM_CROSSED_PANELS, product->strips - first),
+                              .b_step = product->strip_floats});
 }
 
 static void aim_at_operand(const om_product *product, const om_activations *a, operand which,
@@ -179,26 +233,53 @@ static void aim_at_target(run *work, place which) {
         call->target = om_target_at(work->target, odd && call->stored_rows, right ? panel : 0);
         call->target.stride *= 2;
         call->scale =
-            right ? work->weights->first_strip + work->product->strip_floats - panel : NULL;
+            right ? work->weights->first_strip + stage_offset(work->product, OM_STRASSEN_STAGES)
+                  : NULL;
     }
 }
 
+static void multiply_crossed(const run *work, const float *notes) {
+    const om_crossed_kernels *kernels = work->product->kernels->crossed;
+    om_gemm call = work->call;
+    om_crossed_rows rows = {.a = call.a,
+                            .levels = notes + work->product->kernels->panel,
+                            .a_stride = call.a_stride,
+                            .rows = call.rows,
+                            .depth = call.depth,
+                            .to = temporary(work, CARRY + 1),
+                            .to_stride = crossed_stride(work->product)};
+    kernels->prepare_rows(&rows);
+    call.a = rows.to;
+    call.a_stride = rows.to_stride;
+    call.notes = notes;
+    kernels->gemm(&call);
+}
+
 /* Stages outside and strips inside: one operand stays in cache while the weights stream past. */
-static void run_stage(run *work, const stage *current, const float *b, bool last) {
+static void run_stage(run *work, int index) {
     const om_product *product = work->product;
+    const stage *current = (product->strassen ? strassen_schedule : plain_schedule) + index;
+    const float *strip = work->weights->first_strip;
+    const float *b = strip + stage_offset(product, index);
+    bool last = index + 1 == stage_count(product);
     om_gemm *call = &work->call;
     int64_t chunk = chunk_depth(product);
     aim_at_operand(product, work->activations, current->a, call);
     call->partial = temporary(work, current->partial);
     call->running = temporary(work, current->running);
     for (int64_t left = stage_depth(product); call->rows > 0;) {
+        int64_t done = stage_depth(product) - left;
         call->depth = om_min(chunk, left);
         left -= call->depth;
         call->b = b;
         b += call->depth * product->kernels->panel;
         call->next_b = last && !left ? work->weights->upcoming : b;
         aim_at_target(work, left ? CARRY : current->target);
-        (product->bf16 ? product->bf16->gemm : product->kernels->gemm)(call);
+        if (product->crossed) {
+            multiply_crossed(work, strip + notes_offset(product, index, done));
+        } else {
+            (product->bf16 ? product->bf16->gemm : product->kernels->gemm)(call);
+        }
         if (!left) {
             break;
         }
@@ -221,11 +302,26 @@ static void run_panels(const om_product *product, const om_activations *activati
                  .b_step = product->strip_floats,
                  .partial_step = stage_rows(product, activations->rows) * panel,
                  .lookahead = lookahead}};
-    const stage *schedule = product->strassen ? strassen_schedule : plain_schedule;
-    int stages = stage_count(product);
-    for (int i = 0; i < stages; i++) {
-        run_stage(&work, &schedule[i], weights->first_strip + i * stage_depth(product) * panel,
-                  i == stages - 1);
+    for (int i = 0; i < stage_count(product); i++) {
+        run_stage(&work, i);
+    }
+}
+
+/* Strips that share their levels go together. */
+static void run_crossed(const om_product *product, const om_activations *activations,
+                        const om_product_weights *weights, const om_target *target, float *scratch,
+                        om_lookahead *lookahead) {
+    for (int64_t done = 0; done < weights->strips;) {
+        int64_t sharing = OM_CROSSED_PANELS - (weights->first + done) % OM_CROSSED_PANELS;
+        om_product_weights some = {.first_strip =
+                                       weights->first_strip + done * product->strip_floats,
+                                   .strips = om_min(sharing, weights->strips - done),
+                                   .columns = weights->columns - done * product->strip_columns};
+        om_target columns = om_target_at(target, 0, done * product->strip_columns);
+        done += some.strips;
+        some.upcoming = done < weights->strips ? weights->first_strip + done * product->strip_floats
+                                               : weights->upcoming;
+        run_panels(product, activations, &some, &columns, scratch, lookahead);
     }
 }
 
@@ -264,7 +360,8 @@ void om_product_run(const om_product *product, const om_activations *activations
         panels.upcoming = weights->first_strip + panels.strips * product->strip_floats;
     }
     if (panels.strips) {
-        run_panels(product, activations, &panels, target, scratch, lookahead);
+        (product->crossed ? run_crossed : run_panels)(product, activations, &panels, target,
+                                                      scratch, lookahead);
     }
     if (panels.strips < weights->strips && activations->rows) {
         run_narrow_strips(product, activations, weights, target, panels.strips);
@@ -272,7 +369,8 @@ void om_product_run(const om_product *product, const om_activations *activations
 }
 
 int64_t om_product_fetches(const om_product *product, int64_t rows) {
-    return stage_count(product) * om_ceil_div(stage_rows(product, rows), OM_TILE_ROWS) *
+    return stage_count(product) *
+           om_ceil_div(stage_rows(product, rows), om_product_tile_rows(product)) *
            (stage_depth(product) / OM_FETCH_DEPTH) * (product->bf16 ? OM_BF16_FETCHES : 1);
 }
 
@@ -290,6 +388,14 @@ static double cycles_at_width(const om_product *product, int64_t rows, int64_t w
                              call_rows * width / product->kernels->lanes);
     double steps = (double)stage_depth(product) * (product->bf16 ? product->bf16->step_cost : 1);
     double call = per_call + (double)vectors * (steps / 2 + per_vector_stored);
+    if (product->crossed) {
+        const double saved_per_step = 0.1; /* Of the eighth that is due. */
+        const double per_vector_scaled = 1.5;
+        double chunks = (double)chunk_count(product);
+        double preparing = (double)call_rows * (15 * chunks + 3 * steps / product->kernels->lanes);
+        call += (double)vectors * (per_vector_scaled * chunks - saved_per_step * steps) +
+                preparing / (double)om_min(product->strips, OM_CROSSED_PANELS);
+    }
     return stage_count(product) * call;
 }
 

@@ -1,10 +1,11 @@
 /* Activations [rows, depth] times packed weights [depth, columns]: the usual way, or with one level
  * of Strassen's algorithm, which takes 7/8 of the multiplies and 7/4 of the weights' memory,
- * or in bf16. */
+ * or in bf16. Either of the first two may be crossed, as crossed_kernels.h has it. */
 #ifndef OM_BACKENDS_CPU_PRODUCT_H
 #define OM_BACKENDS_CPU_PRODUCT_H
 
 #include "backends/cpu/bf16/kernels.h"
+#include "backends/cpu/crossed_kernels.h"
 #include "core/arithmetic.h"
 
 enum { OM_STRASSEN_STAGES = 7 };
@@ -13,6 +14,7 @@ typedef struct om_product {
     const om_cpu_kernels *kernels;
     const om_bf16_kernels *bf16; /* NULL in f32. */
     bool strassen;
+    bool crossed;
     bool scaled;  /* In bf16: a row of factors for the sums follows each strip's depth. */
     bool narrows; /* See om_product_narrow. */
     int64_t depth, columns;
@@ -39,6 +41,18 @@ static inline int64_t om_strip_width(const om_product *product, int64_t column) 
 
 /* Makes a plain product one in bf16, whose strips hold pairs of rows. */
 void om_product_use_bf16(om_product *product, const om_bf16_kernels *bf16);
+
+/* Makes a product in f32 a crossed one, if its sizes allow. Each strip then ends with each stage's
+ * levels and notes. */
+bool om_product_cross(om_product *product);
+
+static inline int om_product_tile_rows(const om_product *product) {
+    return product->crossed ? OM_CROSSED_TILE_ROWS : OM_TILE_ROWS;
+}
+
+/* A packed matrix is ready for that once each of its parts has been crossed, in any order. */
+int64_t om_product_crossing_parts(const om_product *product);
+void om_product_cross_part(const om_product *product, float *matrix, int64_t part);
 
 /* A packed matrix is its strips and then, for Strassen, its balance: see om_strassen_balance. */
 static inline int64_t om_product_balance_offset(const om_product *product) {
@@ -73,6 +87,7 @@ typedef struct om_product_weights {
     const float *first_strip;
     int64_t strips, columns;
     const float *upcoming; /* The first strip of the next run. */
+    int64_t first;         /* That strip's index, which a crossed product needs. */
 } om_product_weights;
 
 int64_t om_product_scratch_floats(const om_product *product, int64_t rows, int64_t strips);

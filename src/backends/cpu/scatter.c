@@ -164,6 +164,9 @@ bool om_plan_scatter(om_conv_plan *plan) {
     if (plan->bf16) {
         om_product_use_bf16(product, plan->bf16);
     }
+    if (!om_conv_cross(plan)) {
+        return false;
+    }
     plan->matrices = plan->groups;
     plan->taps_are_columns = true;
 

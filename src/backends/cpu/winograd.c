@@ -10,6 +10,7 @@ enum { TAPS = 9, SLOTS = OM_MAX_SLOTS * OM_MAX_SLOTS };
 
 /* Measured with a second-level cache of 512 KiB. */
 enum { BLOCK_COLUMNS = 128, LEAST_TILES = 24, USUAL_TILES = 25, MOST_TILES = 30 };
+enum { CROSSED_TILES = 50 };                     /* With one of 1 MiB. */
 enum { PACKED_COLUMNS = 32, PACKED_TILES = 64 }; /* Where tasks pack. */
 enum { BANDED_COLUMNS = 64, MOST_BANDED_STRIPS = BANDED_COLUMNS / 4 };
 
@@ -293,6 +294,10 @@ static void cut_blocks(om_conv_plan *plan) {
         om_blocks_cut(&plan->blocks, PACKED_TILES, PACKED_TILES, plan->threads);
         return;
     }
+    if (product->crossed) {
+        plan->blocks.block_strips = OM_CROSSED_PANELS;
+        wanted = CROSSED_TILES;
+    }
     om_blocks_cut(&plan->blocks, wanted, LEAST_TILES, plan->threads);
 }
 
@@ -370,6 +375,9 @@ bool om_plan_winograd(om_conv_plan *plan) {
     /* Where transformed weights would far outweigh the transformed input, they stay in cache. */
     plan->tasks_pack = plan->packs_each_run && 4 * om_tile_count(plan) * form->span * form->span <=
                                                    plan->matrices * plan->channels;
+    if ((plan->crosses && (plan->banded || plan->tasks_pack)) || !om_conv_cross(plan)) {
+        return false;
+    }
     cut_blocks(plan);
     plan->block_inputs = most_block_inputs(plan);
     plan->tasks = plan->blocks.row_blocks * plan->blocks.strip_blocks;

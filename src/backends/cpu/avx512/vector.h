@@ -5,6 +5,7 @@
 #ifndef OM_EMULATED_AVX512 /* Tests supply the intrinsics on processors without them. */
 #include <immintrin.h>
 #endif
+#include <stdbool.h>
 #include <stdint.h>
 
 #define ISA_NAME "avx512"
@@ -63,6 +64,43 @@ static inline vec vec_cap(vec value, vec high) {
 
 static inline vec vec_sqrt(vec value) {
     return _mm512_sqrt_ps(value);
+}
+
+#define HAS_CROSSED_PRODUCTS
+
+/* These two keep bound if value is NaN. */
+static inline vec vec_raise(vec bound, vec value) {
+    return _mm512_max_ps(value, bound);
+}
+
+static inline vec vec_lower(vec bound, vec value) {
+    return _mm512_min_ps(value, bound);
+}
+
+static inline vec vec_swap(vec value, int bit) {
+    __m512i lanes = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+    return _mm512_permutexvar_ps(_mm512_xor_si512(lanes, _mm512_set1_epi32(bit)), value);
+}
+
+/* sum + (a0 + b1) * (a1 + b0), or sum + (a0 - b1) * (b0 - a1), as vec_accumulate is written. */
+static inline vec vec_cross(vec sum, float a0, float a1, vec b0, vec b1, bool subtracts) {
+#ifdef OM_EMULATED_AVX512
+    return subtracts ? vec_fma(vec_splat(a0) - b1, b0 - vec_splat(a1), sum)
+                     : vec_fma(vec_splat(a0) + b1, vec_splat(a1) + b0, sum);
+#else
+#define CROSS(op)                                                                                  \
+    __asm__ volatile(op " %6, %3, %1\n\t" op " %4, %5, %2\n\tvfmadd231ps %2, %1, %0"               \
+                     : "+v"(sum), "=&v"(left), "=&v"(right)                                        \
+                     : "v"(vec_splat(a0)), "v"(vec_splat(a1)), "v"(b0), "v"(b1))
+    vec left;
+    vec right;
+    if (subtracts) {
+        CROSS("vsubps");
+    } else {
+        CROSS("vaddps");
+    }
+    return sum;
+#endif
 }
 
 #endif

@@ -55,11 +55,16 @@ INLINE void advance(operands *at, int rows, int64_t depth) {
     at->offset += depth;
 }
 
-INLINE void multiply_tile(tile *t, int rows, const om_gemm *args, int64_t row, walks *ahead) {
+INLINE operands operands_of(int rows, const om_gemm *args, int64_t row) {
     operands at = {{args->a + row * args->a_stride + args->depth}, args->b, -args->depth};
     UNROLL for (int r = 1; r < rows; r++) {
         at.a[r] = at.a[r - 1] + args->a_stride;
     }
+    return at;
+}
+
+INLINE void multiply_tile(tile *t, int rows, const om_gemm *args, int64_t row, walks *ahead) {
+    operands at = operands_of(rows, args, row);
     FOR_TILE(rows, r, v) {
         t->sum[r][v] = vec_splat(0);
     }
@@ -144,61 +149,72 @@ INLINE void prefetch_target(int rows, const om_target *target, int64_t row) {
     }
 }
 
-INLINE void gemm_tile(int rows, const om_gemm *args, int64_t row, walks *ahead) {
+INLINE void prefetch_tile(int rows, const om_gemm *args, int64_t row) {
     if (args->target.stride != PANEL && row + rows <= args->stored_rows) {
         prefetch_target(rows, &args->target, row);
     }
-    tile t;
-    multiply_tile(&t, rows, args, row, ahead);
+}
+
+INLINE void finish_tile(tile *t, int rows, const om_gemm *args, int64_t row) {
     if (args->running) {
         float *running = args->running + row * PANEL;
         FOR_TILE(rows, r, v) {
             float *at = running + r * PANEL + v * LANES;
-            vec_store(at, vec_load(at) + t.sum[r][v]);
+            vec_store(at, vec_load(at) + t->sum[r][v]);
         }
     }
     if (args->partial) {
         const float *partial = args->partial + row * PANEL;
         FOR_TILE(rows, r, v) {
-            t.sum[r][v] += vec_load(partial + r * PANEL + v * LANES);
+            t->sum[r][v] += vec_load(partial + r * PANEL + v * LANES);
         }
     }
     if (args->scale) {
         FOR_TILE(rows, r, v) {
-            t.sum[r][v] *= vec_load(args->scale + v * LANES);
+            t->sum[r][v] *= vec_load(args->scale + v * LANES);
         }
     }
     if (args->stored_columns >= PANEL && row + rows <= args->stored_rows) {
-        store_tile(&t, rows, &args->target, row);
+        store_tile(t, rows, &args->target, row);
     } else {
         float sums[OM_TILE_ROWS * PANEL];
         FOR_TILE(rows, r, v) {
-            vec_store(sums + r * PANEL + v * LANES, t.sum[r][v]);
+            vec_store(sums + r * PANEL + v * LANES, t->sum[r][v]);
         }
         store_edge(args, row, rows, sums);
     }
 }
 
-#define DEFINE_TILES(rows)                                                                         \
-    static void gemm_tiles_##rows(const om_gemm *args, int64_t row, int64_t end, walks *ahead) {   \
+INLINE void gemm_tile(int rows, const om_gemm *args, int64_t row, walks *ahead) {
+    prefetch_tile(rows, args, row);
+    tile t;
+    multiply_tile(&t, rows, args, row, ahead);
+    finish_tile(&t, rows, args, row);
+}
+
+typedef void tiles_fn(const om_gemm *args, int64_t row, int64_t end, walks *ahead);
+
+#define DEFINE_TILES(kind, rows)                                                                   \
+    static void kind##_tiles_##rows(const om_gemm *args, int64_t row, int64_t end, walks *ahead) { \
         walks walk = *ahead;                                                                       \
         for (; row < end; row += (rows)) {                                                         \
             OPAQUE(row);                                                                           \
-            gemm_tile(rows, args, row, &walk);                                                     \
+            kind##_tile(rows, args, row, &walk);                                                   \
         }                                                                                          \
         *ahead = walk;                                                                             \
     }
-DEFINE_TILES(1)
-DEFINE_TILES(2)
-DEFINE_TILES(3)
-DEFINE_TILES(4)
-DEFINE_TILES(5)
-DEFINE_TILES(6)
+DEFINE_TILES(gemm, 1)
+DEFINE_TILES(gemm, 2)
+DEFINE_TILES(gemm, 3)
+DEFINE_TILES(gemm, 4)
+DEFINE_TILES(gemm, 5)
+DEFINE_TILES(gemm, 6)
 
 static void next_panel(om_gemm *args) {
     args->a += args->a_steps ? *args->a_steps++ : 0;
     args->b += args->b_step;
     args->scale = args->scale ? args->scale + args->b_step : NULL;
+    args->notes = args->notes ? args->notes + args->b_step : NULL;
     args->partial = args->partial ? args->partial + args->partial_step : NULL;
     args->running = args->running ? args->running + args->partial_step : NULL;
     args->target = om_target_at(&args->target, 0, args->target_step);
@@ -206,11 +222,9 @@ static void next_panel(om_gemm *args) {
 }
 
 /* Rows are shared evenly among tiles: 49 rows are 6 and 5 at a time, never a slow last 1. */
-static void gemm(const om_gemm *given) {
-    static void (*const tiles_of[])(const om_gemm *, int64_t, int64_t, walks *) = {
-        NULL, gemm_tiles_1, gemm_tiles_2, gemm_tiles_3, gemm_tiles_4, gemm_tiles_5, gemm_tiles_6};
+INLINE void multiply_panels(const om_gemm *given, tiles_fn *const *tiles_of, int64_t most_rows) {
     om_gemm args = *given;
-    int64_t tiles = om_ceil_div(args.rows, OM_TILE_ROWS);
+    int64_t tiles = om_ceil_div(args.rows, most_rows);
     int64_t low = args.rows / tiles;
     int64_t in_taller = args.rows % tiles * (low + 1);
     int64_t rounds = args.depth / DEPTH_UNROLL;
@@ -219,6 +233,9 @@ static void gemm(const om_gemm *given) {
                    .other = args.lookahead->walk};
     for (int64_t left = args.panels - 1; left >= 0; left--) {
         ahead.weights = (uintptr_t)(left ? args.b + args.b_step : args.next_b);
+        for (uintptr_t i = 0; args.notes && left && i * OM_LINE_FLOATS < PANEL; i++) {
+            prefetch_lines_on(args.notes + args.b_step, i);
+        }
         if (in_taller) {
             tiles_of[low + 1](&args, 0, in_taller, &ahead);
         }
@@ -233,6 +250,12 @@ static void gemm(const om_gemm *given) {
         }
     }
     args.lookahead->walk = ahead.other;
+}
+
+static void gemm(const om_gemm *args) {
+    static tiles_fn *const tiles_of[] = {NULL,         gemm_tiles_1, gemm_tiles_2, gemm_tiles_3,
+                                         gemm_tiles_4, gemm_tiles_5, gemm_tiles_6};
+    multiply_panels(args, tiles_of, OM_TILE_ROWS);
 }
 
 #endif

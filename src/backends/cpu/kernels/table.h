@@ -17,6 +17,13 @@
 #include "backends/cpu/kernels/window.h"
 #include "backends/cpu/kernels/winograd.h"
 
+#ifdef HAS_CROSSED_PRODUCTS
+#include "backends/cpu/kernels/crossed_outer.h"
+#define CROSSED_KERNELS (&crossed_kernels)
+#else
+#define CROSSED_KERNELS NULL
+#endif
+
 #define KERNEL_TABLE                                                                               \
     {                                                                                              \
         .isa = ISA_NAME, .lanes = LANES, .panel = PANEL, .gemm = gemm,                             \
@@ -36,7 +43,7 @@
         .avg_pool = avg_pool, .copy_rows = copy_rows, .scale_row = scale_row,                      \
         .combine_rows = combine_rows, .softmax_row = softmax_row, .multiply_adds = multiply_adds,  \
         .elements = ELEMENT_KERNELS, .loops = {run_machine, fold_partials},                        \
-        .pooling = POOL_KERNELS,                                                                   \
+        .pooling = POOL_KERNELS, .crossed = CROSSED_KERNELS,                                       \
     }
 
 #endif
