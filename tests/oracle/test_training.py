@@ -183,7 +183,7 @@ def test_loss_gradients_and_statistics(lib, oracle, network, way):
     if kind is Compiled:
         kernels = " ".join(kernel for _, kernel in run.kernels(*batch))
         assert "winograd" in kernels
-        assert "strassen" in kernels
+        assert "strassen" in kernels or "crossed_direct" in kernels  # Which a Zen 5 prefers.
 
 
 @pytest.mark.parametrize("way", WAYS)
