@@ -25,3 +25,9 @@ endif()
 function(ommat_optimize_for_size)
     set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 endfunction()
+
+# For files that must be quick, but that -O3 only makes larger.
+function(ommat_optimize_at_level_2)
+    file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+    set_source_files_properties(${files} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+endfunction()

@@ -64,7 +64,7 @@ PyObject *py_call_on(py_session *session, PyObject *function, om_value *const *v
 
 void py_unlink(py_tensor *tensor);
 
-PyObject *py_set_device(PyObject *module, PyObject *device);
+PyObject *py_set_device(PyObject *module, PyObject *settings);
 PyObject *py_is_tracing(PyObject *module, PyObject *unused);
 PyObject *py_is_recording(PyObject *module, PyObject *unused);
 PyObject *py_is_differentiating(PyObject *module, PyObject *unused);
@@ -74,6 +74,6 @@ PyObject *py_is_differentiating(PyObject *module, PyObject *unused);
 
 /* Applies an op that needs no more than two operands, for the tensor's operators. */
 typedef om_value *py_binary_fn(om_context *ctx, om_value *a, om_value *b);
-PyObject *py_apply_binary(py_binary_fn *op, PyObject *a, PyObject *b);
+PyObject *py_apply_binary(py_binary_fn *apply, PyObject *a, PyObject *b);
 
 #endif

@@ -11,7 +11,7 @@ om_status om_options_read(void *options, size_t size, const void *given);
 /* Padding holds garbage, which a field added there would read from programs built before it. The
  * file that reads a struct states this of it. */
 #define OM_ENDS_WITH(type, field)                                                                  \
-    _Static_assert(offsetof(type, field) + sizeof(((type *)0)->field) == sizeof(type),             \
+    _Static_assert(offsetof(type, field) + sizeof(__typeof__(((type *)0)->field)) == sizeof(type), \
                    #type " ends in padding, or in another field")
 
 /* A reserved field can be given a meaning later only if no program ever set it. */

@@ -26,18 +26,18 @@ typedef struct om_buckets {
     int started, finished;
 } om_buckets;
 
-/* For f32 tensors of these shapes. buckets is zeroed; close it even on failure. */
+/* For f32 tensors of these shapes. self is zeroed; close it even on failure. */
 om_status om_buckets_open(om_group *group, int count, om_tensor *const *parameters, bool bf16,
-                          om_buckets *buckets);
-void om_buckets_close(om_buckets *buckets);
+                          om_buckets *self);
+void om_buckets_close(om_buckets *self);
 
 /* From now on, what is written is final. */
-void om_buckets_arm(om_buckets *buckets);
+void om_buckets_arm(om_buckets *self);
 
 /* An om_watcher's function, for the function that writes the gradients. */
 om_status om_buckets_watch(void *buckets, const om_tensor *written);
 
 /* Once all are written: waits for the sums. */
-om_status om_buckets_finish(om_buckets *buckets);
+om_status om_buckets_finish(om_buckets *self);
 
 #endif

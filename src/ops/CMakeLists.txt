@@ -1,1 +1,2 @@
 ommat_layer(ops EVERY_FILE)
+ommat_optimize_at_level_2(*.c)

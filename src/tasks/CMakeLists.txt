@@ -6,6 +6,7 @@ file(GLOB cold CONFIGURE_DEPENDS chart.c class_index.c classes.c markup.c model*
      quantize/fallback.c quantize/lift.c quantize/names.c quantize/notes.c quantize/quantize.c)
 list(FILTER cold EXCLUDE REGEX "/(fingerprint|learner)\\.c$")
 ommat_optimize_for_size(${cold})
+ommat_optimize_at_level_2(curvature/lanczos.c curvature/tridiagonal.c evaluate.c feed.c)
 
 if(OMMAT_ONNX)
     file(GLOB imported CONFIGURE_DEPENDS imported/*.c)

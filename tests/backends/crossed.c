@@ -7,10 +7,10 @@ typedef enum face { FORWARD, INPUT_GRAD, FILTER_GRAD } face;
 /* A convolution that keeps its size, but for its stride. The inputs are x, w and the result's
  * gradient. */
 typedef struct layer {
-    face of;
     const char *algorithm;
     int64_t images, side, in, out, window;
     int32_t stride, groups;
+    face of;
     bool constant;
     om_tensor *x, *w, *dy;
 } layer;
@@ -56,25 +56,25 @@ static void release(const layer *l) {
 static void every_algorithm_agrees_with_the_reference(void **state) {
     (void)state, (void)crossed_under_test();
     static const layer layers[] = {
-        {FORWARD, "crossed_direct", 1, 3, 272, 330, 1, 1, 1, .constant = true},
-        {FORWARD, "crossed_direct", 3, 13, 16, 70, 1, 1, 1, .constant = false},
-        {FORWARD, "crossed_direct", 1, 5, 32, 40, 3, 2, 2, .constant = true},
-        {FORWARD, "crossed_strassen", 2, 3, 288, 640, 1, 1, 1, .constant = true},
-        {FORWARD, "crossed_winograd2", 1, 5, 144, 20, 3, 1, 1, .constant = true},
-        {FORWARD, "crossed_winograd4", 2, 21, 16, 24, 3, 1, 1, .constant = false},
-        {FORWARD, "crossed_polyphase2", 1, 5, 16, 270, 3, 2, 1, .constant = true},
-        {FORWARD, "crossed_polyphase4", 1, 13, 32, 64, 3, 2, 1, .constant = true},
-        {INPUT_GRAD, "crossed_direct", 2, 4, 70, 144, 1, 1, 1, .constant = false},
-        {INPUT_GRAD, "crossed_winograd4", 1, 7, 40, 32, 3, 1, 1, .constant = true},
-        {INPUT_GRAD, "crossed_subpixel8", 1, 14, 20, 16, 3, 2, 1, .constant = true},
-        {INPUT_GRAD, "crossed_scatter", 2, 7, 40, 32, 3, 2, 1, .constant = false},
-        {INPUT_GRAD, "crossed_scatter_strassen", 2, 6, 128, 32, 1, 2, 1, .constant = true},
-        {FILTER_GRAD, "crossed_direct", 3, 11, 70, 21, 1, 1, 1, .constant = false},
-        {FILTER_GRAD, "crossed_direct", 1, 1, 10, 6, 3, 1, 2, .constant = false},
-        {FILTER_GRAD, "crossed_strassen", 3, 9, 96, 32, 1, 1, 1, .constant = false},
-        {FILTER_GRAD, "crossed_winograd4", 3, 17, 20, 18, 3, 1, 1, .constant = false},
-        {FILTER_GRAD, "crossed_polyphase4", 1, 13, 40, 5, 3, 2, 1, .constant = false},
-        {FILTER_GRAD, "crossed_stem", 2, 30, 3, 20, 7, 2, 1, .constant = false},
+        {"crossed_direct", 1, 3, 272, 330, 1, 1, 1, FORWARD, .constant = true},
+        {"crossed_direct", 3, 13, 16, 70, 1, 1, 1, FORWARD, .constant = false},
+        {"crossed_direct", 1, 5, 32, 40, 3, 2, 2, FORWARD, .constant = true},
+        {"crossed_strassen", 2, 3, 288, 640, 1, 1, 1, FORWARD, .constant = true},
+        {"crossed_winograd2", 1, 5, 144, 20, 3, 1, 1, FORWARD, .constant = true},
+        {"crossed_winograd4", 2, 21, 16, 24, 3, 1, 1, FORWARD, .constant = false},
+        {"crossed_polyphase2", 1, 5, 16, 270, 3, 2, 1, FORWARD, .constant = true},
+        {"crossed_polyphase4", 1, 13, 32, 64, 3, 2, 1, FORWARD, .constant = true},
+        {"crossed_direct", 2, 4, 70, 144, 1, 1, 1, INPUT_GRAD, .constant = false},
+        {"crossed_winograd4", 1, 7, 40, 32, 3, 1, 1, INPUT_GRAD, .constant = true},
+        {"crossed_subpixel8", 1, 14, 20, 16, 3, 2, 1, INPUT_GRAD, .constant = true},
+        {"crossed_scatter", 2, 7, 40, 32, 3, 2, 1, INPUT_GRAD, .constant = false},
+        {"crossed_scatter_strassen", 2, 6, 128, 32, 1, 2, 1, INPUT_GRAD, .constant = true},
+        {"crossed_direct", 3, 11, 70, 21, 1, 1, 1, FILTER_GRAD, .constant = false},
+        {"crossed_direct", 1, 1, 10, 6, 3, 1, 2, FILTER_GRAD, .constant = false},
+        {"crossed_strassen", 3, 9, 96, 32, 1, 1, 1, FILTER_GRAD, .constant = false},
+        {"crossed_winograd4", 3, 17, 20, 18, 3, 1, 1, FILTER_GRAD, .constant = false},
+        {"crossed_polyphase4", 1, 13, 40, 5, 3, 2, 1, FILTER_GRAD, .constant = false},
+        {"crossed_stem", 2, 30, 3, 20, 7, 2, 1, FILTER_GRAD, .constant = false},
     };
     for (uint64_t seed = 0; seed < 3 * OM_COUNT(layers); seed++) {
         dice d = {.seed = seed};
@@ -141,7 +141,7 @@ static void draw_scales(dice *d, int decades, float *factors, size_t count) {
  * What the definition makes zero must be just that. */
 static double error_ratio(face of, int decades, float least_input, uint64_t seed) {
     dice d = {.seed = seed};
-    layer l = {of, NULL, IMAGES, 4, CHANNELS, CHANNELS, 1, 1, 1, .constant = seed % 2};
+    layer l = {NULL, IMAGES, 4, CHANNELS, CHANNELS, 1, 1, 1, of, .constant = seed % 2};
     comparison test = equip(&l, &d, least_input);
     scales by;
     draw_scales(&d, of == FORWARD ? 2 * decades : 0, by.images, IMAGES);
@@ -187,7 +187,7 @@ static void what_is_not_finite_stays_in_its_pixel_or_filter(void **state) {
     enum { PIXELS = 9, IN = 32, OUT = 128, PIXEL = 4, FILTER = 70 };
     static const float oddities[] = {NAN, INFINITY};
     for (size_t i = 0; i < OM_COUNT(oddities); i++) {
-        layer l = {FORWARD, NULL, 1, 3, IN, OUT, 1, 1, 1, .constant = true};
+        layer l = {NULL, 1, 3, IN, OUT, 1, 1, 1, FORWARD, .constant = true};
         comparison test = equip(&l, &(dice){.seed = i}, 0.5F);
         floats(l.x)[5 * PIXELS + PIXEL] = floats(l.w)[FILTER * IN + 6] = oddities[i];
         om_tensor *expected = result_of(&test, NULL);

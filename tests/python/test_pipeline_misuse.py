@@ -188,6 +188,7 @@ print(succeeds(is_refused))
 """
 
 INTERRUPT = """
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it.
 pipeline = create(3000, batch_size=20000)
 threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
 start = time.monotonic()

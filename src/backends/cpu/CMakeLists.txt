@@ -4,6 +4,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set_source_files_properties(avx2/kernels.c PROPERTIES
                                 COMPILE_OPTIONS "-mavx2;-mfma;-fno-jump-tables")
     set_source_files_properties(avx512/kernels.c PROPERTIES COMPILE_OPTIONS "-mavx512f;-mfma")
+    ommat_optimize_at_level_2(generic/kernels.c) # Up to 4% slower, but only without AVX2.
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
     ommat_layer(cpu EVERY_FILE SOURCES generic/kernels.c neon/kernels.c)
 else()

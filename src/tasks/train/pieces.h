@@ -7,7 +7,7 @@
 
 om_status om_pieces_open(om_learner *learner, const om_device_options *device, om_group *group,
                          const om_spread *spread);
-void om_pieces_close(struct om_pieces *pieces);
+void om_pieces_close(struct om_pieces *self);
 
 /* batch is this rank's part. The tally is of the whole. */
 om_status om_pieces_step(om_learner *learner, const om_batch *batch, om_tally *tally);
