@@ -58,7 +58,6 @@ static om_value *without_result(void (*call)(om_context *, om_tensor *, om_value
     X(where, "ttt", om_where(ctx, IN(0), IN(1), IN(2))) \
     X(broadcast, "ts", om_broadcast(ctx, IN(0), a->lengths[0], a->dims[0])) \
     X(cast, "ti", om_cast(ctx, IN(0), a->i[0])) \
-    X(reshape, "ts", om_reshape(ctx, IN(0), a->lengths[0], a->dims[0])) \
     X(transpose, "ta", om_transpose(ctx, IN(0), a->lengths[0], a->axes[0])) \
     X(slice, "tilll", om_slice(ctx, IN(0), a->i[0], a->l[0], a->l[1], a->l[2])) \
     X(take, "tti", om_take(ctx, IN(0), IN(1), a->i[0])) \
@@ -210,12 +209,7 @@ static bool read_arguments(const char *signature, PyObject *const *given, operan
     return true;
 }
 
-static PyObject *call_op(PyObject *address, PyObject *const *given, Py_ssize_t count) {
-    const op *self = PyLong_AsVoidPtr(address);
-    if (count != (Py_ssize_t)strlen(self->signature)) {
-        return PyErr_Format(PyExc_TypeError, "%s takes \"%s\"", self->method.ml_name,
-                            self->signature);
-    }
+static PyObject *run_op(const op *self, PyObject *const *given) {
     operands all = {0};
     arguments a; /* Too large to zero for each op. */
     py_session *session = read_arguments(self->signature, given, &all, &a) ? py_open(false) : NULL;
@@ -227,6 +221,28 @@ static PyObject *call_op(PyObject *address, PyObject *const *given, Py_ssize_t c
         result = py_close(session, false, value ? py_result(session, value) : Py_NewRef(Py_None));
     }
     release_operands(&all);
+    return result;
+}
+
+static PyObject *call_op(PyObject *address, PyObject *const *given, Py_ssize_t count) {
+    const op *self = PyLong_AsVoidPtr(address);
+    if (count != (Py_ssize_t)strlen(self->signature)) {
+        return PyErr_Format(PyExc_TypeError, "%s takes \"%s\"", self->method.ml_name,
+                            self->signature);
+    }
+    return run_op(self, given);
+}
+
+DEFINE(reshape, "ts", om_reshape(ctx, IN(0), a->lengths[0], a->dims[0]))
+
+/* A method in Python would take a tenth of this op's time. */
+PyObject *py_reshape(PyObject *tensor, PyObject *lengths) {
+    static const op reshape = {.signature = "ts", .apply = apply_reshape};
+    bool is_list = PyTuple_Size(lengths) == 1 && !PyLong_CheckExact(PyTuple_GetItem(lengths, 0));
+    PyObject *shape =
+        is_list ? PyObject_CallMethod(tensor, "_integers", "O", lengths) : Py_NewRef(lengths);
+    PyObject *result = shape ? run_op(&reshape, (PyObject *[]){tensor, shape}) : NULL;
+    Py_XDECREF(shape);
     return result;
 }
 

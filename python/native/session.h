@@ -76,4 +76,6 @@ PyObject *py_is_differentiating(PyObject *module, PyObject *unused);
 typedef om_value *py_binary_fn(om_context *ctx, om_value *a, om_value *b);
 PyObject *py_apply_binary(py_binary_fn *apply, PyObject *a, PyObject *b);
 
+PyObject *py_reshape(PyObject *tensor, PyObject *lengths);
+
 #endif

@@ -242,7 +242,10 @@ bool py_add_tensor(PyObject *module) {
         {"_is_linked", (getter)get_is_linked, NULL, NULL, NULL},
         {0},
     };
-    static PyMethodDef methods[] = {{"_unlinked", PY_METHOD(unlinked), METH_NOARGS, NULL}, {0}};
+    static PyMethodDef methods[] = {{"_unlinked", PY_METHOD(unlinked), METH_NOARGS, NULL},
+                                    {"reshape", py_reshape, METH_VARARGS,
+                                     "reshape($self, /, *shape)\n--\n\nOne length may be -1."},
+                                    {0}};
     PyType_Slot slots[] = {
         {Py_tp_new, tensor_new},
         {Py_tp_dealloc, tensor_dealloc},

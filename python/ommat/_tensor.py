@@ -36,6 +36,7 @@ class Tensor(_core.TensorBase):
 
     __slots__ = ()
     __array_priority__ = 100  # So that array * tensor is ours, and keeps its derivative.
+    _integers = staticmethod(integers)  # For reshape, which is in C.
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -78,10 +79,6 @@ class Tensor(_core.TensorBase):
     def astype(self, dtype: DTypeLike) -> Tensor:
         """An integer is rounded towards zero, and saturates."""
         return _op["cast"](self, dtype_code(dtype))
-
-    def reshape(self, *shape: int | Sequence[int]) -> Tensor:
-        """One length may be -1."""
-        return _op["reshape"](self, shape if shape and type(shape[0]) is int else _spread(shape))
 
     def flatten(self, start: int = 0) -> Tensor:
         """Joins the axes from start on."""

@@ -48,6 +48,7 @@ CASES = {
     "comparisons": same(lambda x: x * (x > 0.5) + x * (x <= 0) - x * (x >= 1)),
     "powers": same(lambda x: x**3 + x**-2 + abs(x) ** 0.5 + abs(x) ** 1.5 + x**0 + x**1),
     "matmul": same(lambda a, b: a @ b, (2, 3, 4), (4, 5)),
+    "reshape by a list": same(lambda x: x.reshape([3, 5]).reshape(np.int64(15))),
     "reshape": same(lambda x: x.reshape(-1, 3).T.reshape((15,))),
     "flatten": same(lambda x: x.flatten(2), IMAGE),
     "index": same(lambda x: x[1][:, [4, 0, 4]], IMAGE),
