@@ -176,10 +176,44 @@ static void rounding_stays_near_the_plain_products(void **state) {
         static const float least_inputs[] = {-1, 0, 0.99F};
         double ratio = error_ratio(seed / 6 ? FILTER_GRAD : FORWARD, seed / 3 % 2 ? 6 : 0,
                                    least_inputs[seed % 3], seed);
-        if (!(ratio < 1.5)) {
+        if (!(ratio < 1.5) || ratio == 1) { /* Or it was not crossed. */
             fail_msg("seed %d: %g times the error", (int)seed, ratio);
         }
     }
+}
+
+static void pruned_weights_take_the_plain_product(void **state) {
+    (void)state, (void)crossed_under_test();
+    enum { DEPTH = 64 };
+    dice d = {.seed = 1};
+    layer l = {NULL, 1, 3, DEPTH, 300, 1, 1, 1, FORWARD, .constant = true};
+    comparison test = equip(&l, &d, -1);
+    for (size_t i = 0; i < om_tensor_count(l.w); i++) {
+        floats(l.w)[i] *= (float)roll(&d, 0, 1);
+    }
+    om_tensor *plain = direct_result(&test, false);
+    om_tensor *got = direct_result(&test, true);
+    assert_true(squared_distance(plain, got) == 0);
+    om_tensor_release(plain);
+    om_tensor_release(got);
+    release(&l);
+}
+
+static void so_do_huge_inputs_that_a_mask_leaves_out(void **state) {
+    (void)state, (void)crossed_under_test();
+    enum { SIDE = 8, PIXELS = SIDE * SIDE, WIDTH = 64 };
+    layer l = {NULL, 1, SIDE, WIDTH, WIDTH, 1, 1, 1, FILTER_GRAD, .constant = false};
+    comparison test = equip(&l, &(dice){.seed = 2}, -1);
+    for (int i = 0; i < WIDTH * PIXELS; i += SIDE) {
+        floats(l.x)[i] = -9999;
+        floats(l.dy)[i] = 0;
+    }
+    om_tensor *expected = result_of(&test, NULL);
+    om_tensor *got = direct_result(&test, true);
+    assert_true(relative_error(expected, got) < 1e-6);
+    om_tensor_release(expected);
+    om_tensor_release(got);
+    release(&l);
 }
 
 static void what_is_not_finite_stays_in_its_pixel_or_filter(void **state) {
@@ -207,6 +241,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_algorithm_agrees_with_the_reference),
         cmocka_unit_test(rounding_stays_near_the_plain_products),
+        cmocka_unit_test(pruned_weights_take_the_plain_product),
+        cmocka_unit_test(so_do_huge_inputs_that_a_mask_leaves_out),
         cmocka_unit_test(what_is_not_finite_stays_in_its_pixel_or_filter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

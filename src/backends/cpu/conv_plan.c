@@ -105,6 +105,9 @@ void om_conv_describe(const om_conv_plan *plan, om_step *step) {
     int rows = tiles                                        ? 32
                : plan->algorithm->plan == om_plan_depthwise ? 1
                                                             : om_product_tile_rows(&plan->product);
+    if (plan->crosses && !plan->product.crossed) { /* A filter gradient. */
+        rows = OM_BAND / OM_CROSSED_BAND_TILES;
+    }
     (void)snprintf(step->kernel, sizeof step->kernel, "%s_%s%s_%dx%d_%s",
                    plan->bf16 ? "bf16" : "f32", plan->crosses ? "crossed_" : "",
                    plan->algorithm->name, rows, plan->kernels->panel,

@@ -24,7 +24,10 @@ enum { OM_CROSSED_BAND_TILES = 4 };
 enum { OM_CROSSED_PANELS = 4 };
 
 /* Scales panels [depth, panel] in place. Each gets notes [panel]: the crossed columns' sums of
- * b0 b1, and then their scales; and a copy of the levels [depth]. Both step as b does. */
+ * b0 b1, and then their scales; and a copy of the levels [depth]. Both step as b does.
+ *
+ * A zero weight would not keep out a large input's rounding error. So pruned panels are left for
+ * the plain product, and their first level is NaN. */
 typedef struct om_crossed_weights {
     float *b, *notes, *levels;
     int64_t depth, panels, b_step;
@@ -42,6 +45,9 @@ typedef struct om_crossed_kernels {
     void (*prepare_rows)(const om_crossed_rows *args);
     void (*gemm)(const om_gemm *args); /* Of what those two give. */
 
+    /* Whether the first lanes of two bands are large at the same pixels. If not, their product is
+     * far below the rounding error of crossing them. */
+    bool (*bands_overlap)(const float *a, const float *b, int64_t depth, int64_t lanes);
     /* Scales a band in place, and writes its notes in the rows after its depth. Each band of a
      * needs that, and those in the first half of each panel of b. */
     void (*prepare_band)(float *band, int64_t depth);

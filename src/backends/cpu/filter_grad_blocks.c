@@ -215,7 +215,9 @@ void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8
                                       i + 1 < plan->positions ? at->position_stride : 0,
                                       tiles * (call.depth / OM_OUTER_FETCH_DEPTH))
                         .walk;
-        if (plan->conv.crosses) {
+        if (plan->conv.crosses &&
+            plan->conv.kernels->crossed->bands_overlap(call.a, call.b, call.depth,
+                                                       om_min(call.rows, call.columns))) {
             multiply_crossed(task, task->operands + i * at->position_stride, &call);
         } else {
             (bf16 ? bf16->outer_products : plan->conv.kernels->outer_products)(&call);

@@ -3,6 +3,8 @@
 #include "core/arithmetic.h"
 #include "core/memory.h"
 
+#include <math.h>
+
 /* A product is a schedule of kernel calls, each over all the rows and all the strips. */
 typedef enum operand { A11, A12, A22, S1, S2, S3, S4, WHOLE_A } operand;
 typedef enum place { NOWHERE, T1, T2, CARRY, C11, C12, C21, C22, WHOLE_C } place;
@@ -275,8 +277,9 @@ static void run_stage(run *work, int index) {
         b += call->depth * product->kernels->panel;
         call->next_b = last && !left ? work->weights->upcoming : b;
         aim_at_target(work, left ? CARRY : current->target);
-        if (product->crossed) {
-            multiply_crossed(work, strip + notes_offset(product, index, done));
+        const float *notes = product->crossed ? strip + notes_offset(product, index, done) : NULL;
+        if (notes && !isnan(notes[product->kernels->panel])) {
+            multiply_crossed(work, notes);
         } else {
             (product->bf16 ? product->bf16->gemm : product->kernels->gemm)(call);
         }

@@ -63,9 +63,14 @@ static void prepare_crossed_rows(const om_crossed_rows *given) {
 }
 
 /* A level is a row's sum of its shares of the columns, so no column counts for more than another,
- * and one that is not finite spoils no other. */
-static void find_levels(const om_crossed_weights *args) {
+ * and one that is not finite spoils no other. Returns whether the weights are dense, apart from
+ * whole rows and columns of zeros. */
+static bool find_levels(const om_crossed_weights *args) {
+    const float least_density = 0.9F;
     vec inverses[OM_CROSSED_PANELS][TILE_VECTORS];
+    vec_int live_columns = {0}; /* A comparison that holds is -1. */
+    vec_int live_weights = {0};
+    int live_rows = 0;
     for (int64_t p = 0; p < args->panels; p++) {
         vec peaks[TILE_VECTORS] = {0};
         for (int64_t k = 0; k < args->depth; k++) {
@@ -76,6 +81,7 @@ static void find_levels(const om_crossed_weights *args) {
         }
         UNROLL for (int64_t v = 0; v < TILE_VECTORS; v++) {
             inverses[p][v] = inverse_of_power(power_near(peaks[v]));
+            live_columns -= peaks[v] > 0;
         }
     }
     for (int64_t k = 0; k < args->depth; k++) {
@@ -83,6 +89,7 @@ static void find_levels(const om_crossed_weights *args) {
         for (int64_t p = 0; p < args->panels; p++) {
             UNROLL for (int64_t v = 0; v < TILE_VECTORS; v++) {
                 vec size = vec_abs(vec_load(args->b + p * args->b_step + k * PANEL + v * LANES));
+                live_weights -= size > 0;
                 shares[v] += vec_lower(vec_splat(2), size * inverses[p][v]);
             }
         }
@@ -91,7 +98,11 @@ static void find_levels(const om_crossed_weights *args) {
         }
         float level = power_near(across_sum(shares[0]) * vec_splat(1.0F / PANEL))[0];
         args->levels[k] = k % 2 && __builtin_parityll((uint64_t)k) ? -level : level;
+        live_rows += level != 0;
     }
+    return across_sum(__builtin_convertvector(live_weights, vec))[0] >=
+           least_density * (float)live_rows *
+               across_sum(__builtin_convertvector(live_columns, vec))[0];
 }
 
 INLINE vec inverse_of_level(float level) {
@@ -132,9 +143,12 @@ static void cross_panel(float *b, int64_t depth, const float *levels, float *not
 }
 
 static void prepare_crossed_weights(const om_crossed_weights *args) {
-    find_levels(args);
+    bool dense = find_levels(args);
+    args->levels[0] = dense ? args->levels[0] : NAN;
     for (int64_t at = 0; at < args->panels * args->b_step; at += args->b_step) {
-        cross_panel(args->b + at, args->depth, args->levels, args->notes + at);
+        if (dense) {
+            cross_panel(args->b + at, args->depth, args->levels, args->notes + at);
+        }
         for (int64_t k = 0; k < args->depth; k += LANES) {
             vec_store(args->levels + at + k, vec_load(args->levels + k));
         }

@@ -12,19 +12,43 @@
 enum { ROUND = OM_OUTER_FETCH_DEPTH, OUTER_ROWS = OM_BAND / OM_CROSSED_BAND_TILES };
 _Static_assert(ROUND == 4 && (int)LANES == (int)OM_BAND, "two pairs of vectors are a round");
 
-static void prepare_crossed_band(float *band, int64_t depth) {
-    float *rounds = band + depth % ROUND * LANES;
-    float *end = band + depth * LANES;
+static vec scale_of_band(const float *band, int64_t depth) {
+    const float *rounds = band + depth % ROUND * LANES;
     vec peaks[ROUND] = {0};
     for (const float *at = band; at < rounds; at += LANES) {
         peaks[0] = vec_raise(peaks[0], vec_abs(vec_load(at)));
     }
-    for (const float *at = rounds; at < end; at += ROUND * (int64_t)LANES) {
+    for (const float *at = rounds; at < band + depth * LANES; at += ROUND * (int64_t)LANES) {
         UNROLL for (int64_t k = 0; k < ROUND; k++) {
             peaks[k] = vec_raise(peaks[k], vec_abs(vec_load(at + k * LANES)));
         }
     }
-    vec scale = power_near(vec_raise(vec_raise(peaks[0], peaks[1]), vec_raise(peaks[2], peaks[3])));
+    return power_near(vec_raise(vec_raise(peaks[0], peaks[1]), vec_raise(peaks[2], peaks[3])));
+}
+
+/* By the cosine between the magnitudes of each lane of a and the same lane of b. */
+static bool bands_overlap(const float *a, const float *b, int64_t depth, int64_t lanes) {
+    const float least_cosine = 0.125F;
+    vec inverses[] = {inverse_of_power(scale_of_band(a, depth)),
+                      inverse_of_power(scale_of_band(b, depth))};
+    vec both = vec_splat(0);
+    vec squares[2] = {0};
+    for (int64_t at = 0; at < depth * LANES; at += LANES) {
+        vec x = vec_load(a + at) * inverses[0];
+        vec y = vec_load(b + at) * inverses[1];
+        both += vec_abs(x * y);
+        squares[0] += x * x;
+        squares[1] += y * y;
+    }
+    float excess[LANES];
+    vec_store(excess, both - vec_splat(least_cosine) * vec_sqrt(squares[0] * squares[1]));
+    return across_sum(load_up_to(excess, lanes))[0] > 0;
+}
+
+static void prepare_crossed_band(float *band, int64_t depth) {
+    float *rounds = band + depth % ROUND * LANES;
+    float *end = band + depth * LANES;
+    vec scale = scale_of_band(band, depth);
     vec inverse = inverse_of_power(scale);
     for (float *at = band; at < rounds; at += LANES) {
         vec_store(at, vec_load(at) * inverse);
@@ -110,6 +134,7 @@ static void crossed_outer_products(const om_outer_products *given) {
 static const om_crossed_kernels crossed_kernels = {.prepare_weights = prepare_crossed_weights,
                                                    .prepare_rows = prepare_crossed_rows,
                                                    .gemm = crossed_gemm,
+                                                   .bands_overlap = bands_overlap,
                                                    .prepare_band = prepare_crossed_band,
                                                    .outer_products = crossed_outer_products};
 
