@@ -200,6 +200,7 @@ def work():
 
 def held():
     gc.collect()
+    sys._clear_type_cache()  # It keeps up to 4,096 names that were looked up, and fills slowly.
     resident = int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
     return np.array([resident, tracemalloc.get_traced_memory()[0]])
 
