@@ -15,6 +15,7 @@ from .model import is_architecture
 from .plan import MAX_BATCH, PRECISIONS, SIDE, Engine
 from .training.entrants import ENTRANTS
 from .training.plan import Entrant
+from .whole.parts import PARTS
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
 # A batch of 0 leaves the choice to ommat.
@@ -27,6 +28,7 @@ BATCHES = {
     "families": [1],
     "python": [1, 16],
     "ranks": [16],
+    "all": [],
 }
 # The flags that only some modes take.
 FLAGS = {
@@ -38,6 +40,7 @@ FLAGS = {
     "families": {"families", "retune"},
     "python": set(),
     "ranks": set(),
+    "all": {"data", "parts", "chart"},
 }
 # The precisions that each mode has besides f32.
 REDUCED = {"infer": ("bf16", "f16", "int8"), "train": ("bf16",), "finetune": ("bf16",)}
@@ -54,12 +57,16 @@ contenders:
 families:
   {" ".join(FAMILIES)}
 
+parts:
+  {" ".join(PARTS)}
+
 environment:
   OMMAT_BUILD_DIR    the build to measure (default: build/)
   OMMAT_BENCH_CACHE  exported and compiled models, and settings (default: ~/.cache/ommat/bench)
   OMMAT_BENCH_VENV   an existing virtual environment that holds the peers
 
 examples:
+  bench/run --mode all --photos ~/Pictures --data hymenoptera_data
   bench/run --batch 1 --threads 1 --peers onnxruntime openvino --no-startup
   bench/run --precision int8 --model mobilenetv2_100 --photos ~/Pictures
   bench/run --device vulkan --precision f16 --photos ~/Pictures
@@ -89,6 +96,8 @@ class Options:
     entrants: list[Entrant]
     loaders: list[Loader]
     families: list[str]
+    parts: list[str]
+    chart: Path | None
     rounds: int | None
     isa: str | None
     retune: bool
@@ -148,7 +157,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--device", default="cpu", help="for infer: cpu (the default), vulkan or vulkan:N")
     add(
-        "--data", type=_splits, metavar="DIR", help="for finetune: class folders in train/ and val/"
+        "--data",
+        type=_splits,
+        metavar="DIR",
+        help="for finetune and all: class folders in train/ and val/",
     )
     add(
         "--epochs",
@@ -187,6 +199,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--contenders", nargs="+", metavar="NAME", help="for the other modes (default: all, below)")
     add("--families", nargs="+", choices=FAMILIES, metavar="NAME", help="(default: all, below)")
+    add("--parts", nargs="+", choices=PARTS, metavar="NAME", help="for all (default: all, below)")
+    add("--chart", type=Path, metavar="FILE", help="for all: draw the ratios, as SVG or PNG")
     add(
         "--size",
         type=lambda text: _number(text, 33, 1024),
@@ -230,12 +244,12 @@ def _peers(parser: argparse.ArgumentParser, given: argparse.Namespace) -> list[E
 def _inputs(given: argparse.Namespace) -> list[Path]:
     if given.mode == "infer" and given.precision != "f32":
         return given.photos[1::2]  # Agreement is scored on those that do not calibrate.
-    return given.photos if given.mode in ("data", "ranks") else given.photos[:MAX_BATCH]
+    return given.photos if given.mode in ("data", "ranks", "all") else given.photos[:MAX_BATCH]
 
 
-def parse() -> Options:
+def parse(arguments: list[str] | None = None) -> Options:
     parser = _parser()
-    given = parser.parse_args()
+    given = parser.parse_args(arguments)
     infers = given.mode == "infer"
     for flag in sorted(set().union(*FLAGS.values()) - FLAGS[given.mode]):
         if getattr(given, flag) != parser.get_default(flag):
@@ -244,6 +258,10 @@ def parse() -> Options:
         parser.error(f"--mode {given.mode} needs --photos")
     if given.mode == "finetune" and (given.photos or not given.data):
         parser.error("--mode finetune needs --data, and takes no --photos")
+    if given.mode == "all" and (not given.photos or not given.data or given.batch or given.threads):
+        parser.error(
+            "--mode all needs --photos and --data, and takes neither --batch nor --threads"
+        )
     if given.mode == "families" and (given.photos or given.batch):
         parser.error("--mode families takes neither --photos nor --batch")
     if given.mode == "python" and given.photos:
@@ -278,6 +296,8 @@ def parse() -> Options:
         entrants=[each for each in ENTRANTS.get(given.mode, []) if each.name in chosen],
         loaders=[loader for name, loader in LOADERS.items() if name in chosen],
         families=list(dict.fromkeys(given.families or FAMILIES)),
+        parts=[name for name in PARTS if name in (given.parts or PARTS)],
+        chart=given.chart,
         rounds=given.rounds,
         isa=given.isa,
         retune=given.retune,
