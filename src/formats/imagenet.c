@@ -2,1017 +2,1025 @@
  * Copyright 2006 by Princeton University. */
 #include "formats/imagenet.h"
 
-const om_imagenet_class om_imagenet_classes[OM_IMAGENET_CLASSES] = {
-    {"n01440764", "tench, Tinca tinca"},
-    {"n01443537", "goldfish, Carassius auratus"},
-    {"n01484850",
-     "great white shark, white shark, man-eater, man-eating shark, Carcharodon carcharias"},
-    {"n01491361", "tiger shark, Galeocerdo cuvieri"},
-    {"n01494475", "hammerhead, hammerhead shark"},
-    {"n01496331", "electric ray, crampfish, numbfish, torpedo"},
-    {"n01498041", "stingray"},
-    {"n01514668", "cock"},
-    {"n01514859", "hen"},
-    {"n01518878", "ostrich, Struthio camelus"},
-    {"n01530575", "brambling, Fringilla montifringilla"},
-    {"n01531178", "goldfinch, Carduelis carduelis"},
-    {"n01532829", "house finch, linnet, Carpodacus mexicanus"},
-    {"n01534433", "junco, snowbird"},
-    {"n01537544", "indigo bunting, indigo finch, indigo bird, Passerina cyanea"},
-    {"n01558993", "robin, American robin, Turdus migratorius"},
-    {"n01560419", "bulbul"},
-    {"n01580077", "jay"},
-    {"n01582220", "magpie"},
-    {"n01592084", "chickadee"},
-    {"n01601694", "water ouzel, dipper"},
-    {"n01608432", "kite"},
-    {"n01614925", "bald eagle, American eagle, Haliaeetus leucocephalus"},
-    {"n01616318", "vulture"},
-    {"n01622779", "great grey owl, great gray owl, Strix nebulosa"},
-    {"n01629819", "European fire salamander, Salamandra salamandra"},
-    {"n01630670", "common newt, Triturus vulgaris"},
-    {"n01631663", "eft"},
-    {"n01632458", "spotted salamander, Ambystoma maculatum"},
-    {"n01632777", "axolotl, mud puppy, Ambystoma mexicanum"},
-    {"n01641577", "bullfrog, Rana catesbeiana"},
-    {"n01644373", "tree frog, tree-frog"},
-    {"n01644900", "tailed frog, bell toad, ribbed toad, tailed toad, Ascaphus trui"},
-    {"n01664065", "loggerhead, loggerhead turtle, Caretta caretta"},
-    {"n01665541", "leatherback turtle, leatherback, leathery turtle, Dermochelys coriacea"},
-    {"n01667114", "mud turtle"},
-    {"n01667778", "terrapin"},
-    {"n01669191", "box turtle, box tortoise"},
-    {"n01675722", "banded gecko"},
-    {"n01677366", "common iguana, iguana, Iguana iguana"},
-    {"n01682714", "American chameleon, anole, Anolis carolinensis"},
-    {"n01685808", "whiptail, whiptail lizard"},
-    {"n01687978", "agama"},
-    {"n01688243", "frilled lizard, Chlamydosaurus kingi"},
-    {"n01689811", "alligator lizard"},
-    {"n01692333", "Gila monster, Heloderma suspectum"},
-    {"n01693334", "green lizard, Lacerta viridis"},
-    {"n01694178", "African chameleon, Chamaeleo chamaeleon"},
-    {"n01695060", "Komodo dragon, Komodo lizard, dragon lizard, giant lizard, Varanus komodoensis"},
-    {"n01697457", "African crocodile, Nile crocodile, Crocodylus niloticus"},
-    {"n01698640", "American alligator, Alligator mississipiensis"},
-    {"n01704323", "triceratops"},
-    {"n01728572", "thunder snake, worm snake, Carphophis amoenus"},
-    {"n01728920", "ringneck snake, ring-necked snake, ring snake"},
-    {"n01729322", "hognose snake, puff adder, sand viper"},
-    {"n01729977", "green snake, grass snake"},
-    {"n01734418", "king snake, kingsnake"},
-    {"n01735189", "garter snake, grass snake"},
-    {"n01737021", "water snake"},
-    {"n01739381", "vine snake"},
-    {"n01740131", "night snake, Hypsiglena torquata"},
-    {"n01742172", "boa constrictor, Constrictor constrictor"},
-    {"n01744401", "rock python, rock snake, Python sebae"},
-    {"n01748264", "Indian cobra, Naja naja"},
-    {"n01749939", "green mamba"},
-    {"n01751748", "sea snake"},
-    {"n01753488", "horned viper, cerastes, sand viper, horned asp, Cerastes cornutus"},
-    {"n01755581", "diamondback, diamondback rattlesnake, Crotalus adamanteus"},
-    {"n01756291", "sidewinder, horned rattlesnake, Crotalus cerastes"},
-    {"n01768244", "trilobite"},
-    {"n01770081", "harvestman, daddy longlegs, Phalangium opilio"},
-    {"n01770393", "scorpion"},
-    {"n01773157", "black and gold garden spider, Argiope aurantia"},
-    {"n01773549", "barn spider, Araneus cavaticus"},
-    {"n01773797", "garden spider, Aranea diademata"},
-    {"n01774384", "black widow, Latrodectus mactans"},
-    {"n01774750", "tarantula"},
-    {"n01775062", "wolf spider, hunting spider"},
-    {"n01776313", "tick"},
-    {"n01784675", "centipede"},
-    {"n01795545", "black grouse"},
-    {"n01796340", "ptarmigan"},
-    {"n01797886", "ruffed grouse, partridge, Bonasa umbellus"},
-    {"n01798484", "prairie chicken, prairie grouse, prairie fowl"},
-    {"n01806143", "peacock"},
-    {"n01806567", "quail"},
-    {"n01807496", "partridge"},
-    {"n01817953", "African grey, African gray, Psittacus erithacus"},
-    {"n01818515", "macaw"},
-    {"n01819313", "sulphur-crested cockatoo, Kakatoe galerita, Cacatua galerita"},
-    {"n01820546", "lorikeet"},
-    {"n01824575", "coucal"},
-    {"n01828970", "bee eater"},
-    {"n01829413", "hornbill"},
-    {"n01833805", "hummingbird"},
-    {"n01843065", "jacamar"},
-    {"n01843383", "toucan"},
-    {"n01847000", "drake"},
-    {"n01855032", "red-breasted merganser, Mergus serrator"},
-    {"n01855672", "goose"},
-    {"n01860187", "black swan, Cygnus atratus"},
-    {"n01871265", "tusker"},
-    {"n01872401", "echidna, spiny anteater, anteater"},
-    {"n01873310",
-     "platypus, duckbill, duckbilled platypus, duck-billed platypus, Ornithorhynchus anatinus"},
-    {"n01877812", "wallaby, brush kangaroo"},
-    {"n01882714", "koala, koala bear, kangaroo bear, native bear, Phascolarctos cinereus"},
-    {"n01883070", "wombat"},
-    {"n01910747", "jellyfish"},
-    {"n01914609", "sea anemone, anemone"},
-    {"n01917289", "brain coral"},
-    {"n01924916", "flatworm, platyhelminth"},
-    {"n01930112", "nematode, nematode worm, roundworm"},
-    {"n01943899", "conch"},
-    {"n01944390", "snail"},
-    {"n01945685", "slug"},
-    {"n01950731", "sea slug, nudibranch"},
-    {"n01955084", "chiton, coat-of-mail shell, sea cradle, polyplacophore"},
-    {"n01968897", "chambered nautilus, pearly nautilus, nautilus"},
-    {"n01978287", "Dungeness crab, Cancer magister"},
-    {"n01978455", "rock crab, Cancer irroratus"},
-    {"n01980166", "fiddler crab"},
-    {"n01981276",
-     "king crab, Alaska crab, Alaskan king crab, Alaska king crab, Paralithodes camtschatica"},
-    {"n01983481", "American lobster, Northern lobster, Maine lobster, Homarus americanus"},
-    {"n01984695", "spiny lobster, langouste, rock lobster, crawfish, crayfish, sea crawfish"},
-    {"n01985128", "crayfish, crawfish, crawdad, crawdaddy"},
-    {"n01986214", "hermit crab"},
-    {"n01990800", "isopod"},
-    {"n02002556", "white stork, Ciconia ciconia"},
-    {"n02002724", "black stork, Ciconia nigra"},
-    {"n02006656", "spoonbill"},
-    {"n02007558", "flamingo"},
-    {"n02009229", "little blue heron, Egretta caerulea"},
-    {"n02009912", "American egret, great white heron, Egretta albus"},
-    {"n02011460", "bittern"},
-    {"n02012849", "crane"},
-    {"n02013706", "limpkin, Aramus pictus"},
-    {"n02017213", "European gallinule, Porphyrio porphyrio"},
-    {"n02018207", "American coot, marsh hen, mud hen, water hen, Fulica americana"},
-    {"n02018795", "bustard"},
-    {"n02025239", "ruddy turnstone, Arenaria interpres"},
-    {"n02027492", "red-backed sandpiper, dunlin, Erolia alpina"},
-    {"n02028035", "redshank, Tringa totanus"},
-    {"n02033041", "dowitcher"},
-    {"n02037110", "oystercatcher, oyster catcher"},
-    {"n02051845", "pelican"},
-    {"n02056570", "king penguin, Aptenodytes patagonica"},
-    {"n02058221", "albatross, mollymawk"},
-    {"n02066245",
-     "grey whale, gray whale, devilfish, Eschrichtius gibbosus, Eschrichtius robustus"},
-    {"n02071294", "killer whale, killer, orca, grampus, sea wolf, Orcinus orca"},
-    {"n02074367", "dugong, Dugong dugon"},
-    {"n02077923", "sea lion"},
-    {"n02085620", "Chihuahua"},
-    {"n02085782", "Japanese spaniel"},
-    {"n02085936", "Maltese dog, Maltese terrier, Maltese"},
-    {"n02086079", "Pekinese, Pekingese, Peke"},
-    {"n02086240", "Shih-Tzu"},
-    {"n02086646", "Blenheim spaniel"},
-    {"n02086910", "papillon"},
-    {"n02087046", "toy terrier"},
-    {"n02087394", "Rhodesian ridgeback"},
-    {"n02088094", "Afghan hound, Afghan"},
-    {"n02088238", "basset, basset hound"},
-    {"n02088364", "beagle"},
-    {"n02088466", "bloodhound, sleuthhound"},
-    {"n02088632", "bluetick"},
-    {"n02089078", "black-and-tan coonhound"},
-    {"n02089867", "Walker hound, Walker foxhound"},
-    {"n02089973", "English foxhound"},
-    {"n02090379", "redbone"},
-    {"n02090622", "borzoi, Russian wolfhound"},
-    {"n02090721", "Irish wolfhound"},
-    {"n02091032", "Italian greyhound"},
-    {"n02091134", "whippet"},
-    {"n02091244", "Ibizan hound, Ibizan Podenco"},
-    {"n02091467", "Norwegian elkhound, elkhound"},
-    {"n02091635", "otterhound, otter hound"},
-    {"n02091831", "Saluki, gazelle hound"},
-    {"n02092002", "Scottish deerhound, deerhound"},
-    {"n02092339", "Weimaraner"},
-    {"n02093256", "Staffordshire bullterrier, Staffordshire bull terrier"},
-    {"n02093428", "American Staffordshire terrier, Staffordshire terrier, American pit bull "
-                  "terrier, pit bull terrier"},
-    {"n02093647", "Bedlington terrier"},
-    {"n02093754", "Border terrier"},
-    {"n02093859", "Kerry blue terrier"},
-    {"n02093991", "Irish terrier"},
-    {"n02094114", "Norfolk terrier"},
-    {"n02094258", "Norwich terrier"},
-    {"n02094433", "Yorkshire terrier"},
-    {"n02095314", "wire-haired fox terrier"},
-    {"n02095570", "Lakeland terrier"},
-    {"n02095889", "Sealyham terrier, Sealyham"},
-    {"n02096051", "Airedale, Airedale terrier"},
-    {"n02096177", "cairn, cairn terrier"},
-    {"n02096294", "Australian terrier"},
-    {"n02096437", "Dandie Dinmont, Dandie Dinmont terrier"},
-    {"n02096585", "Boston bull, Boston terrier"},
-    {"n02097047", "miniature schnauzer"},
-    {"n02097130", "giant schnauzer"},
-    {"n02097209", "standard schnauzer"},
-    {"n02097298", "Scotch terrier, Scottish terrier, Scottie"},
-    {"n02097474", "Tibetan terrier, chrysanthemum dog"},
-    {"n02097658", "silky terrier, Sydney silky"},
-    {"n02098105", "soft-coated wheaten terrier"},
-    {"n02098286", "West Highland white terrier"},
-    {"n02098413", "Lhasa, Lhasa apso"},
-    {"n02099267", "flat-coated retriever"},
-    {"n02099429", "curly-coated retriever"},
-    {"n02099601", "golden retriever"},
-    {"n02099712", "Labrador retriever"},
-    {"n02099849", "Chesapeake Bay retriever"},
-    {"n02100236", "German short-haired pointer"},
-    {"n02100583", "vizsla, Hungarian pointer"},
-    {"n02100735", "English setter"},
-    {"n02100877", "Irish setter, red setter"},
-    {"n02101006", "Gordon setter"},
-    {"n02101388", "Brittany spaniel"},
-    {"n02101556", "clumber, clumber spaniel"},
-    {"n02102040", "English springer, English springer spaniel"},
-    {"n02102177", "Welsh springer spaniel"},
-    {"n02102318", "cocker spaniel, English cocker spaniel, cocker"},
-    {"n02102480", "Sussex spaniel"},
-    {"n02102973", "Irish water spaniel"},
-    {"n02104029", "kuvasz"},
-    {"n02104365", "schipperke"},
-    {"n02105056", "groenendael"},
-    {"n02105162", "malinois"},
-    {"n02105251", "briard"},
-    {"n02105412", "kelpie"},
-    {"n02105505", "komondor"},
-    {"n02105641", "Old English sheepdog, bobtail"},
-    {"n02105855", "Shetland sheepdog, Shetland sheep dog, Shetland"},
-    {"n02106030", "collie"},
-    {"n02106166", "Border collie"},
-    {"n02106382", "Bouvier des Flandres, Bouviers des Flandres"},
-    {"n02106550", "Rottweiler"},
-    {"n02106662", "German shepherd, German shepherd dog, German police dog, alsatian"},
-    {"n02107142", "Doberman, Doberman pinscher"},
-    {"n02107312", "miniature pinscher"},
-    {"n02107574", "Greater Swiss Mountain dog"},
-    {"n02107683", "Bernese mountain dog"},
-    {"n02107908", "Appenzeller"},
-    {"n02108000", "EntleBucher"},
-    {"n02108089", "boxer"},
-    {"n02108422", "bull mastiff"},
-    {"n02108551", "Tibetan mastiff"},
-    {"n02108915", "French bulldog"},
-    {"n02109047", "Great Dane"},
-    {"n02109525", "Saint Bernard, St Bernard"},
-    {"n02109961", "Eskimo dog, husky"},
-    {"n02110063", "malamute, malemute, Alaskan malamute"},
-    {"n02110185", "Siberian husky"},
-    {"n02110341", "dalmatian, coach dog, carriage dog"},
-    {"n02110627", "affenpinscher, monkey pinscher, monkey dog"},
-    {"n02110806", "basenji"},
-    {"n02110958", "pug, pug-dog"},
-    {"n02111129", "Leonberg"},
-    {"n02111277", "Newfoundland, Newfoundland dog"},
-    {"n02111500", "Great Pyrenees"},
-    {"n02111889", "Samoyed, Samoyede"},
-    {"n02112018", "Pomeranian"},
-    {"n02112137", "chow, chow chow"},
-    {"n02112350", "keeshond"},
-    {"n02112706", "Brabancon griffon"},
-    {"n02113023", "Pembroke, Pembroke Welsh corgi"},
-    {"n02113186", "Cardigan, Cardigan Welsh corgi"},
-    {"n02113624", "toy poodle"},
-    {"n02113712", "miniature poodle"},
-    {"n02113799", "standard poodle"},
-    {"n02113978", "Mexican hairless"},
-    {"n02114367", "timber wolf, grey wolf, gray wolf, Canis lupus"},
-    {"n02114548", "white wolf, Arctic wolf, Canis lupus tundrarum"},
-    {"n02114712", "red wolf, maned wolf, Canis rufus, Canis niger"},
-    {"n02114855", "coyote, prairie wolf, brush wolf, Canis latrans"},
-    {"n02115641", "dingo, warrigal, warragal, Canis dingo"},
-    {"n02115913", "dhole, Cuon alpinus"},
-    {"n02116738", "African hunting dog, hyena dog, Cape hunting dog, Lycaon pictus"},
-    {"n02117135", "hyena, hyaena"},
-    {"n02119022", "red fox, Vulpes vulpes"},
-    {"n02119789", "kit fox, Vulpes macrotis"},
-    {"n02120079", "Arctic fox, white fox, Alopex lagopus"},
-    {"n02120505", "grey fox, gray fox, Urocyon cinereoargenteus"},
-    {"n02123045", "tabby, tabby cat"},
-    {"n02123159", "tiger cat"},
-    {"n02123394", "Persian cat"},
-    {"n02123597", "Siamese cat, Siamese"},
-    {"n02124075", "Egyptian cat"},
-    {"n02125311", "cougar, puma, catamount, mountain lion, painter, panther, Felis concolor"},
-    {"n02127052", "lynx, catamount"},
-    {"n02128385", "leopard, Panthera pardus"},
-    {"n02128757", "snow leopard, ounce, Panthera uncia"},
-    {"n02128925", "jaguar, panther, Panthera onca, Felis onca"},
-    {"n02129165", "lion, king of beasts, Panthera leo"},
-    {"n02129604", "tiger, Panthera tigris"},
-    {"n02130308", "cheetah, chetah, Acinonyx jubatus"},
-    {"n02132136", "brown bear, bruin, Ursus arctos"},
-    {"n02133161", "American black bear, black bear, Ursus americanus, Euarctos americanus"},
-    {"n02134084", "ice bear, polar bear, Ursus Maritimus, Thalarctos maritimus"},
-    {"n02134418", "sloth bear, Melursus ursinus, Ursus ursinus"},
-    {"n02137549", "mongoose"},
-    {"n02138441", "meerkat, mierkat"},
-    {"n02165105", "tiger beetle"},
-    {"n02165456", "ladybug, ladybeetle, lady beetle, ladybird, ladybird beetle"},
-    {"n02167151", "ground beetle, carabid beetle"},
-    {"n02168699", "long-horned beetle, longicorn, longicorn beetle"},
-    {"n02169497", "leaf beetle, chrysomelid"},
-    {"n02172182", "dung beetle"},
-    {"n02174001", "rhinoceros beetle"},
-    {"n02177972", "weevil"},
-    {"n02190166", "fly"},
-    {"n02206856", "bee"},
-    {"n02219486", "ant, emmet, pismire"},
-    {"n02226429", "grasshopper, hopper"},
-    {"n02229544", "cricket"},
-    {"n02231487", "walking stick, walkingstick, stick insect"},
-    {"n02233338", "cockroach, roach"},
-    {"n02236044", "mantis, mantid"},
-    {"n02256656", "cicada, cicala"},
-    {"n02259212", "leafhopper"},
-    {"n02264363", "lacewing, lacewing fly"},
-    {"n02268443", "dragonfly, darning needle, devil's darning needle, sewing needle, snake feeder, "
-                  "snake doctor, mosquito hawk, skeeter hawk"},
-    {"n02268853", "damselfly"},
-    {"n02276258", "admiral"},
-    {"n02277742", "ringlet, ringlet butterfly"},
-    {"n02279972", "monarch, monarch butterfly, milkweed butterfly, Danaus plexippus"},
-    {"n02280649", "cabbage butterfly"},
-    {"n02281406", "sulphur butterfly, sulfur butterfly"},
-    {"n02281787", "lycaenid, lycaenid butterfly"},
-    {"n02317335", "starfish, sea star"},
-    {"n02319095", "sea urchin"},
-    {"n02321529", "sea cucumber, holothurian"},
-    {"n02325366", "wood rabbit, cottontail, cottontail rabbit"},
-    {"n02326432", "hare"},
-    {"n02328150", "Angora, Angora rabbit"},
-    {"n02342885", "hamster"},
-    {"n02346627", "porcupine, hedgehog"},
-    {"n02356798", "fox squirrel, eastern fox squirrel, Sciurus niger"},
-    {"n02361337", "marmot"},
-    {"n02363005", "beaver"},
-    {"n02364673", "guinea pig, Cavia cobaya"},
-    {"n02389026", "sorrel"},
-    {"n02391049", "zebra"},
-    {"n02395406", "hog, pig, grunter, squealer, Sus scrofa"},
-    {"n02396427", "wild boar, boar, Sus scrofa"},
-    {"n02397096", "warthog"},
-    {"n02398521", "hippopotamus, hippo, river horse, Hippopotamus amphibius"},
-    {"n02403003", "ox"},
-    {"n02408429", "water buffalo, water ox, Asiatic buffalo, Bubalus bubalis"},
-    {"n02410509", "bison"},
-    {"n02412080", "ram, tup"},
-    {"n02415577", "bighorn, bighorn sheep, cimarron, Rocky Mountain bighorn, Rocky Mountain sheep, "
-                  "Ovis canadensis"},
-    {"n02417914", "ibex, Capra ibex"},
-    {"n02422106", "hartebeest"},
-    {"n02422699", "impala, Aepyceros melampus"},
-    {"n02423022", "gazelle"},
-    {"n02437312", "Arabian camel, dromedary, Camelus dromedarius"},
-    {"n02437616", "llama"},
-    {"n02441942", "weasel"},
-    {"n02442845", "mink"},
-    {"n02443114", "polecat, fitch, foulmart, foumart, Mustela putorius"},
-    {"n02443484", "black-footed ferret, ferret, Mustela nigripes"},
-    {"n02444819", "otter"},
-    {"n02445715", "skunk, polecat, wood pussy"},
-    {"n02447366", "badger"},
-    {"n02454379", "armadillo"},
-    {"n02457408", "three-toed sloth, ai, Bradypus tridactylus"},
-    {"n02480495", "orangutan, orang, orangutang, Pongo pygmaeus"},
-    {"n02480855", "gorilla, Gorilla gorilla"},
-    {"n02481823", "chimpanzee, chimp, Pan troglodytes"},
-    {"n02483362", "gibbon, Hylobates lar"},
-    {"n02483708", "siamang, Hylobates syndactylus, Symphalangus syndactylus"},
-    {"n02484975", "guenon, guenon monkey"},
-    {"n02486261", "patas, hussar monkey, Erythrocebus patas"},
-    {"n02486410", "baboon"},
-    {"n02487347", "macaque"},
-    {"n02488291", "langur"},
-    {"n02488702", "colobus, colobus monkey"},
-    {"n02489166", "proboscis monkey, Nasalis larvatus"},
-    {"n02490219", "marmoset"},
-    {"n02492035", "capuchin, ringtail, Cebus capucinus"},
-    {"n02492660", "howler monkey, howler"},
-    {"n02493509", "titi, titi monkey"},
-    {"n02493793", "spider monkey, Ateles geoffroyi"},
-    {"n02494079", "squirrel monkey, Saimiri sciureus"},
-    {"n02497673", "Madagascar cat, ring-tailed lemur, Lemur catta"},
-    {"n02500267", "indri, indris, Indri indri, Indri brevicaudatus"},
-    {"n02504013", "Indian elephant, Elephas maximus"},
-    {"n02504458", "African elephant, Loxodonta africana"},
-    {"n02509815", "lesser panda, red panda, panda, bear cat, cat bear, Ailurus fulgens"},
-    {"n02510455", "giant panda, panda, panda bear, coon bear, Ailuropoda melanoleuca"},
-    {"n02514041", "barracouta, snoek"},
-    {"n02526121", "eel"},
-    {"n02536864", "coho, cohoe, coho salmon, blue jack, silver salmon, Oncorhynchus kisutch"},
-    {"n02606052", "rock beauty, Holocanthus tricolor"},
-    {"n02607072", "anemone fish"},
-    {"n02640242", "sturgeon"},
-    {"n02641379", "gar, garfish, garpike, billfish, Lepisosteus osseus"},
-    {"n02643566", "lionfish"},
-    {"n02655020", "puffer, pufferfish, blowfish, globefish"},
-    {"n02666196", "abacus"},
-    {"n02667093", "abaya"},
-    {"n02669723", "academic gown, academic robe, judge's robe"},
-    {"n02672831", "accordion, piano accordion, squeeze box"},
-    {"n02676566", "acoustic guitar"},
-    {"n02687172", "aircraft carrier, carrier, flattop, attack aircraft carrier"},
-    {"n02690373", "airliner"},
-    {"n02692877", "airship, dirigible"},
-    {"n02699494", "altar"},
-    {"n02701002", "ambulance"},
-    {"n02704792", "amphibian, amphibious vehicle"},
-    {"n02708093", "analog clock"},
-    {"n02727426", "apiary, bee house"},
-    {"n02730930", "apron"},
-    {"n02747177", "ashcan, trash can, garbage can, wastebin, ash bin, ash-bin, ashbin, dustbin, "
-                  "trash barrel, trash bin"},
-    {"n02749479", "assault rifle, assault gun"},
-    {"n02769748", "backpack, back pack, knapsack, packsack, rucksack, haversack"},
-    {"n02776631", "bakery, bakeshop, bakehouse"},
-    {"n02777292", "balance beam, beam"},
-    {"n02782093", "balloon"},
-    {"n02783161", "ballpoint, ballpoint pen, ballpen, Biro"},
-    {"n02786058", "Band Aid"},
-    {"n02787622", "banjo"},
-    {"n02788148", "bannister, banister, balustrade, balusters, handrail"},
-    {"n02790996", "barbell"},
-    {"n02791124", "barber chair"},
-    {"n02791270", "barbershop"},
-    {"n02793495", "barn"},
-    {"n02794156", "barometer"},
-    {"n02795169", "barrel, cask"},
-    {"n02797295", "barrow, garden cart, lawn cart, wheelbarrow"},
-    {"n02799071", "baseball"},
-    {"n02802426", "basketball"},
-    {"n02804414", "bassinet"},
-    {"n02804610", "bassoon"},
-    {"n02807133", "bathing cap, swimming cap"},
-    {"n02808304", "bath towel"},
-    {"n02808440", "bathtub, bathing tub, bath, tub"},
-    {"n02814533",
-     "beach wagon, station wagon, wagon, estate car, beach waggon, station waggon, waggon"},
-    {"n02814860", "beacon, lighthouse, beacon light, pharos"},
-    {"n02815834", "beaker"},
-    {"n02817516", "bearskin, busby, shako"},
-    {"n02823428", "beer bottle"},
-    {"n02823750", "beer glass"},
-    {"n02825657", "bell cote, bell cot"},
-    {"n02834397", "bib"},
-    {"n02835271", "bicycle-built-for-two, tandem bicycle, tandem"},
-    {"n02837789", "bikini, two-piece"},
-    {"n02840245", "binder, ring-binder"},
-    {"n02841315", "binoculars, field glasses, opera glasses"},
-    {"n02843684", "birdhouse"},
-    {"n02859443", "boathouse"},
-    {"n02860847", "bobsled, bobsleigh, bob"},
-    {"n02865351", "bolo tie, bolo, bola tie, bola"},
-    {"n02869837", "bonnet, poke bonnet"},
-    {"n02870880", "bookcase"},
-    {"n02871525", "bookshop, bookstore, bookstall"},
-    {"n02877765", "bottlecap"},
-    {"n02879718", "bow"},
-    {"n02883205", "bow tie, bow-tie, bowtie"},
-    {"n02892201", "brass, memorial tablet, plaque"},
-    {"n02892767", "brassiere, bra, bandeau"},
-    {"n02894605", "breakwater, groin, groyne, mole, bulwark, seawall, jetty"},
-    {"n02895154", "breastplate, aegis, egis"},
-    {"n02906734", "broom"},
-    {"n02909870", "bucket, pail"},
-    {"n02910353", "buckle"},
-    {"n02916936", "bulletproof vest"},
-    {"n02917067", "bullet train, bullet"},
-    {"n02927161", "butcher shop, meat market"},
-    {"n02930766", "cab, hack, taxi, taxicab"},
-    {"n02939185", "caldron, cauldron"},
-    {"n02948072", "candle, taper, wax light"},
-    {"n02950826", "cannon"},
-    {"n02951358", "canoe"},
-    {"n02951585", "can opener, tin opener"},
-    {"n02963159", "cardigan"},
-    {"n02965783", "car mirror"},
-    {"n02966193", "carousel, carrousel, merry-go-round, roundabout, whirligig"},
-    {"n02966687", "carpenter's kit, tool kit"},
-    {"n02971356", "carton"},
-    {"n02974003", "car wheel"},
-    {"n02977058", "cash machine, cash dispenser, automated teller machine, automatic teller "
-                  "machine, automated teller, automatic teller, ATM"},
-    {"n02978881", "cassette"},
-    {"n02979186", "cassette player"},
-    {"n02980441", "castle"},
-    {"n02981792", "catamaran"},
-    {"n02988304", "CD player"},
-    {"n02992211", "cello, violoncello"},
-    {"n02992529", "cellular telephone, cellular phone, cellphone, cell, mobile phone"},
-    {"n02999410", "chain"},
-    {"n03000134", "chainlink fence"},
-    {"n03000247",
-     "chain mail, ring mail, mail, chain armor, chain armour, ring armor, ring armour"},
-    {"n03000684", "chain saw, chainsaw"},
-    {"n03014705", "chest"},
-    {"n03016953", "chiffonier, commode"},
-    {"n03017168", "chime, bell, gong"},
-    {"n03018349", "china cabinet, china closet"},
-    {"n03026506", "Christmas stocking"},
-    {"n03028079", "church, church building"},
-    {"n03032252", "cinema, movie theater, movie theatre, movie house, picture palace"},
-    {"n03041632", "cleaver, meat cleaver, chopper"},
-    {"n03042490", "cliff dwelling"},
-    {"n03045698", "cloak"},
-    {"n03047690", "clog, geta, patten, sabot"},
-    {"n03062245", "cocktail shaker"},
-    {"n03063599", "coffee mug"},
-    {"n03063689", "coffeepot"},
-    {"n03065424", "coil, spiral, volute, whorl, helix"},
-    {"n03075370", "combination lock"},
-    {"n03085013", "computer keyboard, keypad"},
-    {"n03089624", "confectionery, confectionary, candy store"},
-    {"n03095699", "container ship, containership, container vessel"},
-    {"n03100240", "convertible"},
-    {"n03109150", "corkscrew, bottle screw"},
-    {"n03110669", "cornet, horn, trumpet, trump"},
-    {"n03124043", "cowboy boot"},
-    {"n03124170", "cowboy hat, ten-gallon hat"},
-    {"n03125729", "cradle"},
-    {"n03126707", "crane"},
-    {"n03127747", "crash helmet"},
-    {"n03127925", "crate"},
-    {"n03131574", "crib, cot"},
-    {"n03133878", "Crock Pot"},
-    {"n03134739", "croquet ball"},
-    {"n03141823", "crutch"},
-    {"n03146219", "cuirass"},
-    {"n03160309", "dam, dike, dyke"},
-    {"n03179701", "desk"},
-    {"n03180011", "desktop computer"},
-    {"n03187595", "dial telephone, dial phone"},
-    {"n03188531", "diaper, nappy, napkin"},
-    {"n03196217", "digital clock"},
-    {"n03197337", "digital watch"},
-    {"n03201208", "dining table, board"},
-    {"n03207743", "dishrag, dishcloth"},
-    {"n03207941", "dishwasher, dish washer, dishwashing machine"},
-    {"n03208938", "disk brake, disc brake"},
-    {"n03216828", "dock, dockage, docking facility"},
-    {"n03218198", "dogsled, dog sled, dog sleigh"},
-    {"n03220513", "dome"},
-    {"n03223299", "doormat, welcome mat"},
-    {"n03240683", "drilling platform, offshore rig"},
-    {"n03249569", "drum, membranophone, tympan"},
-    {"n03250847", "drumstick"},
-    {"n03255030", "dumbbell"},
-    {"n03259280", "Dutch oven"},
-    {"n03271574", "electric fan, blower"},
-    {"n03272010", "electric guitar"},
-    {"n03272562", "electric locomotive"},
-    {"n03290653", "entertainment center"},
-    {"n03291819", "envelope"},
-    {"n03297495", "espresso maker"},
-    {"n03314780", "face powder"},
-    {"n03325584", "feather boa, boa"},
-    {"n03337140", "file, file cabinet, filing cabinet"},
-    {"n03344393", "fireboat"},
-    {"n03345487", "fire engine, fire truck"},
-    {"n03347037", "fire screen, fireguard"},
-    {"n03355925", "flagpole, flagstaff"},
-    {"n03372029", "flute, transverse flute"},
-    {"n03376595", "folding chair"},
-    {"n03379051", "football helmet"},
-    {"n03384352", "forklift"},
-    {"n03388043", "fountain"},
-    {"n03388183", "fountain pen"},
-    {"n03388549", "four-poster"},
-    {"n03393912", "freight car"},
-    {"n03394916", "French horn, horn"},
-    {"n03400231", "frying pan, frypan, skillet"},
-    {"n03404251", "fur coat"},
-    {"n03417042", "garbage truck, dustcart"},
-    {"n03424325", "gasmask, respirator, gas helmet"},
-    {"n03425413", "gas pump, gasoline pump, petrol pump, island dispenser"},
-    {"n03443371", "goblet"},
-    {"n03444034", "go-kart"},
-    {"n03445777", "golf ball"},
-    {"n03445924", "golfcart, golf cart"},
-    {"n03447447", "gondola"},
-    {"n03447721", "gong, tam-tam"},
-    {"n03450230", "gown"},
-    {"n03452741", "grand piano, grand"},
-    {"n03457902", "greenhouse, nursery, glasshouse"},
-    {"n03459775", "grille, radiator grille"},
-    {"n03461385", "grocery store, grocery, food market, market"},
-    {"n03467068", "guillotine"},
-    {"n03476684", "hair slide"},
-    {"n03476991", "hair spray"},
-    {"n03478589", "half track"},
-    {"n03481172", "hammer"},
-    {"n03482405", "hamper"},
-    {"n03483316", "hand blower, blow dryer, blow drier, hair dryer, hair drier"},
-    {"n03485407", "hand-held computer, hand-held microcomputer"},
-    {"n03485794", "handkerchief, hankie, hanky, hankey"},
-    {"n03492542", "hard disc, hard disk, fixed disk"},
-    {"n03494278", "harmonica, mouth organ, harp, mouth harp"},
-    {"n03495258", "harp"},
-    {"n03496892", "harvester, reaper"},
-    {"n03498962", "hatchet"},
-    {"n03527444", "holster"},
-    {"n03529860", "home theater, home theatre"},
-    {"n03530642", "honeycomb"},
-    {"n03532672", "hook, claw"},
-    {"n03534580", "hoopskirt, crinoline"},
-    {"n03535780", "horizontal bar, high bar"},
-    {"n03538406", "horse cart, horse-cart"},
-    {"n03544143", "hourglass"},
-    {"n03584254", "iPod"},
-    {"n03584829", "iron, smoothing iron"},
-    {"n03590841", "jack-o'-lantern"},
-    {"n03594734", "jean, blue jean, denim"},
-    {"n03594945", "jeep, landrover"},
-    {"n03595614", "jersey, T-shirt, tee shirt"},
-    {"n03598930", "jigsaw puzzle"},
-    {"n03599486", "jinrikisha, ricksha, rickshaw"},
-    {"n03602883", "joystick"},
-    {"n03617480", "kimono"},
-    {"n03623198", "knee pad"},
-    {"n03627232", "knot"},
-    {"n03630383", "lab coat, laboratory coat"},
-    {"n03633091", "ladle"},
-    {"n03637318", "lampshade, lamp shade"},
-    {"n03642806", "laptop, laptop computer"},
-    {"n03649909", "lawn mower, mower"},
-    {"n03657121", "lens cap, lens cover"},
-    {"n03658185", "letter opener, paper knife, paperknife"},
-    {"n03661043", "library"},
-    {"n03662601", "lifeboat"},
-    {"n03666591", "lighter, light, igniter, ignitor"},
-    {"n03670208", "limousine, limo"},
-    {"n03673027", "liner, ocean liner"},
-    {"n03676483", "lipstick, lip rouge"},
-    {"n03680355", "Loafer"},
-    {"n03690938", "lotion"},
-    {"n03691459", "loudspeaker, speaker, speaker unit, loudspeaker system, speaker system"},
-    {"n03692522", "loupe, jeweler's loupe"},
-    {"n03697007", "lumbermill, sawmill"},
-    {"n03706229", "magnetic compass"},
-    {"n03709823", "mailbag, postbag"},
-    {"n03710193", "mailbox, letter box"},
-    {"n03710637", "maillot"},
-    {"n03710721", "maillot, tank suit"},
-    {"n03717622", "manhole cover"},
-    {"n03720891", "maraca"},
-    {"n03721384", "marimba, xylophone"},
-    {"n03724870", "mask"},
-    {"n03729826", "matchstick"},
-    {"n03733131", "maypole"},
-    {"n03733281", "maze, labyrinth"},
-    {"n03733805", "measuring cup"},
-    {"n03742115", "medicine chest, medicine cabinet"},
-    {"n03743016", "megalith, megalithic structure"},
-    {"n03759954", "microphone, mike"},
-    {"n03761084", "microwave, microwave oven"},
-    {"n03763968", "military uniform"},
-    {"n03764736", "milk can"},
-    {"n03769881", "minibus"},
-    {"n03770439", "miniskirt, mini"},
-    {"n03770679", "minivan"},
-    {"n03773504", "missile"},
-    {"n03775071", "mitten"},
-    {"n03775546", "mixing bowl"},
-    {"n03776460", "mobile home, manufactured home"},
-    {"n03777568", "Model T"},
-    {"n03777754", "modem"},
-    {"n03781244", "monastery"},
-    {"n03782006", "monitor"},
-    {"n03785016", "moped"},
-    {"n03786901", "mortar"},
-    {"n03787032", "mortarboard"},
-    {"n03788195", "mosque"},
-    {"n03788365", "mosquito net"},
-    {"n03791053", "motor scooter, scooter"},
-    {"n03792782", "mountain bike, all-terrain bike, off-roader"},
-    {"n03792972", "mountain tent"},
-    {"n03793489", "mouse, computer mouse"},
-    {"n03794056", "mousetrap"},
-    {"n03796401", "moving van"},
-    {"n03803284", "muzzle"},
-    {"n03804744", "nail"},
-    {"n03814639", "neck brace"},
-    {"n03814906", "necklace"},
-    {"n03825788", "nipple"},
-    {"n03832673", "notebook, notebook computer"},
-    {"n03837869", "obelisk"},
-    {"n03838899", "oboe, hautboy, hautbois"},
-    {"n03840681", "ocarina, sweet potato"},
-    {"n03841143", "odometer, hodometer, mileometer, milometer"},
-    {"n03843555", "oil filter"},
-    {"n03854065", "organ, pipe organ"},
-    {"n03857828", "oscilloscope, scope, cathode-ray oscilloscope, CRO"},
-    {"n03866082", "overskirt"},
-    {"n03868242", "oxcart"},
-    {"n03868863", "oxygen mask"},
-    {"n03871628", "packet"},
-    {"n03873416", "paddle, boat paddle"},
-    {"n03874293", "paddlewheel, paddle wheel"},
-    {"n03874599", "padlock"},
-    {"n03876231", "paintbrush"},
-    {"n03877472", "pajama, pyjama, pj's, jammies"},
-    {"n03877845", "palace"},
-    {"n03884397", "panpipe, pandean pipe, syrinx"},
-    {"n03887697", "paper towel"},
-    {"n03888257", "parachute, chute"},
-    {"n03888605", "parallel bars, bars"},
-    {"n03891251", "park bench"},
-    {"n03891332", "parking meter"},
-    {"n03895866", "passenger car, coach, carriage"},
-    {"n03899768", "patio, terrace"},
-    {"n03902125", "pay-phone, pay-station"},
-    {"n03903868", "pedestal, plinth, footstall"},
-    {"n03908618", "pencil box, pencil case"},
-    {"n03908714", "pencil sharpener"},
-    {"n03916031", "perfume, essence"},
-    {"n03920288", "Petri dish"},
-    {"n03924679", "photocopier"},
-    {"n03929660", "pick, plectrum, plectron"},
-    {"n03929855", "pickelhaube"},
-    {"n03930313", "picket fence, paling"},
-    {"n03930630", "pickup, pickup truck"},
-    {"n03933933", "pier"},
-    {"n03935335", "piggy bank, penny bank"},
-    {"n03937543", "pill bottle"},
-    {"n03938244", "pillow"},
-    {"n03942813", "ping-pong ball"},
-    {"n03944341", "pinwheel"},
-    {"n03947888", "pirate, pirate ship"},
-    {"n03950228", "pitcher, ewer"},
-    {"n03954731", "plane, carpenter's plane, woodworking plane"},
-    {"n03956157", "planetarium"},
-    {"n03958227", "plastic bag"},
-    {"n03961711", "plate rack"},
-    {"n03967562", "plow, plough"},
-    {"n03970156", "plunger, plumber's helper"},
-    {"n03976467", "Polaroid camera, Polaroid Land camera"},
-    {"n03976657", "pole"},
-    {"n03977966", "police van, police wagon, paddy wagon, patrol wagon, wagon, black Maria"},
-    {"n03980874", "poncho"},
-    {"n03982430", "pool table, billiard table, snooker table"},
-    {"n03983396", "pop bottle, soda bottle"},
-    {"n03991062", "pot, flowerpot"},
-    {"n03992509", "potter's wheel"},
-    {"n03995372", "power drill"},
-    {"n03998194", "prayer rug, prayer mat"},
-    {"n04004767", "printer"},
-    {"n04005630", "prison, prison house"},
-    {"n04008634", "projectile, missile"},
-    {"n04009552", "projector"},
-    {"n04019541", "puck, hockey puck"},
-    {"n04023962", "punching bag, punch bag, punching ball, punchball"},
-    {"n04026417", "purse"},
-    {"n04033901", "quill, quill pen"},
-    {"n04033995", "quilt, comforter, comfort, puff"},
-    {"n04037443", "racer, race car, racing car"},
-    {"n04039381", "racket, racquet"},
-    {"n04040759", "radiator"},
-    {"n04041544", "radio, wireless"},
-    {"n04044716", "radio telescope, radio reflector"},
-    {"n04049303", "rain barrel"},
-    {"n04065272", "recreational vehicle, RV, R.V."},
-    {"n04067472", "reel"},
-    {"n04069434", "reflex camera"},
-    {"n04070727", "refrigerator, icebox"},
-    {"n04074963", "remote control, remote"},
-    {"n04081281", "restaurant, eating house, eating place, eatery"},
-    {"n04086273", "revolver, six-gun, six-shooter"},
-    {"n04090263", "rifle"},
-    {"n04099969", "rocking chair, rocker"},
-    {"n04111531", "rotisserie"},
-    {"n04116512", "rubber eraser, rubber, pencil eraser"},
-    {"n04118538", "rugby ball"},
-    {"n04118776", "rule, ruler"},
-    {"n04120489", "running shoe"},
-    {"n04125021", "safe"},
-    {"n04127249", "safety pin"},
-    {"n04131690", "saltshaker, salt shaker"},
-    {"n04133789", "sandal"},
-    {"n04136333", "sarong"},
-    {"n04141076", "sax, saxophone"},
-    {"n04141327", "scabbard"},
-    {"n04141975", "scale, weighing machine"},
-    {"n04146614", "school bus"},
-    {"n04147183", "schooner"},
-    {"n04149813", "scoreboard"},
-    {"n04152593", "screen, CRT screen"},
-    {"n04153751", "screw"},
-    {"n04154565", "screwdriver"},
-    {"n04162706", "seat belt, seatbelt"},
-    {"n04179913", "sewing machine"},
-    {"n04192698", "shield, buckler"},
-    {"n04200800", "shoe shop, shoe-shop, shoe store"},
-    {"n04201297", "shoji"},
-    {"n04204238", "shopping basket"},
-    {"n04204347", "shopping cart"},
-    {"n04208210", "shovel"},
-    {"n04209133", "shower cap"},
-    {"n04209239", "shower curtain"},
-    {"n04228054", "ski"},
-    {"n04229816", "ski mask"},
-    {"n04235860", "sleeping bag"},
-    {"n04238763", "slide rule, slipstick"},
-    {"n04239074", "sliding door"},
-    {"n04243546", "slot, one-armed bandit"},
-    {"n04251144", "snorkel"},
-    {"n04252077", "snowmobile"},
-    {"n04252225", "snowplow, snowplough"},
-    {"n04254120", "soap dispenser"},
-    {"n04254680", "soccer ball"},
-    {"n04254777", "sock"},
-    {"n04258138", "solar dish, solar collector, solar furnace"},
-    {"n04259630", "sombrero"},
-    {"n04263257", "soup bowl"},
-    {"n04264628", "space bar"},
-    {"n04265275", "space heater"},
-    {"n04266014", "space shuttle"},
-    {"n04270147", "spatula"},
-    {"n04273569", "speedboat"},
-    {"n04275548", "spider web, spider's web"},
-    {"n04277352", "spindle"},
-    {"n04285008", "sports car, sport car"},
-    {"n04286575", "spotlight, spot"},
-    {"n04296562", "stage"},
-    {"n04310018", "steam locomotive"},
-    {"n04311004", "steel arch bridge"},
-    {"n04311174", "steel drum"},
-    {"n04317175", "stethoscope"},
-    {"n04325704", "stole"},
-    {"n04326547", "stone wall"},
-    {"n04328186", "stopwatch, stop watch"},
-    {"n04330267", "stove"},
-    {"n04332243", "strainer"},
-    {"n04335435", "streetcar, tram, tramcar, trolley, trolley car"},
-    {"n04336792", "stretcher"},
-    {"n04344873", "studio couch, day bed"},
-    {"n04346328", "stupa, tope"},
-    {"n04347754", "submarine, pigboat, sub, U-boat"},
-    {"n04350905", "suit, suit of clothes"},
-    {"n04355338", "sundial"},
-    {"n04355933", "sunglass"},
-    {"n04356056", "sunglasses, dark glasses, shades"},
-    {"n04357314", "sunscreen, sunblock, sun blocker"},
-    {"n04366367", "suspension bridge"},
-    {"n04367480", "swab, swob, mop"},
-    {"n04370456", "sweatshirt"},
-    {"n04371430", "swimming trunks, bathing trunks"},
-    {"n04371774", "swing"},
-    {"n04372370", "switch, electric switch, electrical switch"},
-    {"n04376876", "syringe"},
-    {"n04380533", "table lamp"},
-    {"n04389033", "tank, army tank, armored combat vehicle, armoured combat vehicle"},
-    {"n04392985", "tape player"},
-    {"n04398044", "teapot"},
-    {"n04399382", "teddy, teddy bear"},
-    {"n04404412", "television, television system"},
-    {"n04409515", "tennis ball"},
-    {"n04417672", "thatch, thatched roof"},
-    {"n04418357", "theater curtain, theatre curtain"},
-    {"n04423845", "thimble"},
-    {"n04428191", "thresher, thrasher, threshing machine"},
-    {"n04429376", "throne"},
-    {"n04435653", "tile roof"},
-    {"n04442312", "toaster"},
-    {"n04443257", "tobacco shop, tobacconist shop, tobacconist"},
-    {"n04447861", "toilet seat"},
-    {"n04456115", "torch"},
-    {"n04458633", "totem pole"},
-    {"n04461696", "tow truck, tow car, wrecker"},
-    {"n04462240", "toyshop"},
-    {"n04465501", "tractor"},
-    {"n04467665", "trailer truck, tractor trailer, trucking rig, rig, articulated lorry, semi"},
-    {"n04476259", "tray"},
-    {"n04479046", "trench coat"},
-    {"n04482393", "tricycle, trike, velocipede"},
-    {"n04483307", "trimaran"},
-    {"n04485082", "tripod"},
-    {"n04486054", "triumphal arch"},
-    {"n04487081", "trolleybus, trolley coach, trackless trolley"},
-    {"n04487394", "trombone"},
-    {"n04493381", "tub, vat"},
-    {"n04501370", "turnstile"},
-    {"n04505470", "typewriter keyboard"},
-    {"n04507155", "umbrella"},
-    {"n04509417", "unicycle, monocycle"},
-    {"n04515003", "upright, upright piano"},
-    {"n04517823", "vacuum, vacuum cleaner"},
-    {"n04522168", "vase"},
-    {"n04523525", "vault"},
-    {"n04525038", "velvet"},
-    {"n04525305", "vending machine"},
-    {"n04532106", "vestment"},
-    {"n04532670", "viaduct"},
-    {"n04536866", "violin, fiddle"},
-    {"n04540053", "volleyball"},
-    {"n04542943", "waffle iron"},
-    {"n04548280", "wall clock"},
-    {"n04548362", "wallet, billfold, notecase, pocketbook"},
-    {"n04550184", "wardrobe, closet, press"},
-    {"n04552348", "warplane, military plane"},
-    {"n04553703", "washbasin, handbasin, washbowl, lavabo, wash-hand basin"},
-    {"n04554684", "washer, automatic washer, washing machine"},
-    {"n04557648", "water bottle"},
-    {"n04560804", "water jug"},
-    {"n04562935", "water tower"},
-    {"n04579145", "whiskey jug"},
-    {"n04579432", "whistle"},
-    {"n04584207", "wig"},
-    {"n04589890", "window screen"},
-    {"n04590129", "window shade"},
-    {"n04591157", "Windsor tie"},
-    {"n04591713", "wine bottle"},
-    {"n04592741", "wing"},
-    {"n04596742", "wok"},
-    {"n04597913", "wooden spoon"},
-    {"n04599235", "wool, woolen, woollen"},
-    {"n04604644", "worm fence, snake fence, snake-rail fence, Virginia fence"},
-    {"n04606251", "wreck"},
-    {"n04612504", "yawl"},
-    {"n04613696", "yurt"},
-    {"n06359193", "web site, website, internet site, site"},
-    {"n06596364", "comic book"},
-    {"n06785654", "crossword puzzle, crossword"},
-    {"n06794110", "street sign"},
-    {"n06874185", "traffic light, traffic signal, stoplight"},
-    {"n07248320", "book jacket, dust cover, dust jacket, dust wrapper"},
-    {"n07565083", "menu"},
-    {"n07579787", "plate"},
-    {"n07583066", "guacamole"},
-    {"n07584110", "consomme"},
-    {"n07590611", "hot pot, hotpot"},
-    {"n07613480", "trifle"},
-    {"n07614500", "ice cream, icecream"},
-    {"n07615774", "ice lolly, lolly, lollipop, popsicle"},
-    {"n07684084", "French loaf"},
-    {"n07693725", "bagel, beigel"},
-    {"n07695742", "pretzel"},
-    {"n07697313", "cheeseburger"},
-    {"n07697537", "hotdog, hot dog, red hot"},
-    {"n07711569", "mashed potato"},
-    {"n07714571", "head cabbage"},
-    {"n07714990", "broccoli"},
-    {"n07715103", "cauliflower"},
-    {"n07716358", "zucchini, courgette"},
-    {"n07716906", "spaghetti squash"},
-    {"n07717410", "acorn squash"},
-    {"n07717556", "butternut squash"},
-    {"n07718472", "cucumber, cuke"},
-    {"n07718747", "artichoke, globe artichoke"},
-    {"n07720875", "bell pepper"},
-    {"n07730033", "cardoon"},
-    {"n07734744", "mushroom"},
-    {"n07742313", "Granny Smith"},
-    {"n07745940", "strawberry"},
-    {"n07747607", "orange"},
-    {"n07749582", "lemon"},
-    {"n07753113", "fig"},
-    {"n07753275", "pineapple, ananas"},
-    {"n07753592", "banana"},
-    {"n07754684", "jackfruit, jak, jack"},
-    {"n07760859", "custard apple"},
-    {"n07768694", "pomegranate"},
-    {"n07802026", "hay"},
-    {"n07831146", "carbonara"},
-    {"n07836838", "chocolate sauce, chocolate syrup"},
-    {"n07860988", "dough"},
-    {"n07871810", "meat loaf, meatloaf"},
-    {"n07873807", "pizza, pizza pie"},
-    {"n07875152", "potpie"},
-    {"n07880968", "burrito"},
-    {"n07892512", "red wine"},
-    {"n07920052", "espresso"},
-    {"n07930864", "cup"},
-    {"n07932039", "eggnog"},
-    {"n09193705", "alp"},
-    {"n09229709", "bubble"},
-    {"n09246464", "cliff, drop, drop-off"},
-    {"n09256479", "coral reef"},
-    {"n09288635", "geyser"},
-    {"n09332890", "lakeside, lakeshore"},
-    {"n09399592", "promontory, headland, head, foreland"},
-    {"n09421951", "sandbar, sand bar"},
-    {"n09428293", "seashore, coast, seacoast, sea-coast"},
-    {"n09468604", "valley, vale"},
-    {"n09472597", "volcano"},
-    {"n09835506", "ballplayer, baseball player"},
-    {"n10148035", "groom, bridegroom"},
-    {"n10565667", "scuba diver"},
-    {"n11879895", "rapeseed"},
-    {"n11939491", "daisy"},
-    {"n12057211",
-     "yellow lady's slipper, yellow lady-slipper, Cypripedium calceolus, Cypripedium parviflorum"},
-    {"n12144580", "corn"},
-    {"n12267677", "acorn"},
-    {"n12620546", "hip, rose hip, rosehip"},
-    {"n12768682", "buckeye, horse chestnut, conker"},
-    {"n12985857", "coral fungus"},
-    {"n12998815", "agaric"},
-    {"n13037406", "gyromitra"},
-    {"n13040303", "stinkhorn, carrion fungus"},
-    {"n13044778", "earthstar"},
-    {"n13052670", "hen-of-the-woods, hen of the woods, Polyporus frondosus, Grifola frondosa"},
-    {"n13054560", "bolete"},
-    {"n13133613", "ear, spike, capitulum"},
-    {"n15075141", "toilet tissue, toilet paper, bathroom tissue"},
-};
+#include <string.h>
+
+/* Ids and names in turn. A table of pointers would double the size, with its relocations. */
+static const char classes[] =
+    "n01440764\0tench, Tinca tinca\0"
+    "n01443537\0goldfish, Carassius auratus\0"
+    "n01484850\0great white shark, white shark, man-eater, man-eating shark, Carcharodon "
+    "carcharias\0"
+    "n01491361\0tiger shark, Galeocerdo cuvieri\0"
+    "n01494475\0hammerhead, hammerhead shark\0"
+    "n01496331\0electric ray, crampfish, numbfish, torpedo\0"
+    "n01498041\0stingray\0"
+    "n01514668\0cock\0"
+    "n01514859\0hen\0"
+    "n01518878\0ostrich, Struthio camelus\0"
+    "n01530575\0brambling, Fringilla montifringilla\0"
+    "n01531178\0goldfinch, Carduelis carduelis\0"
+    "n01532829\0house finch, linnet, Carpodacus mexicanus\0"
+    "n01534433\0junco, snowbird\0"
+    "n01537544\0indigo bunting, indigo finch, indigo bird, Passerina cyanea\0"
+    "n01558993\0robin, American robin, Turdus migratorius\0"
+    "n01560419\0bulbul\0"
+    "n01580077\0jay\0"
+    "n01582220\0magpie\0"
+    "n01592084\0chickadee\0"
+    "n01601694\0water ouzel, dipper\0"
+    "n01608432\0kite\0"
+    "n01614925\0bald eagle, American eagle, Haliaeetus leucocephalus\0"
+    "n01616318\0vulture\0"
+    "n01622779\0great grey owl, great gray owl, Strix nebulosa\0"
+    "n01629819\0European fire salamander, Salamandra salamandra\0"
+    "n01630670\0common newt, Triturus vulgaris\0"
+    "n01631663\0eft\0"
+    "n01632458\0spotted salamander, Ambystoma maculatum\0"
+    "n01632777\0axolotl, mud puppy, Ambystoma mexicanum\0"
+    "n01641577\0bullfrog, Rana catesbeiana\0"
+    "n01644373\0tree frog, tree-frog\0"
+    "n01644900\0tailed frog, bell toad, ribbed toad, tailed toad, Ascaphus trui\0"
+    "n01664065\0loggerhead, loggerhead turtle, Caretta caretta\0"
+    "n01665541\0leatherback turtle, leatherback, leathery turtle, Dermochelys coriacea\0"
+    "n01667114\0mud turtle\0"
+    "n01667778\0terrapin\0"
+    "n01669191\0box turtle, box tortoise\0"
+    "n01675722\0banded gecko\0"
+    "n01677366\0common iguana, iguana, Iguana iguana\0"
+    "n01682714\0American chameleon, anole, Anolis carolinensis\0"
+    "n01685808\0whiptail, whiptail lizard\0"
+    "n01687978\0agama\0"
+    "n01688243\0frilled lizard, Chlamydosaurus kingi\0"
+    "n01689811\0alligator lizard\0"
+    "n01692333\0Gila monster, Heloderma suspectum\0"
+    "n01693334\0green lizard, Lacerta viridis\0"
+    "n01694178\0African chameleon, Chamaeleo chamaeleon\0"
+    "n01695060\0Komodo dragon, Komodo lizard, dragon lizard, giant lizard, Varanus komodoensis\0"
+    "n01697457\0African crocodile, Nile crocodile, Crocodylus niloticus\0"
+    "n01698640\0American alligator, Alligator mississipiensis\0"
+    "n01704323\0triceratops\0"
+    "n01728572\0thunder snake, worm snake, Carphophis amoenus\0"
+    "n01728920\0ringneck snake, ring-necked snake, ring snake\0"
+    "n01729322\0hognose snake, puff adder, sand viper\0"
+    "n01729977\0green snake, grass snake\0"
+    "n01734418\0king snake, kingsnake\0"
+    "n01735189\0garter snake, grass snake\0"
+    "n01737021\0water snake\0"
+    "n01739381\0vine snake\0"
+    "n01740131\0night snake, Hypsiglena torquata\0"
+    "n01742172\0boa constrictor, Constrictor constrictor\0"
+    "n01744401\0rock python, rock snake, Python sebae\0"
+    "n01748264\0Indian cobra, Naja naja\0"
+    "n01749939\0green mamba\0"
+    "n01751748\0sea snake\0"
+    "n01753488\0horned viper, cerastes, sand viper, horned asp, Cerastes cornutus\0"
+    "n01755581\0diamondback, diamondback rattlesnake, Crotalus adamanteus\0"
+    "n01756291\0sidewinder, horned rattlesnake, Crotalus cerastes\0"
+    "n01768244\0trilobite\0"
+    "n01770081\0harvestman, daddy longlegs, Phalangium opilio\0"
+    "n01770393\0scorpion\0"
+    "n01773157\0black and gold garden spider, Argiope aurantia\0"
+    "n01773549\0barn spider, Araneus cavaticus\0"
+    "n01773797\0garden spider, Aranea diademata\0"
+    "n01774384\0black widow, Latrodectus mactans\0"
+    "n01774750\0tarantula\0"
+    "n01775062\0wolf spider, hunting spider\0"
+    "n01776313\0tick\0"
+    "n01784675\0centipede\0"
+    "n01795545\0black grouse\0"
+    "n01796340\0ptarmigan\0"
+    "n01797886\0ruffed grouse, partridge, Bonasa umbellus\0"
+    "n01798484\0prairie chicken, prairie grouse, prairie fowl\0"
+    "n01806143\0peacock\0"
+    "n01806567\0quail\0"
+    "n01807496\0partridge\0"
+    "n01817953\0African grey, African gray, Psittacus erithacus\0"
+    "n01818515\0macaw\0"
+    "n01819313\0sulphur-crested cockatoo, Kakatoe galerita, Cacatua galerita\0"
+    "n01820546\0lorikeet\0"
+    "n01824575\0coucal\0"
+    "n01828970\0bee eater\0"
+    "n01829413\0hornbill\0"
+    "n01833805\0hummingbird\0"
+    "n01843065\0jacamar\0"
+    "n01843383\0toucan\0"
+    "n01847000\0drake\0"
+    "n01855032\0red-breasted merganser, Mergus serrator\0"
+    "n01855672\0goose\0"
+    "n01860187\0black swan, Cygnus atratus\0"
+    "n01871265\0tusker\0"
+    "n01872401\0echidna, spiny anteater, anteater\0"
+    "n01873310\0platypus, duckbill, duckbilled platypus, duck-billed platypus, Ornithorhynchus "
+    "anatinus\0"
+    "n01877812\0wallaby, brush kangaroo\0"
+    "n01882714\0koala, koala bear, kangaroo bear, native bear, Phascolarctos cinereus\0"
+    "n01883070\0wombat\0"
+    "n01910747\0jellyfish\0"
+    "n01914609\0sea anemone, anemone\0"
+    "n01917289\0brain coral\0"
+    "n01924916\0flatworm, platyhelminth\0"
+    "n01930112\0nematode, nematode worm, roundworm\0"
+    "n01943899\0conch\0"
+    "n01944390\0snail\0"
+    "n01945685\0slug\0"
+    "n01950731\0sea slug, nudibranch\0"
+    "n01955084\0chiton, coat-of-mail shell, sea cradle, polyplacophore\0"
+    "n01968897\0chambered nautilus, pearly nautilus, nautilus\0"
+    "n01978287\0Dungeness crab, Cancer magister\0"
+    "n01978455\0rock crab, Cancer irroratus\0"
+    "n01980166\0fiddler crab\0"
+    "n01981276\0king crab, Alaska crab, Alaskan king crab, Alaska king crab, Paralithodes "
+    "camtschatica\0"
+    "n01983481\0American lobster, Northern lobster, Maine lobster, Homarus americanus\0"
+    "n01984695\0spiny lobster, langouste, rock lobster, crawfish, crayfish, sea crawfish\0"
+    "n01985128\0crayfish, crawfish, crawdad, crawdaddy\0"
+    "n01986214\0hermit crab\0"
+    "n01990800\0isopod\0"
+    "n02002556\0white stork, Ciconia ciconia\0"
+    "n02002724\0black stork, Ciconia nigra\0"
+    "n02006656\0spoonbill\0"
+    "n02007558\0flamingo\0"
+    "n02009229\0little blue heron, Egretta caerulea\0"
+    "n02009912\0American egret, great white heron, Egretta albus\0"
+    "n02011460\0bittern\0"
+    "n02012849\0crane\0"
+    "n02013706\0limpkin, Aramus pictus\0"
+    "n02017213\0European gallinule, Porphyrio porphyrio\0"
+    "n02018207\0American coot, marsh hen, mud hen, water hen, Fulica americana\0"
+    "n02018795\0bustard\0"
+    "n02025239\0ruddy turnstone, Arenaria interpres\0"
+    "n02027492\0red-backed sandpiper, dunlin, Erolia alpina\0"
+    "n02028035\0redshank, Tringa totanus\0"
+    "n02033041\0dowitcher\0"
+    "n02037110\0oystercatcher, oyster catcher\0"
+    "n02051845\0pelican\0"
+    "n02056570\0king penguin, Aptenodytes patagonica\0"
+    "n02058221\0albatross, mollymawk\0"
+    "n02066245\0grey whale, gray whale, devilfish, Eschrichtius gibbosus, Eschrichtius robustus\0"
+    "n02071294\0killer whale, killer, orca, grampus, sea wolf, Orcinus orca\0"
+    "n02074367\0dugong, Dugong dugon\0"
+    "n02077923\0sea lion\0"
+    "n02085620\0Chihuahua\0"
+    "n02085782\0Japanese spaniel\0"
+    "n02085936\0Maltese dog, Maltese terrier, Maltese\0"
+    "n02086079\0Pekinese, Pekingese, Peke\0"
+    "n02086240\0Shih-Tzu\0"
+    "n02086646\0Blenheim spaniel\0"
+    "n02086910\0papillon\0"
+    "n02087046\0toy terrier\0"
+    "n02087394\0Rhodesian ridgeback\0"
+    "n02088094\0Afghan hound, Afghan\0"
+    "n02088238\0basset, basset hound\0"
+    "n02088364\0beagle\0"
+    "n02088466\0bloodhound, sleuthhound\0"
+    "n02088632\0bluetick\0"
+    "n02089078\0black-and-tan coonhound\0"
+    "n02089867\0Walker hound, Walker foxhound\0"
+    "n02089973\0English foxhound\0"
+    "n02090379\0redbone\0"
+    "n02090622\0borzoi, Russian wolfhound\0"
+    "n02090721\0Irish wolfhound\0"
+    "n02091032\0Italian greyhound\0"
+    "n02091134\0whippet\0"
+    "n02091244\0Ibizan hound, Ibizan Podenco\0"
+    "n02091467\0Norwegian elkhound, elkhound\0"
+    "n02091635\0otterhound, otter hound\0"
+    "n02091831\0Saluki, gazelle hound\0"
+    "n02092002\0Scottish deerhound, deerhound\0"
+    "n02092339\0Weimaraner\0"
+    "n02093256\0Staffordshire bullterrier, Staffordshire bull terrier\0"
+    "n02093428\0American Staffordshire terrier, Staffordshire terrier, American pit bull terrier, "
+    "pit bull terrier\0"
+    "n02093647\0Bedlington terrier\0"
+    "n02093754\0Border terrier\0"
+    "n02093859\0Kerry blue terrier\0"
+    "n02093991\0Irish terrier\0"
+    "n02094114\0Norfolk terrier\0"
+    "n02094258\0Norwich terrier\0"
+    "n02094433\0Yorkshire terrier\0"
+    "n02095314\0wire-haired fox terrier\0"
+    "n02095570\0Lakeland terrier\0"
+    "n02095889\0Sealyham terrier, Sealyham\0"
+    "n02096051\0Airedale, Airedale terrier\0"
+    "n02096177\0cairn, cairn terrier\0"
+    "n02096294\0Australian terrier\0"
+    "n02096437\0Dandie Dinmont, Dandie Dinmont terrier\0"
+    "n02096585\0Boston bull, Boston terrier\0"
+    "n02097047\0miniature schnauzer\0"
+    "n02097130\0giant schnauzer\0"
+    "n02097209\0standard schnauzer\0"
+    "n02097298\0Scotch terrier, Scottish terrier, Scottie\0"
+    "n02097474\0Tibetan terrier, chrysanthemum dog\0"
+    "n02097658\0silky terrier, Sydney silky\0"
+    "n02098105\0soft-coated wheaten terrier\0"
+    "n02098286\0West Highland white terrier\0"
+    "n02098413\0Lhasa, Lhasa apso\0"
+    "n02099267\0flat-coated retriever\0"
+    "n02099429\0curly-coated retriever\0"
+    "n02099601\0golden retriever\0"
+    "n02099712\0Labrador retriever\0"
+    "n02099849\0Chesapeake Bay retriever\0"
+    "n02100236\0German short-haired pointer\0"
+    "n02100583\0vizsla, Hungarian pointer\0"
+    "n02100735\0English setter\0"
+    "n02100877\0Irish setter, red setter\0"
+    "n02101006\0Gordon setter\0"
+    "n02101388\0Brittany spaniel\0"
+    "n02101556\0clumber, clumber spaniel\0"
+    "n02102040\0English springer, English springer spaniel\0"
+    "n02102177\0Welsh springer spaniel\0"
+    "n02102318\0cocker spaniel, English cocker spaniel, cocker\0"
+    "n02102480\0Sussex spaniel\0"
+    "n02102973\0Irish water spaniel\0"
+    "n02104029\0kuvasz\0"
+    "n02104365\0schipperke\0"
+    "n02105056\0groenendael\0"
+    "n02105162\0malinois\0"
+    "n02105251\0briard\0"
+    "n02105412\0kelpie\0"
+    "n02105505\0komondor\0"
+    "n02105641\0Old English sheepdog, bobtail\0"
+    "n02105855\0Shetland sheepdog, Shetland sheep dog, Shetland\0"
+    "n02106030\0collie\0"
+    "n02106166\0Border collie\0"
+    "n02106382\0Bouvier des Flandres, Bouviers des Flandres\0"
+    "n02106550\0Rottweiler\0"
+    "n02106662\0German shepherd, German shepherd dog, German police dog, alsatian\0"
+    "n02107142\0Doberman, Doberman pinscher\0"
+    "n02107312\0miniature pinscher\0"
+    "n02107574\0Greater Swiss Mountain dog\0"
+    "n02107683\0Bernese mountain dog\0"
+    "n02107908\0Appenzeller\0"
+    "n02108000\0EntleBucher\0"
+    "n02108089\0boxer\0"
+    "n02108422\0bull mastiff\0"
+    "n02108551\0Tibetan mastiff\0"
+    "n02108915\0French bulldog\0"
+    "n02109047\0Great Dane\0"
+    "n02109525\0Saint Bernard, St Bernard\0"
+    "n02109961\0Eskimo dog, husky\0"
+    "n02110063\0malamute, malemute, Alaskan malamute\0"
+    "n02110185\0Siberian husky\0"
+    "n02110341\0dalmatian, coach dog, carriage dog\0"
+    "n02110627\0affenpinscher, monkey pinscher, monkey dog\0"
+    "n02110806\0basenji\0"
+    "n02110958\0pug, pug-dog\0"
+    "n02111129\0Leonberg\0"
+    "n02111277\0Newfoundland, Newfoundland dog\0"
+    "n02111500\0Great Pyrenees\0"
+    "n02111889\0Samoyed, Samoyede\0"
+    "n02112018\0Pomeranian\0"
+    "n02112137\0chow, chow chow\0"
+    "n02112350\0keeshond\0"
+    "n02112706\0Brabancon griffon\0"
+    "n02113023\0Pembroke, Pembroke Welsh corgi\0"
+    "n02113186\0Cardigan, Cardigan Welsh corgi\0"
+    "n02113624\0toy poodle\0"
+    "n02113712\0miniature poodle\0"
+    "n02113799\0standard poodle\0"
+    "n02113978\0Mexican hairless\0"
+    "n02114367\0timber wolf, grey wolf, gray wolf, Canis lupus\0"
+    "n02114548\0white wolf, Arctic wolf, Canis lupus tundrarum\0"
+    "n02114712\0red wolf, maned wolf, Canis rufus, Canis niger\0"
+    "n02114855\0coyote, prairie wolf, brush wolf, Canis latrans\0"
+    "n02115641\0dingo, warrigal, warragal, Canis dingo\0"
+    "n02115913\0dhole, Cuon alpinus\0"
+    "n02116738\0African hunting dog, hyena dog, Cape hunting dog, Lycaon pictus\0"
+    "n02117135\0hyena, hyaena\0"
+    "n02119022\0red fox, Vulpes vulpes\0"
+    "n02119789\0kit fox, Vulpes macrotis\0"
+    "n02120079\0Arctic fox, white fox, Alopex lagopus\0"
+    "n02120505\0grey fox, gray fox, Urocyon cinereoargenteus\0"
+    "n02123045\0tabby, tabby cat\0"
+    "n02123159\0tiger cat\0"
+    "n02123394\0Persian cat\0"
+    "n02123597\0Siamese cat, Siamese\0"
+    "n02124075\0Egyptian cat\0"
+    "n02125311\0cougar, puma, catamount, mountain lion, painter, panther, Felis concolor\0"
+    "n02127052\0lynx, catamount\0"
+    "n02128385\0leopard, Panthera pardus\0"
+    "n02128757\0snow leopard, ounce, Panthera uncia\0"
+    "n02128925\0jaguar, panther, Panthera onca, Felis onca\0"
+    "n02129165\0lion, king of beasts, Panthera leo\0"
+    "n02129604\0tiger, Panthera tigris\0"
+    "n02130308\0cheetah, chetah, Acinonyx jubatus\0"
+    "n02132136\0brown bear, bruin, Ursus arctos\0"
+    "n02133161\0American black bear, black bear, Ursus americanus, Euarctos americanus\0"
+    "n02134084\0ice bear, polar bear, Ursus Maritimus, Thalarctos maritimus\0"
+    "n02134418\0sloth bear, Melursus ursinus, Ursus ursinus\0"
+    "n02137549\0mongoose\0"
+    "n02138441\0meerkat, mierkat\0"
+    "n02165105\0tiger beetle\0"
+    "n02165456\0ladybug, ladybeetle, lady beetle, ladybird, ladybird beetle\0"
+    "n02167151\0ground beetle, carabid beetle\0"
+    "n02168699\0long-horned beetle, longicorn, longicorn beetle\0"
+    "n02169497\0leaf beetle, chrysomelid\0"
+    "n02172182\0dung beetle\0"
+    "n02174001\0rhinoceros beetle\0"
+    "n02177972\0weevil\0"
+    "n02190166\0fly\0"
+    "n02206856\0bee\0"
+    "n02219486\0ant, emmet, pismire\0"
+    "n02226429\0grasshopper, hopper\0"
+    "n02229544\0cricket\0"
+    "n02231487\0walking stick, walkingstick, stick insect\0"
+    "n02233338\0cockroach, roach\0"
+    "n02236044\0mantis, mantid\0"
+    "n02256656\0cicada, cicala\0"
+    "n02259212\0leafhopper\0"
+    "n02264363\0lacewing, lacewing fly\0"
+    "n02268443\0dragonfly, darning needle, devil's darning needle, sewing needle, snake feeder, "
+    "snake doctor, mosquito hawk, skeeter hawk\0"
+    "n02268853\0damselfly\0"
+    "n02276258\0admiral\0"
+    "n02277742\0ringlet, ringlet butterfly\0"
+    "n02279972\0monarch, monarch butterfly, milkweed butterfly, Danaus plexippus\0"
+    "n02280649\0cabbage butterfly\0"
+    "n02281406\0sulphur butterfly, sulfur butterfly\0"
+    "n02281787\0lycaenid, lycaenid butterfly\0"
+    "n02317335\0starfish, sea star\0"
+    "n02319095\0sea urchin\0"
+    "n02321529\0sea cucumber, holothurian\0"
+    "n02325366\0wood rabbit, cottontail, cottontail rabbit\0"
+    "n02326432\0hare\0"
+    "n02328150\0Angora, Angora rabbit\0"
+    "n02342885\0hamster\0"
+    "n02346627\0porcupine, hedgehog\0"
+    "n02356798\0fox squirrel, eastern fox squirrel, Sciurus niger\0"
+    "n02361337\0marmot\0"
+    "n02363005\0beaver\0"
+    "n02364673\0guinea pig, Cavia cobaya\0"
+    "n02389026\0sorrel\0"
+    "n02391049\0zebra\0"
+    "n02395406\0hog, pig, grunter, squealer, Sus scrofa\0"
+    "n02396427\0wild boar, boar, Sus scrofa\0"
+    "n02397096\0warthog\0"
+    "n02398521\0hippopotamus, hippo, river horse, Hippopotamus amphibius\0"
+    "n02403003\0ox\0"
+    "n02408429\0water buffalo, water ox, Asiatic buffalo, Bubalus bubalis\0"
+    "n02410509\0bison\0"
+    "n02412080\0ram, tup\0"
+    "n02415577\0bighorn, bighorn sheep, cimarron, Rocky Mountain bighorn, Rocky Mountain sheep, "
+    "Ovis canadensis\0"
+    "n02417914\0ibex, Capra ibex\0"
+    "n02422106\0hartebeest\0"
+    "n02422699\0impala, Aepyceros melampus\0"
+    "n02423022\0gazelle\0"
+    "n02437312\0Arabian camel, dromedary, Camelus dromedarius\0"
+    "n02437616\0llama\0"
+    "n02441942\0weasel\0"
+    "n02442845\0mink\0"
+    "n02443114\0polecat, fitch, foulmart, foumart, Mustela putorius\0"
+    "n02443484\0black-footed ferret, ferret, Mustela nigripes\0"
+    "n02444819\0otter\0"
+    "n02445715\0skunk, polecat, wood pussy\0"
+    "n02447366\0badger\0"
+    "n02454379\0armadillo\0"
+    "n02457408\0three-toed sloth, ai, Bradypus tridactylus\0"
+    "n02480495\0orangutan, orang, orangutang, Pongo pygmaeus\0"
+    "n02480855\0gorilla, Gorilla gorilla\0"
+    "n02481823\0chimpanzee, chimp, Pan troglodytes\0"
+    "n02483362\0gibbon, Hylobates lar\0"
+    "n02483708\0siamang, Hylobates syndactylus, Symphalangus syndactylus\0"
+    "n02484975\0guenon, guenon monkey\0"
+    "n02486261\0patas, hussar monkey, Erythrocebus patas\0"
+    "n02486410\0baboon\0"
+    "n02487347\0macaque\0"
+    "n02488291\0langur\0"
+    "n02488702\0colobus, colobus monkey\0"
+    "n02489166\0proboscis monkey, Nasalis larvatus\0"
+    "n02490219\0marmoset\0"
+    "n02492035\0capuchin, ringtail, Cebus capucinus\0"
+    "n02492660\0howler monkey, howler\0"
+    "n02493509\0titi, titi monkey\0"
+    "n02493793\0spider monkey, Ateles geoffroyi\0"
+    "n02494079\0squirrel monkey, Saimiri sciureus\0"
+    "n02497673\0Madagascar cat, ring-tailed lemur, Lemur catta\0"
+    "n02500267\0indri, indris, Indri indri, Indri brevicaudatus\0"
+    "n02504013\0Indian elephant, Elephas maximus\0"
+    "n02504458\0African elephant, Loxodonta africana\0"
+    "n02509815\0lesser panda, red panda, panda, bear cat, cat bear, Ailurus fulgens\0"
+    "n02510455\0giant panda, panda, panda bear, coon bear, Ailuropoda melanoleuca\0"
+    "n02514041\0barracouta, snoek\0"
+    "n02526121\0eel\0"
+    "n02536864\0coho, cohoe, coho salmon, blue jack, silver salmon, Oncorhynchus kisutch\0"
+    "n02606052\0rock beauty, Holocanthus tricolor\0"
+    "n02607072\0anemone fish\0"
+    "n02640242\0sturgeon\0"
+    "n02641379\0gar, garfish, garpike, billfish, Lepisosteus osseus\0"
+    "n02643566\0lionfish\0"
+    "n02655020\0puffer, pufferfish, blowfish, globefish\0"
+    "n02666196\0abacus\0"
+    "n02667093\0abaya\0"
+    "n02669723\0academic gown, academic robe, judge's robe\0"
+    "n02672831\0accordion, piano accordion, squeeze box\0"
+    "n02676566\0acoustic guitar\0"
+    "n02687172\0aircraft carrier, carrier, flattop, attack aircraft carrier\0"
+    "n02690373\0airliner\0"
+    "n02692877\0airship, dirigible\0"
+    "n02699494\0altar\0"
+    "n02701002\0ambulance\0"
+    "n02704792\0amphibian, amphibious vehicle\0"
+    "n02708093\0analog clock\0"
+    "n02727426\0apiary, bee house\0"
+    "n02730930\0apron\0"
+    "n02747177\0ashcan, trash can, garbage can, wastebin, ash bin, ash-bin, ashbin, dustbin, "
+    "trash barrel, trash bin\0"
+    "n02749479\0assault rifle, assault gun\0"
+    "n02769748\0backpack, back pack, knapsack, packsack, rucksack, haversack\0"
+    "n02776631\0bakery, bakeshop, bakehouse\0"
+    "n02777292\0balance beam, beam\0"
+    "n02782093\0balloon\0"
+    "n02783161\0ballpoint, ballpoint pen, ballpen, Biro\0"
+    "n02786058\0Band Aid\0"
+    "n02787622\0banjo\0"
+    "n02788148\0bannister, banister, balustrade, balusters, handrail\0"
+    "n02790996\0barbell\0"
+    "n02791124\0barber chair\0"
+    "n02791270\0barbershop\0"
+    "n02793495\0barn\0"
+    "n02794156\0barometer\0"
+    "n02795169\0barrel, cask\0"
+    "n02797295\0barrow, garden cart, lawn cart, wheelbarrow\0"
+    "n02799071\0baseball\0"
+    "n02802426\0basketball\0"
+    "n02804414\0bassinet\0"
+    "n02804610\0bassoon\0"
+    "n02807133\0bathing cap, swimming cap\0"
+    "n02808304\0bath towel\0"
+    "n02808440\0bathtub, bathing tub, bath, tub\0"
+    "n02814533\0beach wagon, station wagon, wagon, estate car, beach waggon, station waggon, "
+    "waggon\0"
+    "n02814860\0beacon, lighthouse, beacon light, pharos\0"
+    "n02815834\0beaker\0"
+    "n02817516\0bearskin, busby, shako\0"
+    "n02823428\0beer bottle\0"
+    "n02823750\0beer glass\0"
+    "n02825657\0bell cote, bell cot\0"
+    "n02834397\0bib\0"
+    "n02835271\0bicycle-built-for-two, tandem bicycle, tandem\0"
+    "n02837789\0bikini, two-piece\0"
+    "n02840245\0binder, ring-binder\0"
+    "n02841315\0binoculars, field glasses, opera glasses\0"
+    "n02843684\0birdhouse\0"
+    "n02859443\0boathouse\0"
+    "n02860847\0bobsled, bobsleigh, bob\0"
+    "n02865351\0bolo tie, bolo, bola tie, bola\0"
+    "n02869837\0bonnet, poke bonnet\0"
+    "n02870880\0bookcase\0"
+    "n02871525\0bookshop, bookstore, bookstall\0"
+    "n02877765\0bottlecap\0"
+    "n02879718\0bow\0"
+    "n02883205\0bow tie, bow-tie, bowtie\0"
+    "n02892201\0brass, memorial tablet, plaque\0"
+    "n02892767\0brassiere, bra, bandeau\0"
+    "n02894605\0breakwater, groin, groyne, mole, bulwark, seawall, jetty\0"
+    "n02895154\0breastplate, aegis, egis\0"
+    "n02906734\0broom\0"
+    "n02909870\0bucket, pail\0"
+    "n02910353\0buckle\0"
+    "n02916936\0bulletproof vest\0"
+    "n02917067\0bullet train, bullet\0"
+    "n02927161\0butcher shop, meat market\0"
+    "n02930766\0cab, hack, taxi, taxicab\0"
+    "n02939185\0caldron, cauldron\0"
+    "n02948072\0candle, taper, wax light\0"
+    "n02950826\0cannon\0"
+    "n02951358\0canoe\0"
+    "n02951585\0can opener, tin opener\0"
+    "n02963159\0cardigan\0"
+    "n02965783\0car mirror\0"
+    "n02966193\0carousel, carrousel, merry-go-round, roundabout, whirligig\0"
+    "n02966687\0carpenter's kit, tool kit\0"
+    "n02971356\0carton\0"
+    "n02974003\0car wheel\0"
+    "n02977058\0cash machine, cash dispenser, automated teller machine, automatic teller machine, "
+    "automated teller, automatic teller, ATM\0"
+    "n02978881\0cassette\0"
+    "n02979186\0cassette player\0"
+    "n02980441\0castle\0"
+    "n02981792\0catamaran\0"
+    "n02988304\0CD player\0"
+    "n02992211\0cello, violoncello\0"
+    "n02992529\0cellular telephone, cellular phone, cellphone, cell, mobile phone\0"
+    "n02999410\0chain\0"
+    "n03000134\0chainlink fence\0"
+    "n03000247\0chain mail, ring mail, mail, chain armor, chain armour, ring armor, ring armour\0"
+    "n03000684\0chain saw, chainsaw\0"
+    "n03014705\0chest\0"
+    "n03016953\0chiffonier, commode\0"
+    "n03017168\0chime, bell, gong\0"
+    "n03018349\0china cabinet, china closet\0"
+    "n03026506\0Christmas stocking\0"
+    "n03028079\0church, church building\0"
+    "n03032252\0cinema, movie theater, movie theatre, movie house, picture palace\0"
+    "n03041632\0cleaver, meat cleaver, chopper\0"
+    "n03042490\0cliff dwelling\0"
+    "n03045698\0cloak\0"
+    "n03047690\0clog, geta, patten, sabot\0"
+    "n03062245\0cocktail shaker\0"
+    "n03063599\0coffee mug\0"
+    "n03063689\0coffeepot\0"
+    "n03065424\0coil, spiral, volute, whorl, helix\0"
+    "n03075370\0combination lock\0"
+    "n03085013\0computer keyboard, keypad\0"
+    "n03089624\0confectionery, confectionary, candy store\0"
+    "n03095699\0container ship, containership, container vessel\0"
+    "n03100240\0convertible\0"
+    "n03109150\0corkscrew, bottle screw\0"
+    "n03110669\0cornet, horn, trumpet, trump\0"
+    "n03124043\0cowboy boot\0"
+    "n03124170\0cowboy hat, ten-gallon hat\0"
+    "n03125729\0cradle\0"
+    "n03126707\0crane\0"
+    "n03127747\0crash helmet\0"
+    "n03127925\0crate\0"
+    "n03131574\0crib, cot\0"
+    "n03133878\0Crock Pot\0"
+    "n03134739\0croquet ball\0"
+    "n03141823\0crutch\0"
+    "n03146219\0cuirass\0"
+    "n03160309\0dam, dike, dyke\0"
+    "n03179701\0desk\0"
+    "n03180011\0desktop computer\0"
+    "n03187595\0dial telephone, dial phone\0"
+    "n03188531\0diaper, nappy, napkin\0"
+    "n03196217\0digital clock\0"
+    "n03197337\0digital watch\0"
+    "n03201208\0dining table, board\0"
+    "n03207743\0dishrag, dishcloth\0"
+    "n03207941\0dishwasher, dish washer, dishwashing machine\0"
+    "n03208938\0disk brake, disc brake\0"
+    "n03216828\0dock, dockage, docking facility\0"
+    "n03218198\0dogsled, dog sled, dog sleigh\0"
+    "n03220513\0dome\0"
+    "n03223299\0doormat, welcome mat\0"
+    "n03240683\0drilling platform, offshore rig\0"
+    "n03249569\0drum, membranophone, tympan\0"
+    "n03250847\0drumstick\0"
+    "n03255030\0dumbbell\0"
+    "n03259280\0Dutch oven\0"
+    "n03271574\0electric fan, blower\0"
+    "n03272010\0electric guitar\0"
+    "n03272562\0electric locomotive\0"
+    "n03290653\0entertainment center\0"
+    "n03291819\0envelope\0"
+    "n03297495\0espresso maker\0"
+    "n03314780\0face powder\0"
+    "n03325584\0feather boa, boa\0"
+    "n03337140\0file, file cabinet, filing cabinet\0"
+    "n03344393\0fireboat\0"
+    "n03345487\0fire engine, fire truck\0"
+    "n03347037\0fire screen, fireguard\0"
+    "n03355925\0flagpole, flagstaff\0"
+    "n03372029\0flute, transverse flute\0"
+    "n03376595\0folding chair\0"
+    "n03379051\0football helmet\0"
+    "n03384352\0forklift\0"
+    "n03388043\0fountain\0"
+    "n03388183\0fountain pen\0"
+    "n03388549\0four-poster\0"
+    "n03393912\0freight car\0"
+    "n03394916\0French horn, horn\0"
+    "n03400231\0frying pan, frypan, skillet\0"
+    "n03404251\0fur coat\0"
+    "n03417042\0garbage truck, dustcart\0"
+    "n03424325\0gasmask, respirator, gas helmet\0"
+    "n03425413\0gas pump, gasoline pump, petrol pump, island dispenser\0"
+    "n03443371\0goblet\0"
+    "n03444034\0go-kart\0"
+    "n03445777\0golf ball\0"
+    "n03445924\0golfcart, golf cart\0"
+    "n03447447\0gondola\0"
+    "n03447721\0gong, tam-tam\0"
+    "n03450230\0gown\0"
+    "n03452741\0grand piano, grand\0"
+    "n03457902\0greenhouse, nursery, glasshouse\0"
+    "n03459775\0grille, radiator grille\0"
+    "n03461385\0grocery store, grocery, food market, market\0"
+    "n03467068\0guillotine\0"
+    "n03476684\0hair slide\0"
+    "n03476991\0hair spray\0"
+    "n03478589\0half track\0"
+    "n03481172\0hammer\0"
+    "n03482405\0hamper\0"
+    "n03483316\0hand blower, blow dryer, blow drier, hair dryer, hair drier\0"
+    "n03485407\0hand-held computer, hand-held microcomputer\0"
+    "n03485794\0handkerchief, hankie, hanky, hankey\0"
+    "n03492542\0hard disc, hard disk, fixed disk\0"
+    "n03494278\0harmonica, mouth organ, harp, mouth harp\0"
+    "n03495258\0harp\0"
+    "n03496892\0harvester, reaper\0"
+    "n03498962\0hatchet\0"
+    "n03527444\0holster\0"
+    "n03529860\0home theater, home theatre\0"
+    "n03530642\0honeycomb\0"
+    "n03532672\0hook, claw\0"
+    "n03534580\0hoopskirt, crinoline\0"
+    "n03535780\0horizontal bar, high bar\0"
+    "n03538406\0horse cart, horse-cart\0"
+    "n03544143\0hourglass\0"
+    "n03584254\0iPod\0"
+    "n03584829\0iron, smoothing iron\0"
+    "n03590841\0jack-o'-lantern\0"
+    "n03594734\0jean, blue jean, denim\0"
+    "n03594945\0jeep, landrover\0"
+    "n03595614\0jersey, T-shirt, tee shirt\0"
+    "n03598930\0jigsaw puzzle\0"
+    "n03599486\0jinrikisha, ricksha, rickshaw\0"
+    "n03602883\0joystick\0"
+    "n03617480\0kimono\0"
+    "n03623198\0knee pad\0"
+    "n03627232\0knot\0"
+    "n03630383\0lab coat, laboratory coat\0"
+    "n03633091\0ladle\0"
+    "n03637318\0lampshade, lamp shade\0"
+    "n03642806\0laptop, laptop computer\0"
+    "n03649909\0lawn mower, mower\0"
+    "n03657121\0lens cap, lens cover\0"
+    "n03658185\0letter opener, paper knife, paperknife\0"
+    "n03661043\0library\0"
+    "n03662601\0lifeboat\0"
+    "n03666591\0lighter, light, igniter, ignitor\0"
+    "n03670208\0limousine, limo\0"
+    "n03673027\0liner, ocean liner\0"
+    "n03676483\0lipstick, lip rouge\0"
+    "n03680355\0Loafer\0"
+    "n03690938\0lotion\0"
+    "n03691459\0loudspeaker, speaker, speaker unit, loudspeaker system, speaker system\0"
+    "n03692522\0loupe, jeweler's loupe\0"
+    "n03697007\0lumbermill, sawmill\0"
+    "n03706229\0magnetic compass\0"
+    "n03709823\0mailbag, postbag\0"
+    "n03710193\0mailbox, letter box\0"
+    "n03710637\0maillot\0"
+    "n03710721\0maillot, tank suit\0"
+    "n03717622\0manhole cover\0"
+    "n03720891\0maraca\0"
+    "n03721384\0marimba, xylophone\0"
+    "n03724870\0mask\0"
+    "n03729826\0matchstick\0"
+    "n03733131\0maypole\0"
+    "n03733281\0maze, labyrinth\0"
+    "n03733805\0measuring cup\0"
+    "n03742115\0medicine chest, medicine cabinet\0"
+    "n03743016\0megalith, megalithic structure\0"
+    "n03759954\0microphone, mike\0"
+    "n03761084\0microwave, microwave oven\0"
+    "n03763968\0military uniform\0"
+    "n03764736\0milk can\0"
+    "n03769881\0minibus\0"
+    "n03770439\0miniskirt, mini\0"
+    "n03770679\0minivan\0"
+    "n03773504\0missile\0"
+    "n03775071\0mitten\0"
+    "n03775546\0mixing bowl\0"
+    "n03776460\0mobile home, manufactured home\0"
+    "n03777568\0Model T\0"
+    "n03777754\0modem\0"
+    "n03781244\0monastery\0"
+    "n03782006\0monitor\0"
+    "n03785016\0moped\0"
+    "n03786901\0mortar\0"
+    "n03787032\0mortarboard\0"
+    "n03788195\0mosque\0"
+    "n03788365\0mosquito net\0"
+    "n03791053\0motor scooter, scooter\0"
+    "n03792782\0mountain bike, all-terrain bike, off-roader\0"
+    "n03792972\0mountain tent\0"
+    "n03793489\0mouse, computer mouse\0"
+    "n03794056\0mousetrap\0"
+    "n03796401\0moving van\0"
+    "n03803284\0muzzle\0"
+    "n03804744\0nail\0"
+    "n03814639\0neck brace\0"
+    "n03814906\0necklace\0"
+    "n03825788\0nipple\0"
+    "n03832673\0notebook, notebook computer\0"
+    "n03837869\0obelisk\0"
+    "n03838899\0oboe, hautboy, hautbois\0"
+    "n03840681\0ocarina, sweet potato\0"
+    "n03841143\0odometer, hodometer, mileometer, milometer\0"
+    "n03843555\0oil filter\0"
+    "n03854065\0organ, pipe organ\0"
+    "n03857828\0oscilloscope, scope, cathode-ray oscilloscope, CRO\0"
+    "n03866082\0overskirt\0"
+    "n03868242\0oxcart\0"
+    "n03868863\0oxygen mask\0"
+    "n03871628\0packet\0"
+    "n03873416\0paddle, boat paddle\0"
+    "n03874293\0paddlewheel, paddle wheel\0"
+    "n03874599\0padlock\0"
+    "n03876231\0paintbrush\0"
+    "n03877472\0pajama, pyjama, pj's, jammies\0"
+    "n03877845\0palace\0"
+    "n03884397\0panpipe, pandean pipe, syrinx\0"
+    "n03887697\0paper towel\0"
+    "n03888257\0parachute, chute\0"
+    "n03888605\0parallel bars, bars\0"
+    "n03891251\0park bench\0"
+    "n03891332\0parking meter\0"
+    "n03895866\0passenger car, coach, carriage\0"
+    "n03899768\0patio, terrace\0"
+    "n03902125\0pay-phone, pay-station\0"
+    "n03903868\0pedestal, plinth, footstall\0"
+    "n03908618\0pencil box, pencil case\0"
+    "n03908714\0pencil sharpener\0"
+    "n03916031\0perfume, essence\0"
+    "n03920288\0Petri dish\0"
+    "n03924679\0photocopier\0"
+    "n03929660\0pick, plectrum, plectron\0"
+    "n03929855\0pickelhaube\0"
+    "n03930313\0picket fence, paling\0"
+    "n03930630\0pickup, pickup truck\0"
+    "n03933933\0pier\0"
+    "n03935335\0piggy bank, penny bank\0"
+    "n03937543\0pill bottle\0"
+    "n03938244\0pillow\0"
+    "n03942813\0ping-pong ball\0"
+    "n03944341\0pinwheel\0"
+    "n03947888\0pirate, pirate ship\0"
+    "n03950228\0pitcher, ewer\0"
+    "n03954731\0plane, carpenter's plane, woodworking plane\0"
+    "n03956157\0planetarium\0"
+    "n03958227\0plastic bag\0"
+    "n03961711\0plate rack\0"
+    "n03967562\0plow, plough\0"
+    "n03970156\0plunger, plumber's helper\0"
+    "n03976467\0Polaroid camera, Polaroid Land camera\0"
+    "n03976657\0pole\0"
+    "n03977966\0police van, police wagon, paddy wagon, patrol wagon, wagon, black Maria\0"
+    "n03980874\0poncho\0"
+    "n03982430\0pool table, billiard table, snooker table\0"
+    "n03983396\0pop bottle, soda bottle\0"
+    "n03991062\0pot, flowerpot\0"
+    "n03992509\0potter's wheel\0"
+    "n03995372\0power drill\0"
+    "n03998194\0prayer rug, prayer mat\0"
+    "n04004767\0printer\0"
+    "n04005630\0prison, prison house\0"
+    "n04008634\0projectile, missile\0"
+    "n04009552\0projector\0"
+    "n04019541\0puck, hockey puck\0"
+    "n04023962\0punching bag, punch bag, punching ball, punchball\0"
+    "n04026417\0purse\0"
+    "n04033901\0quill, quill pen\0"
+    "n04033995\0quilt, comforter, comfort, puff\0"
+    "n04037443\0racer, race car, racing car\0"
+    "n04039381\0racket, racquet\0"
+    "n04040759\0radiator\0"
+    "n04041544\0radio, wireless\0"
+    "n04044716\0radio telescope, radio reflector\0"
+    "n04049303\0rain barrel\0"
+    "n04065272\0recreational vehicle, RV, R.V.\0"
+    "n04067472\0reel\0"
+    "n04069434\0reflex camera\0"
+    "n04070727\0refrigerator, icebox\0"
+    "n04074963\0remote control, remote\0"
+    "n04081281\0restaurant, eating house, eating place, eatery\0"
+    "n04086273\0revolver, six-gun, six-shooter\0"
+    "n04090263\0rifle\0"
+    "n04099969\0rocking chair, rocker\0"
+    "n04111531\0rotisserie\0"
+    "n04116512\0rubber eraser, rubber, pencil eraser\0"
+    "n04118538\0rugby ball\0"
+    "n04118776\0rule, ruler\0"
+    "n04120489\0running shoe\0"
+    "n04125021\0safe\0"
+    "n04127249\0safety pin\0"
+    "n04131690\0saltshaker, salt shaker\0"
+    "n04133789\0sandal\0"
+    "n04136333\0sarong\0"
+    "n04141076\0sax, saxophone\0"
+    "n04141327\0scabbard\0"
+    "n04141975\0scale, weighing machine\0"
+    "n04146614\0school bus\0"
+    "n04147183\0schooner\0"
+    "n04149813\0scoreboard\0"
+    "n04152593\0screen, CRT screen\0"
+    "n04153751\0screw\0"
+    "n04154565\0screwdriver\0"
+    "n04162706\0seat belt, seatbelt\0"
+    "n04179913\0sewing machine\0"
+    "n04192698\0shield, buckler\0"
+    "n04200800\0shoe shop, shoe-shop, shoe store\0"
+    "n04201297\0shoji\0"
+    "n04204238\0shopping basket\0"
+    "n04204347\0shopping cart\0"
+    "n04208210\0shovel\0"
+    "n04209133\0shower cap\0"
+    "n04209239\0shower curtain\0"
+    "n04228054\0ski\0"
+    "n04229816\0ski mask\0"
+    "n04235860\0sleeping bag\0"
+    "n04238763\0slide rule, slipstick\0"
+    "n04239074\0sliding door\0"
+    "n04243546\0slot, one-armed bandit\0"
+    "n04251144\0snorkel\0"
+    "n04252077\0snowmobile\0"
+    "n04252225\0snowplow, snowplough\0"
+    "n04254120\0soap dispenser\0"
+    "n04254680\0soccer ball\0"
+    "n04254777\0sock\0"
+    "n04258138\0solar dish, solar collector, solar furnace\0"
+    "n04259630\0sombrero\0"
+    "n04263257\0soup bowl\0"
+    "n04264628\0space bar\0"
+    "n04265275\0space heater\0"
+    "n04266014\0space shuttle\0"
+    "n04270147\0spatula\0"
+    "n04273569\0speedboat\0"
+    "n04275548\0spider web, spider's web\0"
+    "n04277352\0spindle\0"
+    "n04285008\0sports car, sport car\0"
+    "n04286575\0spotlight, spot\0"
+    "n04296562\0stage\0"
+    "n04310018\0steam locomotive\0"
+    "n04311004\0steel arch bridge\0"
+    "n04311174\0steel drum\0"
+    "n04317175\0stethoscope\0"
+    "n04325704\0stole\0"
+    "n04326547\0stone wall\0"
+    "n04328186\0stopwatch, stop watch\0"
+    "n04330267\0stove\0"
+    "n04332243\0strainer\0"
+    "n04335435\0streetcar, tram, tramcar, trolley, trolley car\0"
+    "n04336792\0stretcher\0"
+    "n04344873\0studio couch, day bed\0"
+    "n04346328\0stupa, tope\0"
+    "n04347754\0submarine, pigboat, sub, U-boat\0"
+    "n04350905\0suit, suit of clothes\0"
+    "n04355338\0sundial\0"
+    "n04355933\0sunglass\0"
+    "n04356056\0sunglasses, dark glasses, shades\0"
+    "n04357314\0sunscreen, sunblock, sun blocker\0"
+    "n04366367\0suspension bridge\0"
+    "n04367480\0swab, swob, mop\0"
+    "n04370456\0sweatshirt\0"
+    "n04371430\0swimming trunks, bathing trunks\0"
+    "n04371774\0swing\0"
+    "n04372370\0switch, electric switch, electrical switch\0"
+    "n04376876\0syringe\0"
+    "n04380533\0table lamp\0"
+    "n04389033\0tank, army tank, armored combat vehicle, armoured combat vehicle\0"
+    "n04392985\0tape player\0"
+    "n04398044\0teapot\0"
+    "n04399382\0teddy, teddy bear\0"
+    "n04404412\0television, television system\0"
+    "n04409515\0tennis ball\0"
+    "n04417672\0thatch, thatched roof\0"
+    "n04418357\0theater curtain, theatre curtain\0"
+    "n04423845\0thimble\0"
+    "n04428191\0thresher, thrasher, threshing machine\0"
+    "n04429376\0throne\0"
+    "n04435653\0tile roof\0"
+    "n04442312\0toaster\0"
+    "n04443257\0tobacco shop, tobacconist shop, tobacconist\0"
+    "n04447861\0toilet seat\0"
+    "n04456115\0torch\0"
+    "n04458633\0totem pole\0"
+    "n04461696\0tow truck, tow car, wrecker\0"
+    "n04462240\0toyshop\0"
+    "n04465501\0tractor\0"
+    "n04467665\0trailer truck, tractor trailer, trucking rig, rig, articulated lorry, semi\0"
+    "n04476259\0tray\0"
+    "n04479046\0trench coat\0"
+    "n04482393\0tricycle, trike, velocipede\0"
+    "n04483307\0trimaran\0"
+    "n04485082\0tripod\0"
+    "n04486054\0triumphal arch\0"
+    "n04487081\0trolleybus, trolley coach, trackless trolley\0"
+    "n04487394\0trombone\0"
+    "n04493381\0tub, vat\0"
+    "n04501370\0turnstile\0"
+    "n04505470\0typewriter keyboard\0"
+    "n04507155\0umbrella\0"
+    "n04509417\0unicycle, monocycle\0"
+    "n04515003\0upright, upright piano\0"
+    "n04517823\0vacuum, vacuum cleaner\0"
+    "n04522168\0vase\0"
+    "n04523525\0vault\0"
+    "n04525038\0velvet\0"
+    "n04525305\0vending machine\0"
+    "n04532106\0vestment\0"
+    "n04532670\0viaduct\0"
+    "n04536866\0violin, fiddle\0"
+    "n04540053\0volleyball\0"
+    "n04542943\0waffle iron\0"
+    "n04548280\0wall clock\0"
+    "n04548362\0wallet, billfold, notecase, pocketbook\0"
+    "n04550184\0wardrobe, closet, press\0"
+    "n04552348\0warplane, military plane\0"
+    "n04553703\0washbasin, handbasin, washbowl, lavabo, wash-hand basin\0"
+    "n04554684\0washer, automatic washer, washing machine\0"
+    "n04557648\0water bottle\0"
+    "n04560804\0water jug\0"
+    "n04562935\0water tower\0"
+    "n04579145\0whiskey jug\0"
+    "n04579432\0whistle\0"
+    "n04584207\0wig\0"
+    "n04589890\0window screen\0"
+    "n04590129\0window shade\0"
+    "n04591157\0Windsor tie\0"
+    "n04591713\0wine bottle\0"
+    "n04592741\0wing\0"
+    "n04596742\0wok\0"
+    "n04597913\0wooden spoon\0"
+    "n04599235\0wool, woolen, woollen\0"
+    "n04604644\0worm fence, snake fence, snake-rail fence, Virginia fence\0"
+    "n04606251\0wreck\0"
+    "n04612504\0yawl\0"
+    "n04613696\0yurt\0"
+    "n06359193\0web site, website, internet site, site\0"
+    "n06596364\0comic book\0"
+    "n06785654\0crossword puzzle, crossword\0"
+    "n06794110\0street sign\0"
+    "n06874185\0traffic light, traffic signal, stoplight\0"
+    "n07248320\0book jacket, dust cover, dust jacket, dust wrapper\0"
+    "n07565083\0menu\0"
+    "n07579787\0plate\0"
+    "n07583066\0guacamole\0"
+    "n07584110\0consomme\0"
+    "n07590611\0hot pot, hotpot\0"
+    "n07613480\0trifle\0"
+    "n07614500\0ice cream, icecream\0"
+    "n07615774\0ice lolly, lolly, lollipop, popsicle\0"
+    "n07684084\0French loaf\0"
+    "n07693725\0bagel, beigel\0"
+    "n07695742\0pretzel\0"
+    "n07697313\0cheeseburger\0"
+    "n07697537\0hotdog, hot dog, red hot\0"
+    "n07711569\0mashed potato\0"
+    "n07714571\0head cabbage\0"
+    "n07714990\0broccoli\0"
+    "n07715103\0cauliflower\0"
+    "n07716358\0zucchini, courgette\0"
+    "n07716906\0spaghetti squash\0"
+    "n07717410\0acorn squash\0"
+    "n07717556\0butternut squash\0"
+    "n07718472\0cucumber, cuke\0"
+    "n07718747\0artichoke, globe artichoke\0"
+    "n07720875\0bell pepper\0"
+    "n07730033\0cardoon\0"
+    "n07734744\0mushroom\0"
+    "n07742313\0Granny Smith\0"
+    "n07745940\0strawberry\0"
+    "n07747607\0orange\0"
+    "n07749582\0lemon\0"
+    "n07753113\0fig\0"
+    "n07753275\0pineapple, ananas\0"
+    "n07753592\0banana\0"
+    "n07754684\0jackfruit, jak, jack\0"
+    "n07760859\0custard apple\0"
+    "n07768694\0pomegranate\0"
+    "n07802026\0hay\0"
+    "n07831146\0carbonara\0"
+    "n07836838\0chocolate sauce, chocolate syrup\0"
+    "n07860988\0dough\0"
+    "n07871810\0meat loaf, meatloaf\0"
+    "n07873807\0pizza, pizza pie\0"
+    "n07875152\0potpie\0"
+    "n07880968\0burrito\0"
+    "n07892512\0red wine\0"
+    "n07920052\0espresso\0"
+    "n07930864\0cup\0"
+    "n07932039\0eggnog\0"
+    "n09193705\0alp\0"
+    "n09229709\0bubble\0"
+    "n09246464\0cliff, drop, drop-off\0"
+    "n09256479\0coral reef\0"
+    "n09288635\0geyser\0"
+    "n09332890\0lakeside, lakeshore\0"
+    "n09399592\0promontory, headland, head, foreland\0"
+    "n09421951\0sandbar, sand bar\0"
+    "n09428293\0seashore, coast, seacoast, sea-coast\0"
+    "n09468604\0valley, vale\0"
+    "n09472597\0volcano\0"
+    "n09835506\0ballplayer, baseball player\0"
+    "n10148035\0groom, bridegroom\0"
+    "n10565667\0scuba diver\0"
+    "n11879895\0rapeseed\0"
+    "n11939491\0daisy\0"
+    "n12057211\0yellow lady's slipper, yellow lady-slipper, Cypripedium calceolus, Cypripedium "
+    "parviflorum\0"
+    "n12144580\0corn\0"
+    "n12267677\0acorn\0"
+    "n12620546\0hip, rose hip, rosehip\0"
+    "n12768682\0buckeye, horse chestnut, conker\0"
+    "n12985857\0coral fungus\0"
+    "n12998815\0agaric\0"
+    "n13037406\0gyromitra\0"
+    "n13040303\0stinkhorn, carrion fungus\0"
+    "n13044778\0earthstar\0"
+    "n13052670\0hen-of-the-woods, hen of the woods, Polyporus frondosus, Grifola frondosa\0"
+    "n13054560\0bolete\0"
+    "n13133613\0ear, spike, capitulum\0"
+    "n15075141\0toilet tissue, toilet paper, bathroom tissue\0";
+
+bool om_imagenet_next(om_imagenet_class *class) {
+    const char *id = class->names ? strchr(class->names, '\0') + 1 : classes;
+    if (*id) {
+        *class = (om_imagenet_class){id, strchr(id, '\0') + 1};
+    }
+    return *id;
+}

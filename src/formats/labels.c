@@ -116,10 +116,11 @@ om_status om_labels_complete(int32_t count, char **labels) {
     for (int32_t i = 0; i < count; i++) {
         imagenet = imagenet && !labels[i];
     }
+    om_imagenet_class known = {0};
     for (int32_t i = 0; i < count; i++) {
         if (!labels[i]) {
-            labels[i] =
-                imagenet ? om_string_copy(om_imagenet_classes[i].names) : om_string_format("%d", i);
+            labels[i] = imagenet && om_imagenet_next(&known) ? om_string_copy(known.names)
+                                                             : om_string_format("%d", i);
         }
         if (!labels[i]) {
             return OM_ERROR_MEMORY;
@@ -150,17 +151,20 @@ om_status om_labels_wordnet_ids(const json_t *config, int32_t count, char *const
     const json_t *names = find_setting(config, "label_names");
     bool listed = lists_wordnet_ids(names, count);
     bool imagenet = count == OM_IMAGENET_CLASSES;
-    for (int32_t i = 0; imagenet && i < count; i++) {
-        imagenet = names_class(labels[i], &om_imagenet_classes[i]);
+    om_imagenet_class known = {0};
+    for (int32_t i = 0; imagenet && om_imagenet_next(&known); i++) {
+        imagenet = names_class(labels[i], &known);
     }
     if (!imagenet && !listed) {
         return OM_OK;
     }
     *ids = om_alloc((size_t)count, sizeof **ids);
     om_status status = *ids ? OM_OK : OM_ERROR_MEMORY;
+    known = (om_imagenet_class){0};
     for (int32_t i = 0; status == OM_OK && i < count; i++) {
+        om_imagenet_next(&known);
         status = copy_label(listed ? json_string_value(json_array_get(names, (size_t)i))
-                                   : om_imagenet_classes[i].wordnet_id,
+                                   : known.wordnet_id,
                             &(*ids)[i]);
     }
     return status;

@@ -49,17 +49,16 @@ static om_status has_same_classes(const om_classifier *model, om_dataset *datase
     return status == OM_ERROR_ARGUMENT ? OM_OK : status;
 }
 
-static int by_wordnet_id(const void *id, const void *class) {
-    return strcmp(id, ((const om_imagenet_class *)class)->wordnet_id);
-}
-
 /* A class that has only its id gets ImageNet's words for it. */
 static char *label_for(const om_class *class, bool keeps_ids) {
     om_class_text id = om_class_wordnet_id(class);
     if (keeps_ids && (!class->name || strcmp(class->name, id.text) == 0)) {
-        const om_imagenet_class *known = bsearch(id.text, om_imagenet_classes, OM_IMAGENET_CLASSES,
-                                                 sizeof *known, by_wordnet_id);
-        return om_string_copy(known ? known->names : id.text);
+        for (om_imagenet_class known = {0}; om_imagenet_next(&known);) {
+            if (strcmp(known.wordnet_id, id.text) == 0) {
+                return om_string_copy(known.names);
+            }
+        }
+        return om_string_copy(id.text);
     }
     return class->name ? om_string_copy(class->name) : om_string_format("%d", class->label);
 }
