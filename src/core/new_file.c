@@ -35,16 +35,20 @@ om_status om_new_file_open(const char *path, om_new_file *file) {
     return file->stream ? OM_OK : om_cannot_write(file->path.text);
 }
 
+om_status om_move_into_place(const om_path *temporary, const om_path *path, om_status status) {
+    if (status == OM_OK && rename(temporary->text, path->text) != 0) {
+        status = om_cannot_write(path->text);
+    }
+    if (status != OM_OK) {
+        unlink(temporary->text);
+    }
+    return status;
+}
+
 om_status om_new_file_finish(om_new_file *file, om_status status) {
     status = om_close_durably(file->stream, file->path.text, status);
     file->stream = NULL;
-    if (status == OM_OK && rename(file->temporary.text, file->path.text) != 0) {
-        status = om_cannot_write(file->path.text);
-    }
-    if (status != OM_OK) {
-        unlink(file->temporary.text);
-    }
-    return status;
+    return om_move_into_place(&file->temporary, &file->path, status);
 }
 
 om_status om_write_file(const char *path, const void *bytes, size_t length) {

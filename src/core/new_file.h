@@ -20,6 +20,9 @@ om_status om_new_file_finish(om_new_file *file, om_status status);
 
 om_status om_write_file(const char *path, const void *bytes, size_t length);
 
+/* The last step of om_new_file_finish, for a temporary that was made in another way. */
+om_status om_move_into_place(const om_path *temporary, const om_path *path, om_status status);
+
 /* The failure that errno describes. */
 om_status om_cannot_write(const char *path);
 

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/mapping.h"
+#include "core/new_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -132,13 +133,7 @@ static om_status download(om_http *http, transfer *job, const om_path *blob) {
     if (status == OM_OK) {
         status = verify(&temporary, job->file);
     }
-    if (status == OM_OK && rename(temporary.text, blob->text) != 0) {
-        status = cache_failure();
-    }
-    if (status != OM_OK) {
-        unlink(temporary.text);
-    }
-    return status;
+    return om_move_into_place(&temporary, blob, status);
 }
 
 /* The lock only saves a second download, so a file system without locks is no failure. */
@@ -159,7 +154,7 @@ om_status om_blob_fetch(om_http *http, const om_hub_cache *cache, const om_remot
     OM_TRY(om_path_make_parents(&lock_path));
     int lock = open(lock_path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (lock < 0) {
-        return OM_FAIL(OM_ERROR_IO, "cannot write %s: %m", lock_path.text);
+        return om_cannot_write(lock_path.text);
     }
     transfer job = {.file = file, .options = options};
     om_status status = wait_for_lock(lock, &job);

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/new_file.h"
 #include "core/text.h"
 #include "formats/hub/environment.h"
 
@@ -81,15 +82,11 @@ static om_status name_temporary(const om_path *target, om_path *temporary) {
     return om_path_format(temporary, "%s.%016" PRIx64 TEMPORARY_SUFFIX, target->text, unique);
 }
 
-static om_status write_failure(const om_path *path) {
-    return OM_FAIL(OM_ERROR_IO, "cannot write %s: %m", path->text);
-}
-
 /* mkstemp would ignore the umask, and lock other users out of a shared cache. */
 om_status om_cache_create_temporary(const om_path *target, om_path *temporary, int *descriptor) {
     OM_TRY(name_temporary(target, temporary));
     *descriptor = open(temporary->text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    return *descriptor < 0 ? write_failure(target) : OM_OK;
+    return *descriptor < 0 ? om_cannot_write(target->text) : OM_OK;
 }
 
 void om_cache_remove_temporaries(const om_path *target) {
@@ -109,21 +106,9 @@ void om_cache_remove_temporaries(const om_path *target) {
     closedir(listing);
 }
 
-static om_status finish(bool written, const om_path *temporary, const om_path *target) {
-    if (written && rename(temporary->text, target->text) == 0) {
-        return OM_OK;
-    }
-    om_status status = write_failure(target);
-    unlink(temporary->text);
-    return status;
-}
-
 static om_status write_text(const om_path *target, const char *text) {
-    om_path temporary;
-    int descriptor = -1;
-    OM_TRY(om_cache_create_temporary(target, &temporary, &descriptor));
-    bool written = dprintf(descriptor, "%s", text) >= 0;
-    return finish(close(descriptor) == 0 && written, &temporary, target);
+    OM_TRY(om_path_make_parents(target));
+    return om_write_file(target->text, text, strlen(text));
 }
 
 om_status om_cache_record_present(const om_hub_cache *cache, const char *file, const char *hash) {
@@ -133,7 +118,8 @@ om_status om_cache_record_present(const om_hub_cache *cache, const char *file, c
     OM_TRY(om_path_format(&blob, "../../blobs/%s", hash));
     OM_TRY(om_cache_snapshot_path(cache, file, &link));
     OM_TRY(name_temporary(&link, &temporary));
-    return finish(symlink(blob.text, temporary.text) == 0, &temporary, &link);
+    om_status status = symlink(blob.text, temporary.text) == 0 ? OM_OK : om_cannot_write(link.text);
+    return om_move_into_place(&temporary, &link, status);
 }
 
 om_status om_cache_record_absent(const om_hub_cache *cache, const char *file) {
