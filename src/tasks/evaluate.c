@@ -17,21 +17,14 @@ enum { BATCH_PIXELS = 16 * 224 * 224, LARGEST_DEFAULT_BATCH = 256 };
 
 /* Adds to sums, which holds counts and a total in place of shares and a mean. */
 static om_verdict judge(const float *logits, int32_t classes, int32_t truth, om_scores *sums) {
-    int32_t guess = 0;
-    for (int32_t i = 0; i < classes; i++) {
-        guess = logits[i] > logits[guess] ? i : guess;
-    }
-    double best = logits[guess];
-    double sum = 0;
-    for (int32_t i = 0; i < classes; i++) {
-        sum += isfinite(logits[i]) ? exp(logits[i] - best) : NAN;
-    }
+    om_class_odds odds = om_class_odds_of(logits, classes);
     int32_t rank = om_rank_of_class(logits, classes, truth);
     sums->count++;
     sums->top1 += rank < 1;
     sums->top5 += rank < 5;
-    sums->loss += log(sum) + best - logits[truth];
-    return (om_verdict){truth, guess, (float)(exp(logits[truth] - best) / sum), (float)(1 / sum)};
+    sums->loss += log(odds.sum) + odds.largest - logits[truth];
+    return (om_verdict){truth, odds.best, om_class_probability(&odds, logits[truth]),
+                        om_class_probability(&odds, logits[odds.best])};
 }
 
 static om_status score_batch(om_model *model, const om_batch *batch, om_scores *sums,

@@ -20,6 +20,22 @@ static int best_first(const void *left, const void *right) {
     return a->index - b->index;
 }
 
+om_class_odds om_class_odds_of(const float *logits, int32_t classes) {
+    om_class_odds odds = {0};
+    for (int32_t i = 0; i < classes; i++) {
+        odds.best = logits[i] > logits[odds.best] ? i : odds.best;
+    }
+    odds.largest = logits[odds.best];
+    for (int32_t i = 0; i < classes; i++) {
+        odds.sum += isfinite(logits[i]) ? exp(logits[i] - odds.largest) : NAN;
+    }
+    return odds;
+}
+
+float om_class_probability(const om_class_odds *odds, float logit) {
+    return (float)(exp(logit - odds->largest) / odds->sum);
+}
+
 om_status om_rank_logits(const float *logits, int32_t classes, int32_t count, om_prediction *top) {
     for (int32_t i = 0; i < classes; i++) {
         if (!isfinite(logits[i])) {
@@ -39,14 +55,10 @@ om_status om_rank_logits(const float *logits, int32_t classes, int32_t count, om
     /* By logit, since small probabilities round to equal values. */
     qsort(scores, (size_t)classes, sizeof *scores, best_first);
 
-    double best = scores[0].logit;
-    double sum = 0;
-    for (int32_t i = 0; i < classes; i++) {
-        sum += exp(scores[i].logit - best);
-    }
+    om_class_odds odds = om_class_odds_of(logits, classes);
     for (int32_t i = 0; i < count; i++) {
         top[i] = (om_prediction){.index = scores[i].index,
-                                 .probability = (float)(exp(scores[i].logit - best) / sum)};
+                                 .probability = om_class_probability(&odds, scores[i].logit)};
     }
     om_free(scores);
     return OM_OK;
