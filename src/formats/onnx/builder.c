@@ -107,14 +107,6 @@ static Onnx__AttributeProto *make_attribute(om_onnx_document *document,
         made->s = bytes_of(document, given->strings[0]);
     } else if (given->type == OM_ONNX_KIND(INTS)) {
         made->ints = copy_of(document, given->ints, made->n_ints = given->count, sizeof(int64_t));
-    } else if (given->type == OM_ONNX_KIND(FLOATS)) {
-        made->floats =
-            copy_of(document, given->floats, made->n_floats = given->count, sizeof(float));
-    } else if (given->type == OM_ONNX_KIND(STRINGS)) {
-        made->strings = om_onnx_alloc(document, given->count, sizeof *made->strings);
-        for (; made->strings && made->n_strings < given->count; made->n_strings++) {
-            made->strings[made->n_strings] = bytes_of(document, given->strings[made->n_strings]);
-        }
     }
     return made;
 }

@@ -32,8 +32,6 @@ typedef struct om_onnx_attribute {
 #define OM_ONNX_FLOAT(name, value) {name, OM_ONNX_KIND(FLOAT), 1, .floats = &(float){value}}
 #define OM_ONNX_STRING(name, value) {name, OM_ONNX_KIND(STRING), 1, .strings = &(const char *){value}}
 #define OM_ONNX_INTS(name, count, values) {name, OM_ONNX_KIND(INTS), count, .ints = (values)}
-#define OM_ONNX_FLOATS(name, count, values) {name, OM_ONNX_KIND(FLOATS), count, .floats = (values)}
-#define OM_ONNX_STRINGS(name, count, values) {name, OM_ONNX_KIND(STRINGS), count, .strings = (values)}
 #define OM_ONNX_GRAPH(name, body) {name, OM_ONNX_KIND(GRAPH), 1, .graph = (body)}
 #define OM_ONNX_ATTRIBUTES(...) ((const om_onnx_attribute[]){__VA_ARGS__, {0}})
 /* clang-format on */

@@ -29,7 +29,7 @@ static om_value *mean(om_call *call) {
     return om_times(call->ctx, om_lower_binary(call), 1.0 / call->count);
 }
 
-om_value *om_sign(om_context *ctx, om_value *x) {
+static om_value *sign_of(om_context *ctx, om_value *x) {
     om_value *zero = om_scalar_like(ctx, x, 0);
     om_value *positive = om_greater(ctx, x, zero);
     return om_sub(ctx, positive, om_greater(ctx, zero, x));
@@ -47,14 +47,14 @@ static om_value *reciprocal(om_context *ctx, om_value *x) {
 static om_value *floored_quotient(om_context *ctx, om_value *a, om_value *b) {
     om_value *nearest = om_round(ctx, om_div(ctx, a, b));
     om_value *rest = om_sub(ctx, a, om_mul(ctx, nearest, b));
-    rest = om_mul(ctx, rest, om_sign(ctx, b));
+    rest = om_mul(ctx, rest, sign_of(ctx, b));
     return om_sub(ctx, nearest, om_greater(ctx, om_scalar_like(ctx, a, 0), rest));
 }
 
 static om_value *truncated_quotient(om_context *ctx, om_value *a, om_value *b) {
     om_value *size = om_abs(ctx, a);
     size = floored_quotient(ctx, size, om_abs(ctx, b));
-    return om_mul(ctx, size, om_sign(ctx, om_mul(ctx, a, b)));
+    return om_mul(ctx, size, sign_of(ctx, om_mul(ctx, a, b)));
 }
 
 static om_value *divide(om_call *call) {
@@ -76,7 +76,7 @@ static om_value *modulo(om_call *call) {
     if (truncates) {
         return rest;
     }
-    om_value *signs = om_mul(ctx, om_sign(ctx, rest), b);
+    om_value *signs = om_mul(ctx, sign_of(ctx, rest), b);
     om_value *opposed = om_greater(ctx, om_scalar_like(ctx, a, 0), signs);
     return om_where(ctx, om_mul(ctx, endless, opposed), b, rest);
 }
@@ -108,7 +108,7 @@ static om_value *any_power(om_context *ctx, om_value *x, om_value *y) {
 
 static om_value *towards_zero(om_context *ctx, om_value *x) {
     om_value *size = om_floor(ctx, om_abs(ctx, x));
-    return om_mul(ctx, size, om_sign(ctx, x));
+    return om_mul(ctx, size, sign_of(ctx, x));
 }
 
 static om_value *power(om_call *call) {
@@ -177,7 +177,7 @@ const om_onnx_op om_onnx_arithmetic_ops[] = {
     {"Pow", power, 2, 2},
     {"Reciprocal", om_lower_unary, 1, 1, .unary = reciprocal},
     {"Round", om_lower_unary, 1, 1, .flags = OM_IS_FLAT, .unary = om_round},
-    {"Sign", om_lower_unary, 1, 1, .flags = OM_IS_FLAT, .unary = om_sign},
+    {"Sign", om_lower_unary, 1, 1, .flags = OM_IS_FLAT, .unary = sign_of},
     {"Sqrt", om_lower_unary, 1, 1, .unary = om_sqrt},
     {"Sub", om_lower_binary, 2, 2, .flags = OM_WRAPS_AROUND, .binary = om_sub},
     {"Sum", om_lower_binary, 1, OM_MANY, .binary = om_add},

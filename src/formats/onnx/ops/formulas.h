@@ -16,7 +16,6 @@ static inline om_value *om_not(om_context *ctx, om_value *x) {
 }
 
 om_value *om_equal(om_context *ctx, om_value *a, om_value *b);
-om_value *om_sign(om_context *ctx, om_value *x);
 om_value *om_softsign(om_context *ctx, om_value *x);
 om_value *om_thresholded(om_context *ctx, om_value *x, double threshold);
 
