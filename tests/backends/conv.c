@@ -45,7 +45,7 @@ static int check(conv_case *c, dice *d, const char *algorithm) {
                        algorithm};
     test.inputs[0] = random_tensor(d, c->input, (om_layout)roll(d, 0, 1), -1, 1);
     test.inputs[1] = random_tensor(d, c->filter, (om_layout)roll(d, 0, 1), -1, 1);
-    int forced = compare_on_devices(&test, d, c->options.stride[0] < INT32_MAX);
+    int forced = compare_on_devices(&test, d, window_suits_gpu(&c->options));
     om_tensor_release(test.inputs[0]);
     om_tensor_release(test.inputs[1]);
     return forced;

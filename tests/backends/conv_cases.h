@@ -15,6 +15,11 @@ typedef struct conv_case {
     dice data;
 } conv_case;
 
+/* The extreme stride of degenerate_case is past a GPU's limit. */
+static inline bool window_suits_gpu(const om_conv2d_options *options) {
+    return options->stride[0] < INT32_MAX;
+}
+
 /* Whether an algorithm serves only the input gradient of a strided convolution. */
 bool needs_spread(const om_conv_algorithm *algorithm);
 

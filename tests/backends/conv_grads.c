@@ -66,7 +66,7 @@ static bool check(om_trace_fn *trace, conv_case c, dice *d, const char *algorith
     test.inputs[0] = random_tensor(d, result_shape(&c), (om_layout)roll(d, 0, 1), -1, 1);
     test.inputs[1] = random_tensor(d, trace == trace_input_grad ? c.filter : c.input,
                                    (om_layout)roll(d, 0, 1), -1, 1);
-    int forced = compare_on_devices(&test, d, c.options.stride[0] < INT32_MAX);
+    int forced = compare_on_devices(&test, d, window_suits_gpu(&c.options));
     om_tensor_release(test.inputs[0]);
     om_tensor_release(test.inputs[1]);
     return forced == (strstr(algorithm, "bf16") ? 1 : instruction_set_count());

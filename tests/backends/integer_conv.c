@@ -210,7 +210,7 @@ static void compare(integer_case *c, const om_qconv_algorithm *algorithm, dice *
                      algorithm->name, om_shape_format(&c->filter).text);
         }
     }
-    if (is_gpus_turn() && c->options.stride[0] < INT32_MAX) { /* That is past a GPU's limit. */
+    if (is_gpus_turn() && window_suits_gpu(&c->options)) {
         run_on_gpu(trace, c, 1, &input, OM_PRECISION_DEFAULT, got);
         if (memcmp(expected->data, got->data, om_tensor_bytes(got)) != 0) {
             fail_msg("seed %" PRIu64 ", GPU, filter %s", d->seed, om_shape_format(&c->filter).text);
