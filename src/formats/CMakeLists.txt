@@ -1,6 +1,6 @@
 set(sources
-    boringssl.c classifier.c foreign.c imagenet.c json.c labels.c model_files.c recipe.c
-    config.c stored_network.c tensor_names.c weights.c
+    boringssl.c classifier.c foreign.c imagenet.c importers.c json.c labels.c model_files.c
+    recipe.c config.c stored_network.c tensor_names.c weights.c
     npy.c npy_writer.c resnet_config.c resnet_weights.c safetensors.c state.c to_f32.c
     classifier_writer.c config_writer.c json_writer.c recipe_writer.c safetensors_writer.c
     int8/budget.c int8/destination.c int8/qnet.c int8/qnet_json.c int8/reader.c int8/writer.c
@@ -26,5 +26,6 @@ else()
 endif()
 
 if(OMMAT_ONNX)
+    target_link_libraries(ommat_formats PRIVATE ommat_onnx_headers)
     add_subdirectory(export)
 endif()

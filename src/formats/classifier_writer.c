@@ -3,7 +3,7 @@
 #include "core/new_file.h"
 #include "core/text.h"
 #include "formats/config_writer.h"
-#include "formats/hub/hub.h"
+#include "formats/file_names.h"
 #include "formats/safetensors_writer.h"
 #include "formats/tensor_names.h"
 

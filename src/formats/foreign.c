@@ -1,7 +1,6 @@
 #include "formats/foreign.h"
 
 #include "core/arithmetic.h"
-#include "core/text.h"
 
 #include <string.h>
 
@@ -27,8 +26,9 @@ static const struct {
 };
 
 /* ONNX has no magic number. Writers begin with field 1, a small version, and then a later field. */
-static bool seems_onnx(const uint8_t *bytes, size_t size) {
-    return size > 2 && bytes[0] == 0x08 && bytes[1] < 32 && bytes[2] >> 3 >= 2 &&
+bool om_seems_onnx(const om_mapping *file) {
+    const uint8_t *bytes = file->bytes;
+    return file->size > 2 && bytes[0] == 0x08 && bytes[1] < 32 && bytes[2] >> 3 >= 2 &&
            bytes[2] >> 3 <= 8;
 }
 
@@ -45,15 +45,5 @@ const char *om_foreign_describe(const om_mapping *file) {
             return kinds[i].description;
         }
     }
-    return seems_onnx(file->bytes, file->size) ? "an ONNX model" : NULL;
-}
-
-bool om_foreign_is_graph(const om_mapping *file, const char *path) {
-    /* A safetensors header's length has these zeros, and a brace follows. */
-    if (file->size > 8 && memcmp(file->bytes + 4, "\0\0\0\0{", 5) == 0) {
-        return false;
-    }
-    return seems_onnx(file->bytes, file->size) || om_ends_with(path, ".onnx") ||
-           om_ends_with(path, ".keras") ||
-           (file->size > 4 && memcmp(file->bytes, "\x89HDF", 4) == 0);
+    return om_seems_onnx(file) ? "an ONNX model" : NULL;
 }

@@ -2,7 +2,9 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "formats/file_names.h"
 #include "formats/hub/hub.h"
+#include "formats/importers.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -11,13 +13,9 @@
 
 bool om_has_model_suffix(const char *name) {
     const char *dot = strrchr(name, '.');
-    return dot && om_is_one_of(dot, OM_WORDS(".safetensors", ".onnx", ".pt", ".pth", ".bin",
-                                             ".ckpt", ".h5", ".hdf5", ".keras", ".json"));
-}
-
-static bool has_graph_suffix(const char *name) {
-    const char *dot = strrchr(name, '.');
-    return dot && om_is_one_of(dot, OM_WORDS(".onnx", ".keras", ".h5", ".hdf5"));
+    return om_importer_by_suffix(name) ||
+           (dot &&
+            om_is_one_of(dot, OM_WORDS(".safetensors", ".pt", ".pth", ".bin", ".ckpt", ".json")));
 }
 
 static om_status choose_graph(const char *folder, int count, const om_path *last, om_path *graph) {
@@ -50,7 +48,7 @@ static om_status find_only_weights(const char *folder, om_path *weights) {
         if (name[0] != '.' && om_ends_with(name, ".safetensors")) {
             found++;
             status = om_path_format(weights, "%s/%s", folder, name);
-        } else if (name[0] != '.' && has_graph_suffix(name)) {
+        } else if (name[0] != '.' && om_importer_by_suffix(name)) {
             graphs++;
             status = om_path_join(&graph, folder, name);
         }

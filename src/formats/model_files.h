@@ -6,10 +6,6 @@
 
 #include <ommat/model.h>
 
-/* What an imported model is saved as. */
-#define OM_CHECKPOINT_FILE "checkpoint.safetensors"
-#define OM_ONNX_FILE "model.onnx"
-
 /* The configs lie beside the weights, if they exist at all. */
 typedef struct om_model_files {
     om_path weights, config, preprocessor;

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/path.h"
 #include "formats/classifier.h"
+#include "formats/importers.h"
 
 #include <ommat/quantize.h>
 
@@ -29,13 +30,11 @@ typedef struct om_imported {
     pthread_mutex_t storing;
 } om_imported;
 
-/* By its contents, or else its name. */
-bool om_is_imported_file(const om_mapping *file, const char *path);
-
 /* Fills in a classifier too: its preprocessing if the model takes one batch of images, its classes
  * if it scores them, and its module if that is in float. The caller frees both, even on failure. */
-om_status om_imported_load(const char *path, const om_model_options *options,
-                           om_imported **imported, om_classifier *classifier);
+om_status om_imported_load(const char *path, const om_importer *format,
+                           const om_model_options *options, om_imported **imported,
+                           om_classifier *classifier);
 
 void om_imported_free(om_imported *imported); /* NULL is allowed. */
 

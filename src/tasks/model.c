@@ -6,7 +6,7 @@
 #include "core/options.h"
 #include "core/text.h"
 #include "formats/classifier_writer.h"
-#include "formats/hub/hub.h"
+#include "formats/file_names.h"
 #include "formats/int8/file.h"
 #include "formats/model_files.h"
 #include "runtime/function.h"
@@ -28,13 +28,16 @@ static om_status create_function(om_model *model, const om_device_options *devic
 
 /* The hub gives safetensors files alone. What is wrong with a name shows when those are sought. */
 static om_status find_imported(const char *name, const om_model_options *options,
-                               om_model_files *files, bool *found) {
+                               om_model_files *files, const om_importer **format, int64_t *bytes) {
     if (access(name, F_OK) != 0 || om_model_files_locate(name, options, files) != OM_OK) {
         return OM_OK;
     }
     om_mapping *file = NULL;
     om_status status = om_mapping_open(files->weights.text, &file);
-    *found = status == OM_OK && om_is_imported_file(file, files->weights.text);
+    if (status == OM_OK) {
+        *format = om_importer_of(file, files->weights.text);
+        *bytes = (int64_t)file->size;
+    }
     om_mapping_release(file);
     return om_blame(status, files->weights.text);
 }
@@ -46,11 +49,15 @@ static om_status read_model(om_model *model, const char *name, const uint64_t *s
     if (seed) {
         return om_classifier_create(name, *seed, options, &model->classifier);
     }
-    bool is_imported = false;
-    OM_TRY(find_imported(name, options, &files, &is_imported));
-    return is_imported
-               ? om_imported_load(files.weights.text, options, &model->imported, &model->classifier)
-               : om_classifier_load(name, options, &model->classifier);
+    const om_importer *format = NULL;
+    int64_t bytes = 0;
+    OM_TRY(find_imported(name, options, &files, &format, &bytes));
+    if (!format) {
+        return om_classifier_load(name, options, &model->classifier);
+    }
+    model->classifier.weights_bytes = bytes;
+    return om_imported_load(files.weights.text, format, options, &model->imported,
+                            &model->classifier);
 }
 
 static om_status finish(om_model *model) {

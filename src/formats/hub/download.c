@@ -3,9 +3,9 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "formats/file_names.h"
 #include "formats/hub/blob.h"
 #include "formats/hub/environment.h"
-#include "formats/hub/hub.h"
 #include "formats/stored_network.h"
 
 #include <inttypes.h>

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "formats/config.h"
+#include "formats/file_names.h"
 #include "formats/hub/cache.h"
 #include "formats/hub/download.h"
 #include "formats/hub/environment.h"

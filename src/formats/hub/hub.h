@@ -6,10 +6,6 @@
 
 #include <ommat/model.h>
 
-#define OM_WEIGHTS_FILE "model.safetensors"
-#define OM_CONFIG_FILE "config.json"
-#define OM_PREPROCESSOR_FILE "preprocessor_config.json"
-
 /* Whether name has the form owner/name, by the hub's rules. Such a name is safe in paths and URLs.
  */
 bool om_is_hub_id(const char *name);

@@ -2,7 +2,7 @@
 #include "core/error.h"
 #include "core/new_file.h"
 #include "core/text.h"
-#include "formats/hub/hub.h"
+#include "formats/file_names.h"
 #include "formats/int8/file.h"
 #include "formats/model_files.h"
 

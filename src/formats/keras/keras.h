@@ -2,11 +2,7 @@
 #ifndef OM_FORMATS_KERAS_KERAS_H
 #define OM_FORMATS_KERAS_KERAS_H
 
-#include "core/mapping.h"
 #include "formats/onnx/document.h"
-
-/* Whether it is an HDF5 file, or a zip archive with the members of a .keras file. */
-bool om_is_keras_file(const om_mapping *file);
 
 /* Fills an empty document, which the caller frees, even on failure. One message lists all the
  * layers that are not supported. Messages give the cause, but not the path. */

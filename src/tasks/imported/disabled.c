@@ -1,5 +1,4 @@
 /* Stands in for this folder where OMMAT_ONNX is off. No model is then an imported one. */
-#include "formats/foreign.h"
 #include "tasks/imported.h"
 
 static om_status refuse(const char *path) {
@@ -7,13 +6,10 @@ static om_status refuse(const char *path) {
                    "%.800s: this build has no ONNX or Keras models (OMMAT_ONNX is off)", path);
 }
 
-bool om_is_imported_file(const om_mapping *file, const char *path) {
-    return om_foreign_is_graph(file, path);
-}
-
-om_status om_imported_load(const char *path, const om_model_options *options,
-                           om_imported **imported, om_classifier *classifier) {
-    (void)options, (void)imported, (void)classifier;
+om_status om_imported_load(const char *path, const om_importer *format,
+                           const om_model_options *options, om_imported **imported,
+                           om_classifier *classifier) {
+    (void)format, (void)options, (void)imported, (void)classifier;
     return refuse(path);
 }
 

@@ -1,10 +1,7 @@
 /* From a file to a network, and to what kind of model that is. */
 #include "core/arithmetic.h"
 #include "core/memory.h"
-#include "core/text.h"
 #include "formats/export/metadata.h"
-#include "formats/foreign.h"
-#include "formats/keras/keras.h"
 #include "formats/onnx/elements.h"
 #include "formats/recipe.h"
 #include "tasks/feed.h"
@@ -15,7 +12,7 @@
 /* A file or a document. It is read again if a change to the graph has to be taken back. */
 typedef struct source {
     const char *path;
-    bool is_keras;
+    const om_importer *format; /* NULL for a document. */
     const om_onnx_document *document;
 } source;
 
@@ -23,10 +20,6 @@ typedef struct source {
 typedef struct edits {
     bool any_batch, logits;
 } edits;
-
-bool om_is_imported_file(const om_mapping *file, const char *path) {
-    return om_is_keras_file(file) || om_foreign_is_graph(file, path);
-}
 
 /* 0 unless the shape is that of a batch of images. */
 static int channel_axis(const om_shape *input) {
@@ -70,9 +63,8 @@ static om_status open_network(om_imported *self, const source *from, edits *want
     om_onnx_network_close(self->network);
     self->network = NULL;
     om_onnx_document document = {0};
-    om_status status = from->document   ? om_onnx_copy(from->document, &document)
-                       : from->is_keras ? om_keras_read(from->path, &document)
-                                        : om_onnx_read(from->path, &document);
+    om_status status = from->format ? from->format->read(from->path, &document)
+                                    : om_onnx_copy(from->document, &document);
     if (status == OM_OK) {
         edit(self, &document, wanted);
         status = document.status;
@@ -211,7 +203,7 @@ static om_status describe_images(om_imported *self, const source *from, edits ma
 }
 
 static om_status read_name(const source *from, const json_t *config, om_network_facts *facts) {
-    const char *name = from->is_keras ? "Keras model" : "ONNX model";
+    const char *name = from->format ? from->format->name : "ONNX model";
     OM_TRY(om_json_string(config, "architecture", &name));
     if (!*name || strlen(name) >= sizeof facts->name) {
         return OM_FAIL(OM_ERROR_FORMAT, "its architecture needs a name of 1 to %zu bytes",
@@ -254,14 +246,10 @@ static om_status open_source(const source *from, const om_model_options *options
     return status == OM_OK ? om_imported_list_ports(self) : status;
 }
 
-om_status om_imported_load(const char *path, const om_model_options *options,
-                           om_imported **imported, om_classifier *classifier) {
-    om_mapping *file = NULL;
-    OM_TRY(om_blame(om_mapping_open(path, &file), path));
-    bool is_named_keras = om_ends_with(path, ".keras") && !om_foreign_is_graph(file, "");
-    source from = {.path = path, .is_keras = om_is_keras_file(file) || is_named_keras};
-    classifier->weights_bytes = (int64_t)file->size;
-    om_mapping_release(file);
+om_status om_imported_load(const char *path, const om_importer *format,
+                           const om_model_options *options, om_imported **imported,
+                           om_classifier *classifier) {
+    source from = {.path = path, .format = format};
     classifier->weights_file = om_string_copy(path);
     return om_blame(classifier->weights_file ? open_source(&from, options, imported, classifier)
                                              : OM_ERROR_MEMORY,

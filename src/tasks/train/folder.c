@@ -2,8 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "formats/hub/hub.h"
-#include "formats/model_files.h"
+#include "formats/file_names.h"
 
 #include <errno.h>
 #include <fcntl.h>
