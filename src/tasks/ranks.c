@@ -5,7 +5,7 @@
 #include "core/random.h"
 #include "formats/json_writer.h"
 #include "nn/module.h"
-#include "tasks/train/fingerprint.h"
+#include "tasks/fingerprint.h"
 
 static om_status differ(const char *name, const json_t *own, const json_t *roots) {
     enum { LONGEST_WORTH_SHOWING = 200 };

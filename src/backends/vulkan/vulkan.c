@@ -54,9 +54,9 @@ static bool computes_in_f64(const om_node *node) {
 
 static om_vk_step_fn *step_for(const om_op *op) {
     static const om_vk_step_entry *const families[] = {
-        om_vk_byte_steps,        om_vk_conv_steps,         om_vk_discrete_steps,
-        om_vk_filter_grad_steps, om_vk_integer_conv_steps, om_vk_loop_steps,
-        om_vk_matmul_steps,      om_vk_movement_steps,     om_vk_pool_steps};
+        om_vk_byte_steps,         om_vk_conv_steps,   om_vk_discrete_steps, om_vk_filter_grad_steps,
+        om_vk_integer_conv_steps, om_vk_loop_steps,   om_vk_matmul_steps,   om_vk_movement_steps,
+        om_vk_pool_steps,         om_vk_softmax_steps};
     for (size_t i = 0; i < OM_COUNT(families); i++) {
         for (const om_vk_step_entry *entry = families[i]; entry->op; entry++) {
             if (entry->op == op) {

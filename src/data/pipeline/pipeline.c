@@ -1,13 +1,12 @@
-/* The public face of a pipeline: its sticky error, and its position. */
+/* Building a pipeline, and its sticky error. */
+#include "data/pipeline/pipeline.h"
+
 #include "core/arithmetic.h"
-#include "core/clock.h"
 #include "core/memory.h"
 #include "core/pool.h"
-#include "data/pipeline/repair.h"
 
 #include <ommat/device.h>
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -15,17 +14,6 @@ OM_ENDS_WITH(om_pipeline_options, last_batch);
 OM_ENDS_WITH(om_reader_options, any_seed);
 
 enum { MAX_BATCH = 65536, MAX_PREFETCH = 64, DEFAULT_PREFETCH = 2 };
-static const int64_t last_epoch = INT64_MAX / 2;
-
-struct om_pipeline {
-    om_pipeline_options options;
-    om_stream_graph graph;
-    om_order order;
-    om_batch_queue *queue; /* NULL until it is built. */
-    om_pipeline_info info;
-    om_status status;
-    char error[OM_MESSAGE_BYTES];
-};
 
 static om_status settle_count(const char *name, int32_t *count, int32_t usual, int32_t most) {
     if (*count < 0 || *count > most) {
@@ -81,19 +69,14 @@ const char *om_pipeline_error(const om_pipeline *pipeline) {
     return pipeline->status == OM_OK ? NULL : pipeline->error;
 }
 
-static om_status check_usable(const om_pipeline *pipeline) {
+om_status om_pipeline_check_usable(const om_pipeline *pipeline) {
     om_status status = om_pipeline_status(pipeline);
     return status == OM_OK ? OM_OK : OM_FAIL(status, "%s", om_pipeline_error(pipeline));
 }
 
 static om_status check_open(const om_pipeline *pipeline) {
-    OM_TRY(check_usable(pipeline));
+    OM_TRY(om_pipeline_check_usable(pipeline));
     return pipeline->queue ? OM_FAIL(OM_ERROR_ARGUMENT, "the pipeline is already built") : OM_OK;
-}
-
-static om_status check_built(const om_pipeline *pipeline) {
-    OM_TRY(check_usable(pipeline));
-    return pipeline->queue ? OM_OK : OM_FAIL(OM_ERROR_ARGUMENT, "the pipeline is not built yet");
 }
 
 om_status om_pipeline_note(om_pipeline *pipeline, om_status status, const char *culprit) {
@@ -102,7 +85,7 @@ om_status om_pipeline_note(om_pipeline *pipeline, om_status status, const char *
         pipeline->status = status;
         (void)snprintf(pipeline->error, sizeof pipeline->error, "%s", om_last_error());
     }
-    return check_usable(pipeline);
+    return om_pipeline_check_usable(pipeline);
 }
 
 om_stream *om_add_stream(om_pipeline *pipeline, const om_operator *op, om_stream *const *operands,
@@ -190,7 +173,7 @@ void om_pipeline_take_part(om_pipeline *pipeline, int32_t part, int32_t parts, b
     pipeline->order.part = (om_batch_part){(int32_t)first, (int32_t)count, paired};
 }
 
-static void move_to(om_pipeline *pipeline, int64_t epoch, int64_t batch) {
+void om_pipeline_move_to(om_pipeline *pipeline, int64_t epoch, int64_t batch) {
     pipeline->info.epoch = epoch;
     pipeline->info.batch = batch;
     pipeline->info.batches = om_epoch_batches(&pipeline->order, epoch);
@@ -211,7 +194,7 @@ static om_status add_output(om_pipeline *pipeline, om_stream *stream) {
         stream = om_pipe_crop_mirror_normalize(pipeline, stream, OM_NORMALIZE(.layout = OM_NHWC));
     }
     graph->outputs[graph->output_count++] = stream;
-    return check_usable(pipeline);
+    return om_pipeline_check_usable(pipeline);
 }
 
 static om_status build(om_pipeline *pipeline, int count, om_stream *const *outputs) {
@@ -227,7 +210,7 @@ static om_status build(om_pipeline *pipeline, int count, om_stream *const *outpu
         OM_TRY(add_output(pipeline, outputs[i]));
     }
     OM_TRY(om_streams_plan(&pipeline->graph));
-    move_to(pipeline, 0, 0);
+    om_pipeline_move_to(pipeline, 0, 0);
     int depth = pipeline->graph.input_count ? 1 : pipeline->options.prefetch;
     return om_queue_create(&pipeline->graph, &pipeline->order, pipeline->options.threads, depth,
                            &pipeline->queue);
@@ -235,109 +218,4 @@ static om_status build(om_pipeline *pipeline, int count, om_stream *const *outpu
 
 om_status om_pipeline_build(om_pipeline *pipeline, int count, om_stream *const *outputs) {
     return om_pipeline_note(pipeline, build(pipeline, count, outputs), "build");
-}
-
-/* Forgets what was made ahead. */
-static void restart_at(om_pipeline *pipeline, int64_t epoch, int64_t batch) {
-    bool within = batch < om_epoch_batches(&pipeline->order, epoch);
-    om_queue_restart(pipeline->queue,
-                     within ? (om_position){epoch, batch} : (om_position){epoch + 1, 0});
-    move_to(pipeline, epoch, batch);
-}
-
-om_status om_pipeline_feed(om_pipeline *pipeline, int32_t count, om_tensor *const *samples) {
-    OM_TRY(check_built(pipeline));
-    om_stream_graph *graph = &pipeline->graph;
-    if (!graph->input_count) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "the pipeline has no input");
-    }
-    if (count < 1 || count > pipeline->options.batch_size) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "a batch has from 1 to %d samples, not %d",
-                       pipeline->options.batch_size, count);
-    }
-    int total = graph->input_count * count;
-    for (int i = 0; i < total; i++) {
-        if (!samples || !samples[i] || samples[i]->layout != OM_NCHW) {
-            return OM_FAIL(OM_ERROR_ARGUMENT, "sample %d of input %d is not a row-major tensor",
-                           i % count, i / count);
-        }
-    }
-    om_tensor **fed = om_alloc((size_t)total, sizeof(om_tensor *));
-    if (!fed) {
-        return OM_ERROR_MEMORY;
-    }
-    for (int i = 0; i < total; i++) {
-        fed[i] = om_tensor_retain(samples[i]);
-    }
-    restart_at(pipeline, pipeline->info.epoch, pipeline->info.batch);
-    om_streams_forget_fed(graph);
-    graph->fed = fed;
-    graph->fed_count = count;
-    return OM_OK;
-}
-
-/* Gives NULL if every sample of the batch was left out. */
-static om_status take_batch(om_pipeline *pipeline, om_batch **batch) {
-    om_pending_batch *pending = NULL;
-    om_owned_batch *smaller = NULL;
-    OM_TRY(om_queue_await(pipeline->queue, &pending));
-    OM_TRY(om_repair_batch(pipeline->queue, pending, &smaller));
-    om_owned_batch *taken = om_queue_pop(pipeline->queue);
-    om_streams_forget_fed(&pipeline->graph);
-    pipeline->info.batch++;
-    if (smaller) {
-        om_batch_release(&taken->view);
-        taken = smaller;
-    }
-    if (taken->view.count == 0) {
-        om_batch_release(&taken->view);
-        return OM_OK;
-    }
-    uint64_t key =
-        om_key_for(OM_FOR_BATCH, pipeline->order.seed, pipeline->info.epoch,
-                   om_sample_at(&pipeline->order, pipeline->info.epoch,
-                                (pipeline->info.batch - 1) * pipeline->order.batch_size));
-    om_finish_batch(&pipeline->graph, key, taken->outputs, taken->view.count,
-                    pipeline->options.threads);
-    *batch = &taken->view;
-    return OM_OK;
-}
-
-om_status om_pipeline_next(om_pipeline *pipeline, om_batch **batch) {
-    if (!batch) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "om_pipeline_next: batch is NULL");
-    }
-    *batch = NULL;
-    OM_TRY(check_built(pipeline));
-    om_pipeline_info *info = &pipeline->info;
-    double start = om_now_ms();
-    om_status status = OM_OK;
-    while (status == OM_OK && !*batch && info->batch < info->batches) {
-        status = take_batch(pipeline, batch);
-    }
-    if (status == OM_OK && !*batch) {
-        move_to(pipeline, info->epoch + 1, 0);
-    }
-    info->waited_seconds += (om_now_ms() - start) / 1000;
-    return status;
-}
-
-const om_pipeline_info *om_pipeline_describe(const om_pipeline *pipeline) {
-    return pipeline ? &pipeline->info : NULL;
-}
-
-om_status om_pipeline_seek(om_pipeline *pipeline, int64_t epoch, int64_t batch) {
-    OM_TRY(check_built(pipeline));
-    if (epoch < 0 || epoch > last_epoch) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "there is no epoch %" PRId64, epoch);
-    }
-    int64_t batches = om_epoch_batches(&pipeline->order, epoch);
-    if (batch < 0 || batch > batches) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "cannot go to batch %" PRId64 " of an epoch of %" PRId64,
-                       batch, batches);
-    }
-    if (epoch != pipeline->info.epoch || batch != pipeline->info.batch) {
-        restart_at(pipeline, epoch, batch);
-    }
-    return OM_OK;
 }

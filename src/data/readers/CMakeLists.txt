@@ -1,8 +1,8 @@
 set(sources
-    census.c class_files.c classes.c fields.c file.c files.c folder.c formats.c image_file.c
-    index_names.c list.c list_columns.c list_line.c listing.c locate.c numbering.c open.c reader.c
-    record.c spelling.c split_folders.c splits.c string_list.c sweep.c
-    ../writers/pack.c ../writers/staging.c ../writers/targets.c)
+    census.c class_files.c classes.c fields.c file.c files.c folder.c formats.c handle.c
+    image_file.c index_names.c list.c list_columns.c list_line.c listing.c locate.c numbering.c
+    open.c reader.c record.c sample.c skipping.c spelling.c split_folders.c splits.c string_list.c
+    sweep.c ../writers/pack.c ../writers/staging.c ../writers/targets.c)
 ommat_optimize_for_size(${sources})
 
 if(NOT OMMAT_RECORDS)

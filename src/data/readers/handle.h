@@ -41,6 +41,12 @@ struct om_dataset {
 /* A whole that has no source yet, or NULL without memory. */
 om_dataset *om_dataset_new(const char *name, const om_dataset_options *options);
 
+static inline int64_t om_index_in_whole(const om_dataset *dataset, int64_t index) {
+    return dataset->indices ? dataset->indices[index] : index;
+}
+
+om_status om_check_sample_index(const om_dataset *dataset, int64_t index);
+
 /* The source of a sample; *index becomes its number there. */
 const om_source *om_find_source(const om_dataset *dataset, int64_t *index);
 

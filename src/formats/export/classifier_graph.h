@@ -14,18 +14,4 @@ bool om_onnx_scales_pixels(const Onnx__GraphProto *graph);
  * sizes mean, so trace the result. Returns whether anything changed. */
 bool om_onnx_free_batch(om_onnx_document *document, int64_t batch);
 
-/* The layer that gives the scores. */
-typedef struct om_onnx_head {
-    Onnx__NodeProto *product; /* NULL if there is none that can be replaced. */
-    char **weight, **bias;    /* Where nodes name them. bias may be NULL. */
-    int class_axis;           /* Of the weight. */
-    int64_t features;
-    bool rectified; /* A ReLU follows, as in SqueezeNet. */
-} om_onnx_head;
-
-om_onnx_head om_onnx_find_head(const Onnx__GraphProto *graph);
-
-/* Puts in its place one that gives all the classes the same score. */
-om_status om_onnx_replace_head(om_onnx_document *document, int32_t classes);
-
 #endif

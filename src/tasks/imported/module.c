@@ -2,6 +2,7 @@
 #include "nn/module.h"
 #include "core/memory.h"
 #include "core/names.h"
+#include "formats/export/head.h"
 #include "formats/export/metadata.h"
 #include "formats/labels.h"
 #include "tasks/imported/inside.h"

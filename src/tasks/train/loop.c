@@ -2,8 +2,8 @@
 #include "core/clock.h"
 #include "group/group.h"
 #include "tasks/evaluate.h"
+#include "tasks/fingerprint.h"
 #include "tasks/train/defaults.h"
-#include "tasks/train/fingerprint.h"
 #include "tasks/train/run.h"
 
 #include <math.h>

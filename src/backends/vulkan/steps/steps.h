@@ -16,7 +16,7 @@ typedef struct om_vk_step_entry {
 
 extern const om_vk_step_entry om_vk_byte_steps[], om_vk_conv_steps[], om_vk_discrete_steps[],
     om_vk_filter_grad_steps[], om_vk_integer_conv_steps[], om_vk_loop_steps[], om_vk_matmul_steps[],
-    om_vk_movement_steps[], om_vk_pool_steps[];
+    om_vk_movement_steps[], om_vk_pool_steps[], om_vk_softmax_steps[];
 
 om_loop_limits om_vk_loop_limits(const om_vk_gpu *gpu);
 

@@ -1,20 +1,14 @@
-#include "tasks/train/fingerprint.h"
+#include "tasks/fingerprint.h"
 
 #include "core/arithmetic.h"
 #include "core/random.h"
 #include "formats/json_writer.h"
 #include "formats/recipe_writer.h"
-#include "tasks/train/settings.h"
 
 #include <inttypes.h>
 
 /* Reading all of a large data set would cost as much as an epoch. */
 enum { MOST_SAMPLES_READ = 512 };
-
-/* So many images may differ, or one, since a user who meets a bad one will mend it. */
-enum { IMAGES_PER_REPAIR = 20, HASH_DIGITS = 4 };
-
-#define IMAGES_KEY "image_hashes"
 
 uint64_t om_weights_fingerprint(const om_module *net) {
     uint64_t hash = 0;
@@ -52,20 +46,20 @@ static om_status add_data(json_t *inputs, const char *key, om_dataset *dataset) 
     OM_TRY(om_dataset_find_labels(dataset, &labels));
     int64_t count = om_dataset_describe(dataset)->samples;
     uint64_t label_hash = om_hash_bytes(0, labels->of_sample, (size_t)count * sizeof(int32_t));
-    char hashes[MOST_SAMPLES_READ * HASH_DIGITS + 1] = "";
+    char hashes[MOST_SAMPLES_READ * OM_IMAGE_HASH_DIGITS + 1] = "";
     char *end = hashes;
     om_sample sample = {0};
     om_status status = OM_OK;
     for (int64_t i = 0; status == OM_OK && i < count; i += om_ceil_div(count, MOST_SAMPLES_READ)) {
         uint64_t hash = 0;
         status = hash_sample(dataset, i, &sample, &hash);
-        end += snprintf(end, HASH_DIGITS + 1, "%04x", (unsigned)(hash & 0xffff));
+        end += snprintf(end, OM_IMAGE_HASH_DIGITS + 1, "%04x", (unsigned)(hash & 0xffff));
     }
     om_sample_free(&sample);
     OM_TRY(status);
     return om_json_set(inputs, key,
                        json_pack("{sI so ss}", "samples", (json_int_t)count, "labels_hash",
-                                 hash_text(label_hash), IMAGES_KEY, hashes));
+                                 hash_text(label_hash), OM_IMAGE_HASHES_KEY, hashes));
 }
 
 static json_t *describe_model(const om_model *model, uint64_t weights) {
@@ -103,62 +97,4 @@ om_status om_inputs_fingerprint(const om_model *model, uint64_t weights, om_data
     OM_TRY(add_preprocessing(*inputs, model));
     OM_TRY(add_data(*inputs, "training", training));
     return add_data(*inputs, "validation", validation);
-}
-
-/* Of two lists, names the first item that differs. */
-static om_status compare(const char *key, const char *part, const json_t *now,
-                         const json_t *before) {
-    if (json_equal(now, before)) {
-        return OM_OK;
-    }
-    om_brief what;
-    (void)snprintf(what.text, sizeof what.text, "%s%s%s", key, *part ? "." : "", part);
-    if (json_is_array(now) && json_is_array(before)) {
-        size_t i = 0;
-        while (json_equal(json_array_get(now, i), json_array_get(before, i))) {
-            i++;
-        }
-        now = json_array_get(now, i);
-        before = json_array_get(before, i);
-        size_t used = strlen(what.text);
-        (void)snprintf(what.text + used, sizeof what.text - used, "[%zu]", i);
-    }
-    return om_refuse_change(what.text, om_json_brief(now).text, om_json_brief(before).text);
-}
-
-static om_status compare_images(const char *key, const json_t *now, const json_t *before,
-                                int *changed) {
-    size_t length = json_string_length(now);
-    int count = (int)(length / HASH_DIGITS);
-    int different = length == json_string_length(before) ? 0 : count;
-    for (size_t at = 0; length == json_string_length(before) && at < length; at += HASH_DIGITS) {
-        different +=
-            memcmp(json_string_value(now) + at, json_string_value(before) + at, HASH_DIGITS) != 0;
-    }
-    *changed += different;
-    return different <= om_max(count / IMAGES_PER_REPAIR, 1)
-               ? OM_OK
-               : OM_FAIL(OM_ERROR_ARGUMENT,
-                         "cannot resume, since %d of the %d %s images that were checked have "
-                         "changed; change them back, or start again (--overwrite)",
-                         different, count, key);
-}
-
-om_status om_inputs_compare(const json_t *now, json_t *before, int *changed) {
-    const char *key = NULL;
-    json_t *stored = NULL;
-    json_object_foreach(before, key, stored) {
-        const json_t *current = json_object_get(now, key);
-        if (!json_is_object(current) || !json_is_object(stored)) {
-            OM_TRY(compare(key, "", current, stored));
-        }
-        const char *part = NULL;
-        json_t *value = NULL;
-        json_object_foreach(stored, part, value) {
-            const json_t *ours = json_object_get(current, part);
-            OM_TRY(strcmp(part, IMAGES_KEY) == 0 ? compare_images(key, ours, value, changed)
-                                                 : compare(key, part, ours, value));
-        }
-    }
-    return OM_OK;
 }
