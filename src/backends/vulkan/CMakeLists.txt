@@ -2,7 +2,7 @@ find_path(OMMAT_VULKAN_INCLUDE vulkan/vulkan_core.h REQUIRED)
 find_path(OMMAT_VOLK_INCLUDE volk.c REQUIRED)
 find_program(OMMAT_GLSLANG NAMES glslangValidator glslang REQUIRED)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
-set(compile ${OMMAT_GLSLANG} --quiet --target-env vulkan1.1)
+set(compile ${OMMAT_GLSLANG} --quiet --target-env vulkan1.1 -I${generated})
 file(MAKE_DIRECTORY ${generated})
 
 # volk's globals have Vulkan's own names, which would take the place of a program's in a static link.
@@ -12,7 +12,25 @@ list(TRANSFORM names REPLACE "^(extern PFN_| )([A-Za-z0-9]+)\\(?$" "#define \\2 
 list(JOIN names "" names)
 file(CONFIGURE OUTPUT ${generated}/volk_names.h CONTENT "${names}")
 
+# GLSL has no enums, so om_element's codes become macros. Each needs a case.
+set(elements ${PROJECT_SOURCE_DIR}/src/ops/elementwise.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${elements})
+file(READ ${elements} header)
+file(READ shaders/elements.glsl cases)
+string(REGEX MATCHALL "\n +OM_ELEMENT_[A-Z0-9_]+" codes "${header}")
+list(TRANSFORM codes STRIP)
+set(macros "")
+foreach(code IN LISTS codes)
+    list(FIND codes ${code} number)
+    if(number GREATER 0 AND NOT cases MATCHES "case ${code}:")
+        message(FATAL_ERROR "shaders/elements.glsl has no case ${code}")
+    endif()
+    string(APPEND macros "#define ${code} ${number}\n")
+endforeach()
+file(CONFIGURE OUTPUT ${generated}/element_codes.glsl CONTENT "${macros}")
+
 file(GLOB included CONFIGURE_DEPENDS shaders/*.glsl)
+list(APPEND included ${generated}/element_codes.glsl)
 # embed(NAME FILE [FLAG...]) compiles a shader to the array om_vk_code_NAME.
 macro(embed name file)
     add_custom_command(OUTPUT ${generated}/${name}.h DEPENDS ${file} ${included} VERBATIM

@@ -1,5 +1,6 @@
 // The elementwise ops. Vulkan's own functions promise little near their zeros.
 #include "activations.glsl"
+#include "element_codes.glsl"
 
 vec4 expm1(vec4 x) {
     vec4 series = vec4(1);
@@ -45,39 +46,40 @@ vec4 error_function(vec4 x) {
                                lessThan(a, vec4(1))));
 }
 
-// The codes are loop.c's. Being precise, a value that is computed twice is the same both times.
+// Being precise, a value that is computed twice is the same both times.
 vec4 element(int code, vec4 a, vec4 b, vec4 c, vec4 d) {
     precise vec4 y = a;
     switch (code) {
-    case 2: y = a + b; break;
-    case 3: y = a - b; break;
-    case 4: y = a * b; break;
-    case 5: y = fma(a, b, c); break;
-    case 6: y = relu(a); break;
-    case 7: y = mix(vec4(0), a, greaterThan(b, vec4(0))); break;
-    case 8: y = fma(a - b, c, d); break;
-    case 9: y = a / b; break;
-    case 10: y = -a; break;
-    case 11: y = abs(a); break;
-    case 12: y = mix(mix(b, a, greaterThanEqual(a, b)), a, isnan(a)); break;
-    case 13: y = mix(mix(b, a, lessThanEqual(a, b)), a, isnan(a)); break;
-    case 14: y = vec4(greaterThan(a, b)); break;
-    case 15: y = vec4(greaterThanEqual(a, b)); break;
-    case 16: y = mix(b, c, equal(a, vec4(0))); break;
-    case 17: y = relu6(a); break;
-    case 18: y = sqrt(a); break;
-    case 19: y = floor(a); break;
-    case 20: y = roundEven(a); break;
-    case 21: y = inversesqrt(a); break;
-    case 22: y = hard_sigmoid(a); break;
-    case 23: y = a * hard_sigmoid(a); break;
-    case 24: y = exp(a); break;
-    case 25: y = expm1(a); break;
-    case 26: y = logarithm(a, a - 1.0); break;
-    case 27: y = logarithm(a + 1.0, a); break;
-    case 28: y = hyperbolic_tangent(a); break;
-    case 29: y = 1.0 / (1.0 + exp(-a)); break;
-    case 30: y = error_function(a); break;
+    case OM_ELEMENT_COPY: break;
+    case OM_ELEMENT_ADD: y = a + b; break;
+    case OM_ELEMENT_SUB: y = a - b; break;
+    case OM_ELEMENT_MUL: y = a * b; break;
+    case OM_ELEMENT_MUL_ADD: y = fma(a, b, c); break;
+    case OM_ELEMENT_RELU: y = relu(a); break;
+    case OM_ELEMENT_GATE: y = mix(vec4(0), a, greaterThan(b, vec4(0))); break;
+    case OM_ELEMENT_SCALE_SHIFT: y = fma(a - b, c, d); break;
+    case OM_ELEMENT_DIV: y = a / b; break;
+    case OM_ELEMENT_NEG: y = -a; break;
+    case OM_ELEMENT_ABS: y = abs(a); break;
+    case OM_ELEMENT_MAXIMUM: y = mix(mix(b, a, greaterThanEqual(a, b)), a, isnan(a)); break;
+    case OM_ELEMENT_MINIMUM: y = mix(mix(b, a, lessThanEqual(a, b)), a, isnan(a)); break;
+    case OM_ELEMENT_GREATER: y = vec4(greaterThan(a, b)); break;
+    case OM_ELEMENT_GREATER_EQUAL: y = vec4(greaterThanEqual(a, b)); break;
+    case OM_ELEMENT_WHERE: y = mix(b, c, equal(a, vec4(0))); break;
+    case OM_ELEMENT_RELU6: y = relu6(a); break;
+    case OM_ELEMENT_SQRT: y = sqrt(a); break;
+    case OM_ELEMENT_FLOOR: y = floor(a); break;
+    case OM_ELEMENT_ROUND: y = roundEven(a); break;
+    case OM_ELEMENT_RSQRT: y = inversesqrt(a); break;
+    case OM_ELEMENT_HARD_SIGMOID: y = hard_sigmoid(a); break;
+    case OM_ELEMENT_HARD_SWISH: y = a * hard_sigmoid(a); break;
+    case OM_ELEMENT_EXP: y = exp(a); break;
+    case OM_ELEMENT_EXPM1: y = expm1(a); break;
+    case OM_ELEMENT_LOG: y = logarithm(a, a - 1.0); break;
+    case OM_ELEMENT_LOG1P: y = logarithm(a + 1.0, a); break;
+    case OM_ELEMENT_TANH: y = hyperbolic_tangent(a); break;
+    case OM_ELEMENT_SIGMOID: y = 1.0 / (1.0 + exp(-a)); break;
+    case OM_ELEMENT_ERF: y = error_function(a); break;
     }
     return y;
 }

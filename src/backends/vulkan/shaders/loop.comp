@@ -41,7 +41,7 @@ INPUTS(DECLARE_INPUT)
     OUTPUT(FIRST_RESULT + i, vec4, result_vectors_##i);
 RESULTS(DECLARE_RESULT)
 
-// An instruction is 5 bits of its element, or 0 for none, and then 6 for each of its terms.
+// An instruction is 6 bits of its element, or 0 for none, and then 6 for each of its terms.
 #define DECLARE_INSTRUCTION(i) CONSTANT(25 + i, INSTRUCTION_##i);
 INSTRUCTIONS(DECLARE_INSTRUCTION)
 
@@ -83,10 +83,10 @@ bool is_vector(int order) {
         terms[i] = is_vector(INPUT_ORDER_##i) ? vectors_##i[index >> 2] : vec4(floats_##i[index]); \
     }
 
-#define TERM(code, n) terms[code >> (5 + 6 * n) & 63]
+#define TERM(code, n) terms[code >> (6 + 6 * n) & 63]
 #define RUN(i) \
     if (INSTRUCTION_##i != 0) { \
-        terms[12 + i] = element(INSTRUCTION_##i & 31, TERM(INSTRUCTION_##i, 0), \
+        terms[12 + i] = element(INSTRUCTION_##i & 63, TERM(INSTRUCTION_##i, 0), \
             TERM(INSTRUCTION_##i, 1), TERM(INSTRUCTION_##i, 2), TERM(INSTRUCTION_##i, 3)); \
     }
 

@@ -2,9 +2,7 @@
 #include "ops/loop.h"
 #include "backends/vulkan/steps/steps.h"
 
-_Static_assert(OM_ELEMENT_SCALE_SHIFT == 8 && OM_ELEMENT_RELU6 == 17 && OM_ELEMENT_ERF == 30 &&
-                   OM_ELEMENTS == 31,
-               "elements.glsl has these numbers");
+_Static_assert(OM_ELEMENTS <= 64, "an instruction of loop.comp has six bits for its code");
 
 /* loop.comp's constants and terms. */
 enum {
@@ -137,7 +135,7 @@ static void write_program(const om_node *node, const walk *along, om_vk_dispatch
     for (int i = 0; i < loop->instruction_count; i++) {
         constants[INSTRUCTIONS + i] = loop->instructions[i].element;
         for (int j = 0; j < loop->instructions[i].arity; j++) {
-            constants[INSTRUCTIONS + i] |= term_of(loop->instructions[i].terms[j]) << (5 + 6 * j);
+            constants[INSTRUCTIONS + i] |= term_of(loop->instructions[i].terms[j]) << (6 + 6 * j);
         }
     }
 }
