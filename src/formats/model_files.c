@@ -18,6 +18,16 @@ bool om_has_model_suffix(const char *name) {
             om_is_one_of(dot, OM_WORDS(".safetensors", ".pt", ".pth", ".bin", ".ckpt", ".json")));
 }
 
+static bool is_saved_model(const char *name) {
+    return om_is_one_of(name, OM_WORDS("saved_model.pb", "saved_model.pbtxt"));
+}
+
+static om_status refuse_saved_model(void) {
+    return OM_FAIL(OM_ERROR_UNSUPPORTED,
+                   "not supported: a TensorFlow SavedModel; save the model as a .keras file, or "
+                   "convert it to ONNX with tf2onnx");
+}
+
 static om_status choose_graph(const char *folder, int count, const om_path *last, om_path *graph) {
     OM_TRY(om_path_join(graph, folder, OM_ONNX_FILE));
     if (count == 1) {
@@ -39,12 +49,14 @@ static om_status find_only_weights(const char *folder, om_path *weights) {
     om_path graph;
     bool sharded = false;
     bool pickled = false;
+    bool saved_model = false;
     om_status status = OM_OK;
     for (struct dirent *entry = readdir(listing); entry && status == OM_OK;
          entry = readdir(listing)) {
         const char *name = entry->d_name;
         sharded = sharded || om_ends_with(name, ".safetensors.index.json");
         pickled = pickled || om_ends_with(name, ".bin") || om_ends_with(name, ".pth");
+        saved_model = saved_model || is_saved_model(name);
         if (name[0] != '.' && om_ends_with(name, ".safetensors")) {
             found++;
             status = om_path_format(weights, "%s/%s", folder, name);
@@ -67,6 +79,9 @@ static om_status find_only_weights(const char *folder, om_path *weights) {
     /* Beside PyTorch's weights, an HDF5 file is TensorFlow's copy of them, and no model. */
     if (found == 0 && graphs > 0 && (!pickled || om_ends_with(graph.text, ".onnx"))) {
         return choose_graph(folder, graphs, &graph, weights);
+    }
+    if (found == 0 && saved_model) {
+        return refuse_saved_model();
     }
     if (found == 0) {
         return OM_FAIL(OM_ERROR_IO,
@@ -104,6 +119,9 @@ om_status om_model_files_locate(const char *name, const om_model_options *option
     if (stat(name, &found) == 0) {
         if (S_ISDIR(found.st_mode)) {
             return locate_in_folder(name, files);
+        }
+        if (is_saved_model(om_base_name(name))) {
+            return om_blame(refuse_saved_model(), name);
         }
         OM_TRY(om_path_format(&files->weights, "%s", name));
         return find_configs(files);

@@ -134,6 +134,21 @@ def test_an_integer_that_f32_cannot_hold_is_no_answer(refuse):
     refuse(model_of(body, "(float[2, 3] x) => (int64[2, 3] y)", "int64 k = {4000001}"), "2^24")
 
 
+def test_a_saved_model_is_told_from_other_files(refuse, tmp_path):
+    folder = tmp_path / "exported"
+    (folder / "variables").mkdir(parents=True)
+    (folder / "saved_model.pb").write_bytes(b"\x08\x01\x12\x00")  # It starts as ONNX files do.
+    for path in folder, folder / "saved_model.pb":
+        refuse(path, "TensorFlow SavedModel", ".keras", "tf2onnx")
+
+
+@pytest.mark.parametrize("suffix", ["onnx", "keras", "h5", "hdf5"])
+def test_a_pointer_in_place_of_a_model(refuse, tmp_path, suffix):
+    path = tmp_path / f"model.{suffix}"
+    path.write_text("version https://git-lfs.github.com/spec/v1\n")
+    refuse(path, "git lfs pull")
+
+
 def test_a_file_that_is_cut_short(refuse, tmp_path):
     whole = model_of("y = Mul(x, w)", constants="float[3] w = {1, 2, 3}").SerializeToString()
     for length in range(0, len(whole) - 18, 7):  # The last bytes only name an unused domain.
