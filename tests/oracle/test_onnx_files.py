@@ -134,6 +134,43 @@ def test_an_integer_that_f32_cannot_hold_is_no_answer(refuse):
     refuse(model_of(body, "(float[2, 3] x) => (int64[2, 3] y)", "int64 k = {4000001}"), "2^24")
 
 
+# Each gives a small j, by way of a number that f32 does not hold if k is 16777217.
+THROUGH_LARGE_INTEGERS = {
+    "sum": ("a = Add(i, k) j = Sub(a, k)", lambda i, k: i),
+    "product": ("a = Mul(i, k) j = Mod(a, seven)", lambda i, k: i * k % 7),
+    "reduction": (
+        "b = Greater(i, zero) a = Where(b, k, i) s = ReduceSum(a) r = Mod(s, seven) j = Add(i, r)",
+        lambda i, k: i + 5 * k % 7,
+    ),
+    "before the host": (
+        "a = Mul(i, k) m = Mod(a, seven) n = NonZero(m) s = ReduceMax(n) j = Add(m, s)",
+        lambda i, k: i * k % 7 + 2,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", THROUGH_LARGE_INTEGERS)
+def test_no_intermediate_integer_is_rounded(ommat, refuse, tmp_path, name):
+    body, expected = THROUGH_LARGE_INTEGERS[name]
+
+    def model(k):
+        constants = f"int64 k = {{{k}}}, int64 seven = {{7}}, int64 zero = {{0}}"
+        return model_of(f"i = Cast <to = 7> (x) {body} y = Cast <to = 1> (j)", constants=constants)
+
+    refuse(model(2**24 + 1), "2^24")
+    onnx.save(model(3000001), tmp_path / "small.onnx")
+    (y,) = in_ommat(ommat, tmp_path, tmp_path / "small.onnx", X)
+    np.testing.assert_array_equal(y, expected(X.astype(np.int64), 3000001))
+
+
+def test_a_large_integer_that_only_marks_a_gap_is_no_fault(ommat, tmp_path):
+    body = "i = Cast <to = 7> (x) b = Greater(i, two) a = Where(b, i, most) y = ReduceMin(a)"
+    constants = f"int64 two = {{2}}, int64 most = {{{2**31 - 1}}}"
+    model = model_of(body, "(float[2, 3] x) => (int64[1, 1] y)", constants)
+    onnx.save(model, tmp_path / "model.onnx")
+    assert in_ommat(ommat, tmp_path, tmp_path / "model.onnx", X)[0].tolist() == [[3]]
+
+
 def test_a_saved_model_is_told_from_other_files(refuse, tmp_path):
     folder = tmp_path / "exported"
     (folder / "variables").mkdir(parents=True)

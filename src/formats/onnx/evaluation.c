@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "formats/onnx/call.h"
+#include "ops/reduce.h"
 
 enum { MOST_NODES = 1 << 20 };
 #define MOST_FOLDED_BYTES (INT64_C(1) << 32)
@@ -130,12 +131,34 @@ static om_value *wrap_around(om_context *ctx, om_value *x, const om_onnx_type *t
     return om_sub(ctx, x, om_times(ctx, om_floor(ctx, turns), span));
 }
 
+static void watch(om_evaluation *own, om_value *x) {
+    om_context *ctx = own->ctx;
+    if (x && om_shape_count(&x->shape) > 0) {
+        x = x->dtype == OM_F32 ? x : om_cast(ctx, x, OM_F32);
+        x = om_reduce(ctx, &om_op_reduce_max, om_abs(ctx, x), OM_AXIS(x->shape.rank) - 1);
+        x = om_reshape(ctx, x, 0, NULL);
+        own->largest_integer = own->largest_integer ? om_maximum(ctx, own->largest_integer, x) : x;
+    }
+}
+
+static void watch_integers(om_call *call, om_value *result) {
+    om_evaluation *own = call->evaluation;
+    if (own->watches_integers && call->ctx == own->ctx && call->node->op->flags & OM_MAY_ROUND &&
+        om_onnx_type_of(call->in[0].type)->dtype == OM_I64) {
+        watch(own, result);
+        for (int i = 0; i < call->count; i++) {
+            watch(own, om_onnx_is_setting(call->node, i) ? NULL : om_call_arg(call, i));
+        }
+    }
+}
+
 static void lower(om_call *call) {
     unsigned flags = call->node->op->flags;
     om_term *first = call->out;
     first->type = flags & OM_GIVES_BOOL ? OM_ONNX(BOOL) : call->count ? call->in[0].type : 0;
     om_value *value = call->node->op->lower(call);
     if (value) {
+        watch_integers(call, value);
         value = flags & OM_WRAPS_AROUND
                     ? wrap_around(call->ctx, value, om_onnx_type_of(first->type))
                     : value;

@@ -20,14 +20,16 @@ typedef struct om_evaluation {
     om_context *ctx; /* NULL if all is folded. */
     om_mode mode;
     int threads;
-    om_term *terms;           /* One for each slot. */
-    om_context *exact, *fast; /* For folding, in f64 and in f32. */
-    om_tensor **tensors;      /* Released at the end. */
+    bool watches_integers;     /* Only in a trace, where values outlive their scopes. */
+    om_value *largest_integer; /* In magnitude, of those that may have been rounded; or NULL. */
+    om_term *terms;            /* One for each slot. */
+    om_context *exact, *fast;  /* For folding, in f64 and in f32. */
+    om_tensor **tensors;       /* Released at the end. */
     int tensor_count;
     int64_t nodes, bytes; /* Evaluated and folded so far. */
 } om_evaluation;
 
-/* Completes one whose first four fields are set. End it even if this fails. */
+/* Completes one whose first five fields are set. End it even if this fails. */
 om_status om_evaluation_begin(om_evaluation *own);
 void om_evaluation_end(om_evaluation *own);
 

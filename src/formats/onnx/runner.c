@@ -4,10 +4,17 @@
 #include "formats/onnx/call.h"
 #include "runtime/function.h"
 
+/* The compiled part computes on integers as f32. */
+enum { INEXACT_INTEGERS = 1 << 24 };
+
 struct om_onnx_runner {
     const om_onnx_network *network;
     om_device_options device;
     om_function *function;
+    /* The same with the largest integer as one more output. It takes over from the first trace
+     * that finds arithmetic on integers. */
+    om_function *checked;
+    atomic_bool needs_check;
     atomic_int *types; /* Of the program's results. Only a trace finds them. */
 };
 
@@ -17,6 +24,8 @@ typedef struct tracing {
     int threads;
     om_tensor *const *contents; /* Of the inputs, or NULL. */
     atomic_int *types;          /* NULL if the results are the outputs. */
+    atomic_bool *needs_check;   /* Or NULL. */
+    bool checks;                /* The largest integer follows the results. */
 } tracing;
 
 static om_status evaluate(const tracing *job, om_evaluation *own, om_value *const *inputs,
@@ -40,12 +49,20 @@ static om_status evaluate(const tracing *job, om_evaluation *own, om_value *cons
             job->types[i] = type;
         }
     }
+    if (job->needs_check && own->largest_integer) {
+        *job->needs_check = true;
+    }
+    if (job->checks) {
+        outputs[program->results.count] =
+            own->largest_integer ? own->largest_integer : om_scalar(own->ctx, OM_F32, 0);
+    }
     return OM_OK;
 }
 
 static void trace(om_context *ctx, const tracing *job, om_value *const *inputs,
                   om_value **outputs) {
-    om_evaluation own = {job->network->program, ctx, job->mode, job->threads};
+    om_evaluation own = {job->network->program, ctx, job->mode, job->threads,
+                         job->needs_check != NULL};
     char outer[OM_NAME_BYTES];
     memcpy(outer, ctx->layer, sizeof outer);
     om_composite_open(ctx); /* So that an eager context, too, fuses across nodes. */
@@ -56,7 +73,7 @@ static void trace(om_context *ctx, const tracing *job, om_value *const *inputs,
         memcpy(cause, om_last_error(), strlen(om_last_error()) + 1);
         om_context_raise(ctx, status, cause);
     }
-    for (int i = 0; i < own.program->results.count; i++) {
+    for (int i = 0; i < own.program->results.count + job->checks; i++) {
         outputs[i] = om_context_usable(ctx) ? om_keep(ctx, outputs[i]) : NULL;
     }
     om_composite_close(ctx, NULL);
@@ -80,14 +97,25 @@ static bool has_late_nodes(const om_onnx_program *program) {
     return program->results.at != program->graph.outputs.at;
 }
 
-static tracing job_of(const om_onnx_runner *runner, om_tensor *const *contents) {
-    return (tracing){runner->network, OM_EVALUATE, runner->device.threads, contents,
-                     has_late_nodes(runner->network->program) ? runner->types : NULL};
+static tracing job_of(om_onnx_runner *runner, om_tensor *const *contents, bool checks) {
+    return (tracing){runner->network,
+                     OM_EVALUATE,
+                     runner->device.threads,
+                     contents,
+                     has_late_nodes(runner->network->program) ? runner->types : NULL,
+                     &runner->needs_check,
+                     checks};
 }
 
 static void trace_for_any_run(om_context *ctx, om_value *const *inputs, om_value **outputs,
                               void *runner) {
-    tracing job = job_of(runner, NULL);
+    tracing job = job_of(runner, NULL, false);
+    trace(ctx, &job, inputs, outputs);
+}
+
+static void trace_for_checked_runs(om_context *ctx, om_value *const *inputs, om_value **outputs,
+                                   void *runner) {
+    tracing job = job_of(runner, NULL, true);
     trace(ctx, &job, inputs, outputs);
 }
 
@@ -104,6 +132,10 @@ om_status om_onnx_runner_create(const om_onnx_network *network, const om_device_
                            ? om_function_create(trace_for_any_run, made, network->input_count,
                                                 count, device, &made->function)
                            : OM_ERROR_MEMORY;
+    if (status == OM_OK) {
+        status = om_function_create(trace_for_checked_runs, made, network->input_count, count + 1,
+                                    device, &made->checked);
+    }
     if (status != OM_OK) {
         om_onnx_runner_destroy(made);
         *runner = NULL;
@@ -120,6 +152,7 @@ om_status om_onnx_runner_create(const om_onnx_network *network, const om_device_
 void om_onnx_runner_destroy(om_onnx_runner *runner) {
     if (runner) {
         om_function_destroy(runner->function);
+        om_function_destroy(runner->checked);
         om_free(runner->types);
         om_free(runner);
     }
@@ -133,12 +166,10 @@ om_function *om_onnx_runner_function(om_onnx_runner *runner) {
     return runner->function;
 }
 
-/* The compiled part computes on integers as f32. */
 static om_status check_exact(const om_tensor *tensor) {
-    const int64_t end = 1 << 24;
     for (int64_t i = 0; tensor->dtype == OM_I64 && i < om_shape_count(&tensor->shape); i++) {
         int64_t number = om_known_int(tensor, i);
-        if (number <= -end || number >= end) {
+        if (number <= -INEXACT_INTEGERS || number >= INEXACT_INTEGERS) {
             return OM_FAIL(OM_ERROR_UNSUPPORTED,
                            "not supported: integers of 2^24 or more, such as %" PRId64, number);
         }
@@ -164,19 +195,53 @@ static om_status check_input(const om_onnx_port *port, bool is_setting, const om
     return is_setting ? OM_OK : check_exact(tensor);
 }
 
+static void release_all(om_tensor **tensors, int count) {
+    for (int i = 0; i < count; i++) {
+        om_tensor_release(tensors[i]);
+        tensors[i] = NULL;
+    }
+}
+
+static om_status run_checked(om_onnx_runner *runner, om_function *function,
+                             om_tensor *const *inputs, om_tensor **results) {
+    int count = runner->network->program->results.count;
+    om_tensor **all = om_alloc((size_t)count + 1, sizeof(om_tensor *));
+    om_status status = all ? om_function_run(function, inputs, all) : OM_ERROR_MEMORY;
+    if (status == OM_OK) {
+        float largest = *(const float *)all[count]->data;
+        om_tensor_release(all[count]);
+        memcpy((void *)results, (void *)all, (size_t)count * sizeof(om_tensor *));
+        if (largest >= INEXACT_INTEGERS) {
+            status = OM_FAIL(
+                OM_ERROR_UNSUPPORTED,
+                "not supported: integers of 2^24 or more, and its arithmetic reaches %g", largest);
+        }
+    }
+    om_free((void *)all);
+    return status;
+}
+
+/* The caller releases the results, even on failure. */
 static om_status run_compiled(om_onnx_runner *runner, om_tensor *const *inputs,
                               om_tensor **results) {
     const om_onnx_program *program = runner->network->program;
-    if (!program->has_setting_inputs) {
-        return om_function_run(runner->function, inputs, results);
+    if (program->has_setting_inputs) {
+        tracing job = job_of(runner, inputs, true);
+        om_function *function = NULL;
+        OM_TRY(om_function_create(trace_for_one_run, &job, program->graph.inputs.count,
+                                  program->results.count + 1, &runner->device, &function));
+        om_status status = run_checked(runner, function, inputs, results);
+        om_function_destroy(function);
+        return status;
     }
-    tracing job = job_of(runner, inputs);
-    om_function *function = NULL;
-    OM_TRY(om_function_create(trace_for_one_run, &job, program->graph.inputs.count,
-                              program->results.count, &runner->device, &function));
-    om_status status = om_function_run(function, inputs, results);
-    om_function_destroy(function);
-    return status;
+    if (!runner->needs_check) {
+        OM_TRY(om_function_run(runner->function, inputs, results));
+        if (!runner->needs_check) {
+            return OM_OK;
+        }
+        release_all(results, program->results.count);
+    }
+    return run_checked(runner, runner->checked, inputs, results);
 }
 
 static om_status copy_output(const om_term *term, int32_t type, om_tensor **output) {
@@ -204,13 +269,6 @@ static om_status finish_on_host(om_onnx_runner *runner, om_evaluation *own,
             port->name));
     }
     return OM_OK;
-}
-
-static void release_all(om_tensor **tensors, int count) {
-    for (int i = 0; i < count; i++) {
-        om_tensor_release(tensors[i]);
-        tensors[i] = NULL;
-    }
 }
 
 static om_status run_in_two_parts(om_onnx_runner *runner, om_tensor *const *inputs,

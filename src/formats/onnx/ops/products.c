@@ -88,7 +88,7 @@ static om_value *product(om_call *call) {
 }
 
 const om_onnx_op om_onnx_product_ops[] = {
-    {"Gemm", product, 2, 3, "alpha beta transA transB", OM_HAS_WEIGHTS},
-    {"MatMul", product, 2, 2, .flags = OM_HAS_WEIGHTS},
+    {"Gemm", product, 2, 3, "alpha beta transA transB", OM_HAS_WEIGHTS | OM_MAY_ROUND},
+    {"MatMul", product, 2, 2, .flags = OM_HAS_WEIGHTS | OM_MAY_ROUND},
     {0},
 };

@@ -129,21 +129,21 @@ static om_value *by_name(om_call *call) {
     return reduce(call, sum);
 }
 
-#define REDUCTION(name)                                                                            \
-    { name, by_name, 1, 2, "axes keepdims noop_with_empty_axes", .settings = OM_IN(1) }
+#define REDUCTION(name, flags)                                                                     \
+    { name, by_name, 1, 2, "axes keepdims noop_with_empty_axes", flags, .settings = OM_IN(1) }
 
 const om_onnx_op om_onnx_reduction_ops[] = {
     {"ArgMax", position_of_extreme, 1, 1, "axis keepdims select_last_index", OM_IS_FLAT},
     {"ArgMin", position_of_extreme, 1, 1, "axis keepdims select_last_index", OM_IS_FLAT},
-    REDUCTION("ReduceL1"),
-    REDUCTION("ReduceL2"),
-    REDUCTION("ReduceLogSum"),
-    REDUCTION("ReduceLogSumExp"),
-    REDUCTION("ReduceMax"),
-    REDUCTION("ReduceMean"),
-    REDUCTION("ReduceMin"),
-    REDUCTION("ReduceProd"),
-    REDUCTION("ReduceSum"),
-    REDUCTION("ReduceSumSquare"),
+    REDUCTION("ReduceL1", OM_MAY_ROUND),
+    REDUCTION("ReduceL2", OM_MAY_ROUND),
+    REDUCTION("ReduceLogSum", OM_MAY_ROUND),
+    REDUCTION("ReduceLogSumExp", OM_MAY_ROUND),
+    REDUCTION("ReduceMax", 0),
+    REDUCTION("ReduceMean", OM_MAY_ROUND),
+    REDUCTION("ReduceMin", 0),
+    REDUCTION("ReduceProd", OM_MAY_ROUND),
+    REDUCTION("ReduceSum", OM_MAY_ROUND),
+    REDUCTION("ReduceSumSquare", OM_MAY_ROUND),
     {0},
 };

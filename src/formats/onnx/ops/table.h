@@ -21,6 +21,7 @@ enum {
     OM_WRAPS_AROUND = 32, /* In integers of 8 and 16 bits. */
     OM_HAS_WEIGHTS = 64,  /* Its constant inputs are parameters, however small. */
     OM_ON_HOST = 128,     /* Every input is a setting. */
+    OM_MAY_ROUND = 256,   /* Integers that f32 does not hold, among its operands or its results. */
 };
 
 enum { OM_MANY = 4096 };
