@@ -1,5 +1,7 @@
 #include "formats/keras/layer.h"
 
+#include "formats/keras/settings.h"
+
 #include <string.h>
 
 void *om_keras_alloc(om_keras_translation *translation, size_t count, size_t size) {
@@ -118,8 +120,13 @@ bool om_keras_apply(om_keras_call *call) {
     return om_keras_ok(builder);
 }
 
+bool om_keras_is_frozen(const om_keras_call *call) {
+    return call->in_frozen_layer || !om_keras_flag(call, "trainable", true);
+}
+
 om_keras_call om_keras_inner_call(const om_keras_call *call, om_keras_layer *layer) {
-    return (om_keras_call){call->translation, call->builder, .layer = layer};
+    return (om_keras_call){call->translation, call->builder, .layer = layer,
+                           .in_frozen_layer = om_keras_is_frozen(call)};
 }
 
 void om_keras_return_masked(om_keras_call *call, om_keras_value y, om_keras_value mask) {

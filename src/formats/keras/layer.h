@@ -91,6 +91,7 @@ typedef struct om_keras_call {
     om_keras_values inputs, outputs; /* There is at least one input. */
     const json_t *arguments;         /* Those given by keyword, */
     const om_keras_keyword *tensors; /* and the tensors among them. */
+    bool in_frozen_layer;            /* A model or a wrapper around it is not trainable. */
 } om_keras_call;
 
 /* Zeroed, and freed with the translation; or NULL, and then it has failed. */
@@ -105,6 +106,9 @@ bool om_keras_apply(om_keras_call *call);
 
 /* Fails the translation once its graph is too large. Returns whether all is well. */
 bool om_keras_has_room(om_onnx_builder *builder);
+
+/* Whether the layer, or one around it, is not trainable. */
+bool om_keras_is_frozen(const om_keras_call *call);
 
 /* A call of another layer, with no inputs yet. */
 om_keras_call om_keras_inner_call(const om_keras_call *call, om_keras_layer *layer);

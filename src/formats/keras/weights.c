@@ -42,6 +42,14 @@ static float *reversed(const float *values, const om_shape *shape) {
     return result;
 }
 
+static void freeze(om_onnx_document *document, const char *name) {
+    om_onnx_frozen *entry = om_onnx_alloc(document, 1, sizeof *entry);
+    if (entry) {
+        *entry = (om_onnx_frozen){name, document->frozen};
+        document->frozen = entry;
+    }
+}
+
 static const char *read_variable(om_keras_call *call, int index, const om_shape *stored,
                                  const om_shape *shape, bool reverse) {
     om_keras_layer *layer = call->layer;
@@ -64,6 +72,9 @@ static const char *read_variable(om_keras_call *call, int index, const om_shape 
         name = (layer->kind->variables[index].is_fixed ? om_onnx_add_constant : om_onnx_add_tensor)(
             &call->translation->builder, om_keras_unique(call->translation, name), OM_ONNX(FLOAT),
             shape, values);
+        if (om_keras_is_frozen(call)) {
+            freeze(call->builder->document, name);
+        }
     } else {
         om_keras_fail(call->builder, status, "its %s: %s", role, om_last_error());
     }

@@ -9,12 +9,19 @@
 /* One of ONNX's element types: OM_ONNX(FLOAT). */
 #define OM_ONNX(type) ONNX__TENSOR_PROTO__DATA_TYPE__##type
 
+typedef struct om_onnx_frozen {
+    const char *name;
+    const struct om_onnx_frozen *next;
+} om_onnx_frozen;
+
 /* Zero is an empty one. It owns all that model points to. */
 typedef struct om_onnx_document {
     Onnx__ModelProto *model;
     struct om_onnx_block *blocks;
     int64_t external_bytes; /* Read from files beside the model. */
     om_status status;       /* The first failure to allocate or to build. */
+    /* The initializers that training is to leave alone. No file or copy has this list. */
+    const om_onnx_frozen *frozen;
 } om_onnx_document;
 
 /* Zeroed memory that lasts as long as the document; or NULL, and then its status says so. */

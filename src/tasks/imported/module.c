@@ -25,6 +25,14 @@ static char *storable_name(const char *name, int index) {
                                                        : om_string_format("parameter#%d", index);
 }
 
+static bool is_frozen(const om_onnx_document *document, const char *name) {
+    const om_onnx_frozen *entry = document->frozen;
+    while (entry && strcmp(entry->name, name) != 0) {
+        entry = entry->next;
+    }
+    return entry != NULL;
+}
+
 om_status om_imported_make_module(om_imported *imported, om_classifier *classifier) {
     const om_onnx_network *network = imported->network;
     const Onnx__GraphProto *graph = network->document.model->graph;
@@ -41,10 +49,14 @@ om_status om_imported_make_module(om_imported *imported, om_classifier *classifi
         const char *part = is_read_at(graph, head.weight, parameter->name) ? "weight"
                            : is_read_at(graph, head.bias, parameter->name) ? "bias"
                                                                            : NULL;
-        om_module_adopt(part ? last : root,
-                        part ? om_string_format(OM_IMPORTED_HEAD ".%s", part)
-                             : storable_name(parameter->name, i),
-                        om_tensor_retain(parameter->tensor), parameter->kind);
+        bool adopted = om_module_adopt(part ? last : root,
+                                       part ? om_string_format(OM_IMPORTED_HEAD ".%s", part)
+                                            : storable_name(parameter->name, i),
+                                       om_tensor_retain(parameter->tensor), parameter->kind);
+        /* The last layer always trains, since other classes would replace it. */
+        if (adopted && !part && is_frozen(&network->document, parameter->name)) {
+            root->parameters[root->parameter_count - 1]->trainable = false;
+        }
     }
     return om_module_finish(&classifier->net);
 }

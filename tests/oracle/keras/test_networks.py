@@ -1,7 +1,10 @@
 """Whole networks, as users keep them."""
 
+import json
+
 import numpy as np
 import pytest
+from PIL import Image
 
 import make_cases
 from case_folders import CPU, assert_all_pass
@@ -72,3 +75,38 @@ def test_training_leaves_the_preprocessing_alone(ommat, tmp_path):
     keras.Sequential(front + head).save(tmp_path / "m.keras")
     (info,) = json_lines(ommat("info", tmp_path / "m.keras", "--json"))
     assert info["parameters"] == 3 * 2 + 2
+
+
+@pytest.mark.parametrize(
+    ("package", "suffix"), [(keras, "keras"), (tf_keras, "h5")], ids=["keras3", "keras2"]
+)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_training_leaves_frozen_layers_alone(ommat, tmp_path, package, suffix, classes):
+    layers = package.layers
+    package.utils.set_random_seed(0)
+    base = [package.Input((8, 8, 3)), layers.Conv2D(3, 1), layers.BatchNormalization()]
+    base = package.Sequential(base, name="base")
+    base.trainable = False
+    rest = [layers.Conv2D(4, 1, name="free"), layers.Conv2D(5, 1, name="still", trainable=False)]
+    head = [layers.GlobalAveragePooling2D(), layers.Dense(classes, trainable=False)]
+    path = tmp_path / f"model.{suffix}"
+    package.Sequential([package.Input((8, 8, 3)), base, *rest, *head]).save(str(path))
+    random = np.random.default_rng(0)
+    for i in range(20):
+        photo = tmp_path / "data" / str(i % 2) / f"{i}.png"
+        photo.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(random.integers(0, 256, (8, 8, 3), np.uint8)).save(photo)
+
+    def frozen_in_training(model, out):
+        done = ommat(
+            "train", "--model", model, "--data", tmp_path / "data", "--epochs", 1, "--out", out
+        )
+        assert done.returncode == 0, done.stderr
+        with open(out / "checkpoint.safetensors", "rb") as file:
+            header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+        (run,) = (json.loads(v) for v in header["__metadata__"].values() if v.startswith("{"))
+        return sorted(name.split("/")[0] for name in run["inputs"]["frozen"])
+
+    assert frozen_in_training(path, tmp_path / "some") == 4 * ["base"] + 2 * ["still"]
+    assert ommat("export", path, "--out", tmp_path / "model.onnx").returncode == 0
+    assert frozen_in_training(tmp_path / "model.onnx", tmp_path / "all") == []
