@@ -185,6 +185,7 @@ om_status om_feed_from_options(om_dataset *dataset, const om_feed_options *optio
     OM_TRY(choose_recipe(&read, recipe));
     *feed = (om_feed){.dataset = dataset,
                       .recipe = recipe,
+                      .model = read.model,
                       .options = read.pipeline,
                       .augmentation = read.augmentation,
                       .ignore_exif = read.ignore_exif || (read.model && !read.model->apply_exif),
@@ -200,18 +201,16 @@ om_status om_feed_create(om_dataset *dataset, const om_feed_options *options,
     *pipeline = NULL;
     om_preprocessing recipe;
     om_feed feed;
-    om_feed_options read;
     OM_TRY(om_feed_from_options(dataset, options, &recipe, &feed));
-    OM_READ_OPTIONS(&read, options);
     if (feed.unlabelled) {
         return om_feed_training(&feed, pipeline);
     }
-    if (!read.model) {
+    if (!feed.model) {
         OM_TRY(count_classes(&feed));
         return om_feed_training(&feed, pipeline);
     }
-    feed.classes = read.model->classifier.classes;
-    OM_TRY(om_dataset_for_model(dataset, &read.model->classifier, &feed.dataset, NULL));
+    feed.classes = feed.model->classifier.classes;
+    OM_TRY(om_dataset_for_model(dataset, &feed.model->classifier, &feed.dataset, NULL));
     om_status status = om_feed_training(&feed, pipeline);
     om_dataset_release(feed.dataset);
     return status;

@@ -24,6 +24,7 @@ typedef struct om_feed {
     const om_augmentation *augmentation; /* Training only. NULL means the defaults. */
     int32_t classes;                     /* Only mixup and cutmix need it. */
     const om_group_info *rank;           /* Training only: it makes its part of each batch. */
+    const om_model *model;               /* Set by om_feed_from_options, if they name one. */
     bool ignore_exif;
     bool unlabelled; /* Images are the only output. */
 } om_feed;

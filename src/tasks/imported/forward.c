@@ -62,14 +62,15 @@ void om_imported_apply(om_context *ctx, const om_imported *imported, om_value *c
     }
 }
 
-om_value *om_imported_arrange(om_context *ctx, const om_imported *imported, om_value *images) {
+/* Images [N, C, H, W] as the model's input. */
+static om_value *arrange(om_context *ctx, const om_imported *imported, om_value *images) {
     return imported->channels_last ? om_transpose(ctx, images, 4, (int[]){0, 2, 3, 1}) : images;
 }
 
 /* outputs has room for two. Returns the logits, in the graph's own shape. */
 static om_value *score(om_context *ctx, const om_imported *imported, om_value *images, om_mode mode,
                        om_value **outputs) {
-    om_value *input = om_imported_arrange(ctx, imported, images);
+    om_value *input = arrange(ctx, imported, images);
     if (input) {
         om_onnx_forward(ctx, imported->network, &input, mode, outputs);
     }

@@ -13,9 +13,6 @@ om_status om_imported_from(const om_onnx_document *document, const om_device_opt
 /* Fills in the ports, and the other facts that come straight from the network. */
 om_status om_imported_list_ports(om_imported *imported);
 
-/* Images [N, C, H, W] as the model's input. */
-om_value *om_imported_arrange(om_context *ctx, const om_imported *imported, om_value *images);
-
 typedef struct om_probe {
     om_shape scores;
     uint64_t shapes;   /* A hash of those of all that it computes from the images. */
