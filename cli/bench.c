@@ -106,5 +106,6 @@ const command bench_command = {
     .most_operands = 1,
     .example = "ommat bench resnet50 --mode train --batch 32",
     .flags = {workload_flags, flags, counting_flags, size_flags, device_flags},
+    .takes_architecture = true,
     .run = run,
 };

@@ -6,27 +6,47 @@
 #include <popt.h>
 #include <stdlib.h>
 
-enum { MAX_FLAGS = 48 };
+enum { MAX_FLAGS = 64 };
 
 typedef struct parser {
     const flag *flags[MAX_FLAGS];
     struct poptOption table[MAX_FLAGS + 1]; /* Row i describes flags[i], and yields i + 1. */
-    int flag_count;
-    char **values; /* Those that popt has handed over. */
+    char **values;                          /* Those that popt has handed over. */
     int value_count;
     poptContext popt;
 } parser;
 
-static void add_flags(parser *self, const flag *list) {
-    for (; list && list->name && self->flag_count < MAX_FLAGS; list++) {
-        int row = self->flag_count++;
-        self->flags[row] = list;
+static bool wants_json, wants_help;
+
+const flag common_flags[] = {
+    {"json", NULL, "Print JSON", .read = read_switch, .target = &wants_json},
+    {"help", NULL, "Show the command's help", .read = read_switch, .target = &wants_help},
+    {0},
+};
+
+const flag *command_flag(const command *self, int index) {
+    for (int i = 0; i <= MAX_FLAG_LISTS; i++) {
+        const flag *each = i < MAX_FLAG_LISTS ? self->flags[i] : common_flags;
+        for (; each && each->name; each++) {
+            if (index-- == 0) {
+                return each;
+            }
+        }
+    }
+    return NULL;
+}
+
+static void add_flags(parser *self, const command *chosen) {
+    const flag *each = NULL;
+    for (int row = 0; row < MAX_FLAGS && (each = command_flag(chosen, row)); row++) {
+        self->flags[row] = each;
         self->table[row] = (struct poptOption){
-            .longName = list->name,
-            .argInfo = list->value ? POPT_ARG_STRING : POPT_ARG_NONE,
+            .longName = each->name,
+            .shortName = each->target == &wants_help ? 'h' : '\0',
+            .argInfo = each->value ? POPT_ARG_STRING : POPT_ARG_NONE,
             .val = row + 1,
-            .descrip = list->help,
-            .argDescrip = list->value,
+            .descrip = each->help,
+            .argDescrip = each->value,
         };
     }
 }
@@ -74,26 +94,16 @@ static int read_operands(const command *self, poptContext popt, invocation *call
 }
 
 static int read_and_run(const command *self, int count, const char **arguments) {
-    invocation call = {0};
-    bool help = false;
-    const flag common_flags[] = {
-        {"json", NULL, "Print JSON", .read = read_switch, .target = &call.json},
-        {"help", NULL, "Show this help", .read = read_switch, .target = &help},
-        {0},
-    };
     parser reader = {.values = allocated(calloc((size_t)count + 1, sizeof(char *)))};
-    for (int i = 0; i < MAX_FLAG_LISTS; i++) {
-        add_flags(&reader, self->flags[i]);
-    }
-    add_flags(&reader, common_flags);
-    reader.table[reader.flag_count - 1].shortName = 'h';
+    add_flags(&reader, self);
     reader.popt =
         allocated(poptGetContext(NULL, count, arguments, reader.table, POPT_CONTEXT_KEEP_FIRST));
 
     int status = read_flags(&reader, self->name);
-    if (status == STATUS_OK && help) {
+    if (status == STATUS_OK && wants_help) {
         print_help(self, reader.popt);
     } else if (status == STATUS_OK) {
+        invocation call = {.json = wants_json};
         status = read_operands(self, reader.popt, &call);
         status = status == STATUS_OK ? self->run(&call) : status;
     }

@@ -20,6 +20,7 @@ typedef struct command {
     const char *example;
     const flag *flags[MAX_FLAG_LISTS]; /* Besides --json and --help. */
     bool spreads;                      /* Over the ranks of an MPI job. */
+    bool takes_architecture;           /* As MODEL, for random weights. */
     int (*run)(const invocation *call);
 } command;
 
@@ -29,6 +30,11 @@ extern const command train_command, eval_command, quantize_command, curvature_co
 extern const command data_inspect_command, data_pack_command;
 extern const command data_preview_command, data_bench_command;
 extern const command verify_command;
+
+extern const flag common_flags[]; /* --json, --help */
+
+/* Flag number index of a command, of which the common ones come last; or NULL past those. */
+const flag *command_flag(const command *self, int index);
 
 /* Reads the arguments that follow the command's name, runs it, and returns the exit status. */
 int invoke_command(const command *self, int count, const char **arguments);

@@ -84,6 +84,7 @@ const command data_preview_command = {
     .most_operands = INT_MAX,
     .example = "ommat data preview photos --out preview.png --rotate 10",
     .flags = {preview_flags, feed_flags, augmentation_flags, exif_flags, dataset_flags, pass_flags},
+    .takes_architecture = true,
     .run = run_preview,
 };
 
@@ -156,5 +157,6 @@ const command data_bench_command = {
     .most_operands = INT_MAX,
     .example = "ommat data bench 'imagenet/train-*' --batch 256",
     .flags = {bench_flags, feed_flags, augmentation_flags, exif_flags, dataset_flags, pass_flags},
+    .takes_architecture = true,
     .run = run_bench,
 };

@@ -23,7 +23,7 @@ struct flag {
     flag_reader *read;
     void *target;
     int32_t most;     /* For counts and numbers. */
-    name_fn *choices; /* For read_choice. */
+    name_fn *choices; /* For read_choice, and for completion. */
 };
 
 typedef struct channel_values {

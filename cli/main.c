@@ -1,25 +1,13 @@
 /* The ommat program: picks the command. */
-#include "command.h"
+#include "catalog.h"
+#include "completion.h"
+#include "man_page.h"
 #include "output.h"
 
 #include <ommat/ommat.h>
 
 #include <signal.h>
 #include <string.h>
-
-static const command *const commands[] = {
-    &classify_command,  &run_command,          &train_command,      &eval_command,
-    &quantize_command,  &export_command,       &curvature_command,  &verify_command,
-    &bench_command,     &profile_command,      &info_command,       &data_inspect_command,
-    &data_pack_command, &data_preview_command, &data_bench_command, NULL,
-};
-
-/* What follows word in a name of two words, such as "data inspect"; or NULL. */
-static const char *second_word(const command *each, const char *word) {
-    size_t length = strlen(word);
-    bool starts = strncmp(each->name, word, length) == 0 && each->name[length] == ' ';
-    return starts ? each->name + length + 1 : NULL;
-}
 
 /* Those whose first word is group, or all for NULL. */
 static void list_commands(FILE *stream, const char *group) {
@@ -30,10 +18,6 @@ static void list_commands(FILE *stream, const char *group) {
         }
     }
 }
-
-static const char data_help[] =
-    "DATA is a folder of class folders, or one with train/ and val/; a file list; or TFRecord,\n"
-    "RecordIO, LMDB or IDX files.\n";
 
 static bool asks_for_help(const char *word) {
     return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
@@ -54,18 +38,16 @@ static int explain_group(const char *group, const char *second, bool help, const
 }
 
 static int run_named(int count, const char **words, bool help) {
-    const command *in_group = NULL;
-    for (const command *const *each = commands; *each; each++) {
-        const char *second = second_word(*each, words[0]);
-        int used = second ? 2 : 1;
-        if (count >= used && strcmp(words[used - 1], second ? second : (*each)->name) == 0) {
-            return help ? invoke_command(*each, 1, (const char *[]){"--help", NULL})
-                        : invoke_command(*each, count - used, words + used);
-        }
-        in_group = second && !in_group ? *each : in_group;
+    int used = 0;
+    const command *named = find_command(count, words, &used);
+    if (named) {
+        return help ? invoke_command(named, 1, (const char *[]){"--help", NULL})
+                    : invoke_command(named, count - used, words + used);
     }
-    if (in_group) {
-        return explain_group(words[0], count > 1 ? words[1] : NULL, help, in_group);
+    for (const command *const *each = commands; *each; each++) {
+        if (second_word(*each, words[0])) {
+            return explain_group(words[0], count > 1 ? words[1] : NULL, help, *each);
+        }
     }
     return FAIL(STATUS_USAGE, "'%s' is not a command of this build (see ommat --help)", words[0]);
 }
@@ -73,15 +55,16 @@ static int run_named(int count, const char **words, bool help) {
 static void print_help(FILE *stream) {
     fputs("Runs convolutional networks.\n\n"
           "Usage: ommat COMMAND [ARGUMENT...]\n"
-          "       ommat help [COMMAND]\n"
-          "       ommat --version\n\n",
+          "       ommat help [COMMAND]\n\n",
           stream);
     list_commands(stream, NULL);
-    fprintf(stream,
-            "\nMODEL is a safetensors, ONNX or Keras file, a model folder or a Hugging Face hub "
-            "id.\n%s\n"
-            "Example:\n  %s\n",
-            data_help, classify_command.example);
+    fputs("\nIn place of a command:\n", stream);
+    for (const program_flag *each = program_flags; each->name; each++) {
+        char usage[32];
+        snprintf(usage, sizeof usage, "%s %s", each->name, each->value ? each->value : "");
+        fprintf(stream, "  %-20s%s\n", usage, each->help);
+    }
+    fprintf(stream, "\n%s%s\nExample:\n  %s\n", model_help, data_help, classify_command.example);
 }
 
 static int dispatch(int argc, const char **argv) {
@@ -99,6 +82,16 @@ static int dispatch(int argc, const char **argv) {
     if (strcmp(name, "--version") == 0) {
         printf("ommat %s\n", om_version());
         return STATUS_OK;
+    }
+    if (strcmp(name, "--man") == 0) {
+        print_man_page();
+        return STATUS_OK;
+    }
+    if (strcmp(name, "--completion") == 0) {
+        return print_completion_script(argc - first - 1, argv + first + 1);
+    }
+    if (strcmp(name, "--complete") == 0) {
+        return print_completions(argc - first - 1, argv + first + 1);
     }
     return run_named(argc - first, argv + first, help_on_command);
 }

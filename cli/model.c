@@ -27,7 +27,11 @@ static int read_device(const flag *self, const char *text) {
     return read_text(self, text);
 }
 
-static const char *precision_name(int index) {
+const char *device_kind(int index) {
+    return (const char *[]){"cpu", "vulkan", "reference", NULL}[index];
+}
+
+const char *precision_name(int index) {
     return om_precision_name((om_precision)(OM_PRECISION_F32 + index));
 }
 
@@ -56,12 +60,12 @@ static int read_std(const flag *self, const char *text) {
 
 const flag device_flags[] = {
     {"device", "NAME", "cpu (the default); vulkan or vulkan:N, a GPU; or reference: slow and plain",
-     .read = read_device, .target = &settings.device.device},
+     .read = read_device, .target = &settings.device.device, .choices = device_kind},
     {"threads", "N", "Threads to use (default: one for each core allowed)", .read = read_count,
      .target = &settings.device.threads, .most = 256},
     {"precision", "TYPE",
      "f32, bf16, f16, or int8 for a quantized model (default: the model's own)",
-     .read = read_precision},
+     .read = read_precision, .choices = precision_name},
     {0},
 };
 

@@ -21,6 +21,8 @@ extern const flag size_flags[];          /* --size */
 extern const flag preprocessing_flags[]; /* --mean, --std, --labels */
 extern const flag exif_flags[];          /* --no-exif */
 
+name_fn device_kind, precision_name; /* The choices of --device and --precision. */
+
 /* Given a seed, an architecture's name means random weights; given NULL, it is refused.
  * Returns an exit status. */
 int open_model(const char *name, const uint64_t *seed, om_model **model);

@@ -201,5 +201,6 @@ const command profile_command = {
     .most_operands = 1,
     .example = "ommat profile resnet50 --threads 1 --exclude 'layer1.*' --trace trace.json",
     .flags = {workload_flags, counting_flags, flags, size_flags, device_flags},
+    .takes_architecture = true,
     .run = run,
 };

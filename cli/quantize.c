@@ -264,5 +264,6 @@ const command quantize_command = {
     .most_operands = 1,
     .example = "ommat quantize microsoft/resnet-50 --calibrate photos --out resnet-50-int8",
     .flags = {flags, dataset_flags, size_flags, preprocessing_flags, exif_flags, device_flags},
+    .takes_architecture = true,
     .run = run,
 };

@@ -207,5 +207,6 @@ const command train_command = {
     .flags = {flags, augmentation_flags, dataset_flags, size_flags, preprocessing_flags, exif_flags,
               device_flags},
     .spreads = true,
+    .takes_architecture = true,
     .run = run,
 };

@@ -1,4 +1,5 @@
-# The headers, the libraries, the program, a CMake package and a pkg-config file.
+# The headers, the libraries, the program with its man page and completions, a CMake package and a
+# pkg-config file.
 
 include(CMakePackageConfigHelpers)
 
@@ -6,6 +7,7 @@ install(DIRECTORY include/ommat TYPE INCLUDE)
 install(TARGETS ommat_shared ommat_static EXPORT ommatTargets)
 if(TARGET ommat)
     install(TARGETS ommat)
+    install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ TYPE DATA OPTIONAL)
 endif()
 if(TARGET ommat-mpi)
     install(TARGETS ommat-mpi DESTINATION ${CMAKE_INSTALL_LIBDIR})
