@@ -5,10 +5,8 @@ import random
 import resource
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
-from PIL import Image
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
@@ -232,24 +230,3 @@ def test_an_unfit_checkpoint_is_refused(ommat, data, unbroken, tmp_path, old, ne
     edited = json.loads(text.replace(old, new))
     save_file(load_file(unbroken / CHECKPOINT), tmp_path / CHECKPOINT, edited)
     assert_refused(ommat(*arguments(data, tmp_path, "--resume")), CHECKPOINT, words)
-
-
-def test_a_record_of_format_1_still_resumes(ommat, tmp_path):
-    """checkpoint_1.json is what the first release wrote in this run. Never regenerate it.
-
-    It lacks the setting cutmix and the input apply_exif, as old records will lack new ones.
-    """
-    for index in range(12):
-        folder = tmp_path / "data" / ("odd" if index % 2 else "even")
-        folder.mkdir(parents=True, exist_ok=True)
-        Image.new("RGB", (4, 4), (index, 0, 0)).save(folder / f"{index}.bmp", dpi=(96, 96))
-    out = tmp_path / "out"
-    command = train_arguments("resnet10_mini", tmp_path / "data", out, "--freeze", "stem")
-    json_lines(ommat(*command, "--epochs", 1))
-    record = Path(__file__).with_name("checkpoint_1.json").read_text()
-    save_file(
-        load_file(out / CHECKPOINT),
-        out / CHECKPOINT,
-        {"ommat_checkpoint": "1", "ommat_run": record},
-    )
-    assert [line["epoch"] for line in json_lines(ommat(*command, "--resume"))] == [2, 3]

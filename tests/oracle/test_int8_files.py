@@ -12,7 +12,7 @@ from binding.model import Model
 from int8_file import Int8File
 from test_cli import assert_refused, lines
 
-VERSION_1 = Path(__file__).with_name("int8_version_1.safetensors")
+VERSION_1 = Path(__file__).parents[1] / "compatibility/version_1/every_layer_int8.safetensors"
 
 
 @pytest.mark.parametrize("device", ["cpu", "reference"])
@@ -24,15 +24,6 @@ def test_version_1_computes_what_the_manual_says(lib, device, shape):
     logits = Model(lib, VERSION_1, device=device).run(images.numpy())
     # A value at a tie may round either way, and so move a logit by one step.
     np.testing.assert_allclose(logits, file.outputs(images)[-1], rtol=0, atol=float(step))
-
-
-def test_version_1_has_its_labels_and_preprocessing(ommat, lib):
-    (info,) = lines(ommat("info", VERSION_1, "--json"))
-    assert (info["architecture"], info["precision"]) == ("every_layer", "int8")
-    assert info["inputs"][0]["shape"] == [None, 3, 24, 24]
-    assert "short side to 27 (bilinear)" in info["preprocessing"]
-    assert "mean 0.5 0.4 0.3, std 0.25 0.25 0.5" in info["preprocessing"]
-    assert Model(lib, VERSION_1).label(2) == "émeu"
 
 
 @pytest.mark.parametrize(
