@@ -1,6 +1,7 @@
 """Writes one file of each stored format, and their answers: make_files.py NEW_FOLDER
 
-Run it when a format gets a new version. The folders of earlier versions never change.
+Run it when a format gets a new version, with tests/support and build/python on PYTHONPATH. The
+folders of earlier versions never change.
 """
 
 import json
