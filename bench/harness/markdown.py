@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from .interference import NOTABLE_SHARE
 from .rounds import Spread
 
+NOISE = "seeded noise"
+
 
 @dataclass(frozen=True)
 class Conditions:
@@ -35,7 +37,8 @@ def warnings(interference: float) -> list[str]:
 def footnotes(conditions: Conditions) -> str:
     versions = ", ".join(f"{name} {number}" for name, number in conditions.versions.items())
     cpus = " ".join(str(cpu) for cpu in conditions.cpus)
+    caution = "\n- ommat skips zeros, so its time depends on the input. Quote runs with `--photos`."
     return (
         f"- Machine: {conditions.processor}; CPUs {cpus}; {conditions.isa}.\n"
         f"- Versions: {versions}."
-    )
+    ) + caution * (conditions.inputs == NOISE)

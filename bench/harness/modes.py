@@ -15,7 +15,7 @@ from .families import comparison as families
 from .families import report as families_report
 from .finetune import comparison as fine_tuning
 from .finetune import report as fine_tuning_report
-from .markdown import Conditions
+from .markdown import NOISE, Conditions
 from .options import Options
 from .package import comparison as package
 from .package import report as package_report
@@ -54,7 +54,7 @@ def describe(options: Options) -> Conditions:
         model=options.model,
         seeded=model.is_architecture(options.model),
         precision=PRECISIONS[options.precision],
-        inputs="photos" if options.photos else "seeded noise",
+        inputs="photos" if options.photos else NOISE,
         processor=_processors(library, options.device),
         cpus=options.cpus or machine.cores()[: library.c.om_default_threads()],
         isa=library.isa(),

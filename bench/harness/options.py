@@ -262,8 +262,8 @@ def parse(arguments: list[str] | None = None) -> Options:
         parser.error(
             "--mode all needs --photos and --data, and takes neither --batch nor --threads"
         )
-    if given.mode == "families" and (given.photos or given.batch):
-        parser.error("--mode families takes neither --photos nor --batch")
+    if given.mode == "families" and given.batch:
+        parser.error("--mode families takes no --batch")
     if given.mode == "python" and given.photos:
         parser.error("--mode python takes no --photos")
     if given.precision not in ("f32", *REDUCED.get(given.mode, ())):

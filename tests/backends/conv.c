@@ -45,6 +45,7 @@ static int check(conv_case *c, dice *d, const char *algorithm) {
                        algorithm};
     test.inputs[0] = random_tensor(d, c->input, (om_layout)roll(d, 0, 1), -1, 1);
     test.inputs[1] = random_tensor(d, c->filter, (om_layout)roll(d, 0, 1), -1, 1);
+    thin_for(algorithm, d, test.inputs[0]);
     int forced = compare_on_devices(&test, d, window_suits_gpu(&c->options));
     om_tensor_release(test.inputs[0]);
     om_tensor_release(test.inputs[1]);
@@ -63,7 +64,8 @@ static void every_algorithm_on_random_shapes(void **state) {
         for (int i = 0; i < CASES; i++) {
             dice d = {.seed = (uint64_t)(1000 * a + i)};
             conv_case c = draw_case(&d, algorithm);
-            ran_everywhere += check(&c, &d, algorithm->name) == instruction_set_count();
+            ran_everywhere +=
+                check(&c, &d, algorithm->name) == instruction_set_count(algorithm->name);
         }
         assert_in_range(ran_everywhere, CASES / 4, CASES);
     }
@@ -90,7 +92,8 @@ static void every_algorithm_across_blocks(void **state) {
             conv_case c = {.input = OM_SHAPE(s[0], s[3], s[1] * stride, s[2] * stride),
                            .filter = OM_SHAPE(s[4], s[3], side, 3),
                            .options = {.stride = {stride, stride}, .padding_mode = OM_PAD_SAME}};
-            assert_int_equal(check(&c, &d, algorithm->name), instruction_set_count());
+            assert_int_equal(check(&c, &d, algorithm->name),
+                             instruction_set_count(algorithm->name));
         }
     }
 }
@@ -117,7 +120,8 @@ static void winograd_with_groups_and_dilation(void **state) {
                 c.input.dims[OM_H + axis] = roll(&d, 1, groups > 1 ? 11 : 27);
                 c.options.dilation[axis] = stride == 1 ? roll(&d, 1, 6) : 1;
             }
-            ran_everywhere += check(&c, &d, algorithm->name) == instruction_set_count();
+            ran_everywhere +=
+                check(&c, &d, algorithm->name) == instruction_set_count(algorithm->name);
         }
         assert_true(!algorithm->form || needs_spread(algorithm) || ran_everywhere >= CASES / 2);
     }
@@ -227,7 +231,7 @@ static void dead_channels_do_not_disturb_live_ones(void **state) {
             floats(w)[i] *= fminf(left_of[i % IN], left_of[IN + i / IN]);
         }
         comparison test = {trace_filter, w, {x}, 1, tolerance, "strassen"};
-        assert_int_equal(compare_with_reference(&test, &d), instruction_set_count());
+        assert_int_equal(compare_with_reference(&test, &d), instruction_set_count(NULL));
         om_tensor_release(x);
         om_tensor_release(w);
     }

@@ -73,12 +73,25 @@ om_value *random_activation(om_context *ctx, dice *d, om_value *x) {
     return activations[roll(d, 0, OM_COUNT(activations) - 1)](ctx, x);
 }
 
-int instruction_set_count(void) {
+static bool skips(const char *algorithm) {
+    return algorithm && strcmp(algorithm, "skipping") == 0;
+}
+
+int instruction_set_count(const char *algorithm) {
     int count = 0;
-    while (kernels_under_test(count)) {
+    while (kernels_under_test(count) &&
+           (!skips(algorithm) || kernels_under_test(count)->skipping)) {
         count++;
     }
     return count;
+}
+
+void thin_for(const char *algorithm, dice *d, om_tensor *tensor) {
+    static const int32_t one_in[] = {1, 2, 3, 5, 100};
+    int32_t period = skips(algorithm) ? one_in[roll(d, 0, OM_COUNT(one_in) - 1)] : 1;
+    for (size_t i = 0; period > 1 && i < om_tensor_count(tensor); i++) {
+        floats(tensor)[i] *= roll(d, 1, period) == 1 ? 1.0F : 0.0F;
+    }
 }
 
 const conv_case *degenerate_case(size_t index) {

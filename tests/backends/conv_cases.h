@@ -41,6 +41,10 @@ const conv_case *degenerate_case(size_t index);
 /* One of those that a convolution can take on. */
 om_value *random_activation(om_context *ctx, dice *d, om_value *x);
 
-int instruction_set_count(void);
+/* Those under test that have the algorithm. They come first. */
+int instruction_set_count(const char *algorithm);
+
+/* For the algorithm that skips zeros, makes none, some or most of the elements zeros. */
+void thin_for(const char *algorithm, dice *d, om_tensor *tensor);
 
 #endif

@@ -66,10 +66,11 @@ static bool check(om_trace_fn *trace, conv_case c, dice *d, const char *algorith
     test.inputs[0] = random_tensor(d, result_shape(&c), (om_layout)roll(d, 0, 1), -1, 1);
     test.inputs[1] = random_tensor(d, trace == trace_input_grad ? c.filter : c.input,
                                    (om_layout)roll(d, 0, 1), -1, 1);
+    thin_for(algorithm, d, test.inputs[trace != trace_input_grad]);
     int forced = compare_on_devices(&test, d, window_suits_gpu(&c.options));
     om_tensor_release(test.inputs[0]);
     om_tensor_release(test.inputs[1]);
-    return forced == (strstr(algorithm, "bf16") ? 1 : instruction_set_count());
+    return forced == (strstr(algorithm, "bf16") ? 1 : instruction_set_count(algorithm));
 }
 
 static bool serves(const om_conv_algorithm *algorithm, om_trace_fn *trace) {

@@ -48,7 +48,7 @@ static void check(block *b, dice *d) {
     const char *algorithm = b->stem_size || b->out ? "separable" : "depthwise";
     comparison test = {trace_block, b, {0}, 1, tolerance, algorithm};
     test.inputs[0] = random_tensor(d, b->input, (om_layout)roll(d, 0, 1), -2, 2);
-    assert_int_equal(compare_with_reference(&test, d), instruction_set_count());
+    assert_int_equal(compare_with_reference(&test, d), instruction_set_count(NULL));
     om_tensor_release(test.inputs[0]);
 }
 
@@ -151,7 +151,7 @@ static void gated_projections_and_lone_stems(void **state) {
         om_layout layout = stem ? (om_layout)roll(&d, 0, 1) : OM_NHWC;
         comparison test = {stem ? trace_stem : trace_gated, &b, {0}, 1, tolerance, "separable"};
         test.inputs[0] = random_tensor(&d, b.input, layout, -2, 2);
-        assert_int_equal(compare_with_reference(&test, &d), instruction_set_count());
+        assert_int_equal(compare_with_reference(&test, &d), instruction_set_count(NULL));
         om_tensor_release(test.inputs[0]);
     }
 }

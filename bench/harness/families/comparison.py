@@ -20,16 +20,17 @@ class Row:
     cells: list[comparison.Comparison]
 
 
-def _write(name: str, setup: Setup) -> None:
+def _write(name: str, setup: Setup, photos: list[Path]) -> None:
     """The model, an input, and ONNX Runtime's answer, which every turn must give."""
     import numpy as np
     import onnxruntime
 
     from . import export
 
-    say(f"writing {setup.model_dir}")
-    export.write(name, setup.model_dir)
-    images = export.images(name, small=False).numpy()
+    if not setup.model_dir.exists():
+        say(f"writing {setup.model_dir}")
+        export.write(name, setup.model_dir)
+    images = (export.photo(name, photos[0]) if photos else export.images(name, False)).numpy()
     (answer,) = onnxruntime.InferenceSession(setup.model_dir).run(None, {"images": images})
     for destination, array in ((setup.inputs, images), (setup.logits, answer[None])):
         with cache.writing(destination) as file:
@@ -41,11 +42,12 @@ def _prepare(options: Options, name: str) -> Setup:
     sources = [Path(__file__).with_name(script).read_text() for script in scripts]
     key = cache.digest(sources, version("torch"), version("torchvision"))
     folder = options.cache_dir / f"families-{key}" / name
+    samples = folder / cache.digest(*map(cache.identity, options.photos[:1]))
     setup = Setup(
-        options.build_dir, folder / "model.onnx", folder, folder, options.isa, "f32", "cpu"
+        options.build_dir, folder / "model.onnx", folder, samples, options.isa, "f32", "cpu"
     )
     if not setup.logits.exists():
-        run_apart(partial(_write, name, setup))
+        run_apart(partial(_write, name, setup, options.photos))
     return setup
 
 

@@ -8,7 +8,9 @@ import warnings
 from pathlib import Path
 
 import torch
+from PIL import Image, ImageOps
 from torch import Tensor, nn
+from torchvision.transforms.functional import pil_to_tensor
 
 from ..cache import writing
 from ..progress import say
@@ -24,6 +26,14 @@ def images(name: str, small: bool, count: int = 1, seed: int = 1) -> Tensor:
     generator = torch.Generator().manual_seed(seed)
     patches = nn.functional.interpolate(torch.randn(count, 3, 4, 4, generator=generator), side)
     return patches + torch.randn(count, 3, side, side, generator=generator) / 2
+
+
+def photo(name: str, file: Path) -> Tensor:
+    """A batch of one, with a mean of 0 and a deviation of 1."""
+    side = FAMILIES[name].side
+    with Image.open(file) as image:
+        pixels = pil_to_tensor(ImageOps.fit(image.convert("RGB"), (side, side))).float()[None]
+    return (pixels - pixels.mean()) / pixels.std().clamp(min=1)
 
 
 def _vary_parameters(network: nn.Module) -> None:

@@ -1,6 +1,7 @@
 #include "backends/cpu/conv_plan.h"
 
 #include "backends/cpu/bf16/plans.h"
+#include "backends/cpu/zeros.h"
 #include "core/arithmetic.h"
 
 #include <math.h>
@@ -8,18 +9,25 @@
 #include <string.h>
 
 static const om_conv_algorithm algorithms[] = {
-    {"direct", om_plan_direct, NULL, false},
-    {"strassen", om_plan_direct, NULL, true},
-    {"stem", om_plan_stem, NULL, false},
-    {"depthwise", om_plan_depthwise, NULL, false},
-    {"winograd2", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_2], false},
-    {"winograd4", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_4], false},
-    {"polyphase2", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_2_STRIDED], false},
-    {"polyphase4", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_4_STRIDED], false},
-    {"subpixel8", om_plan_winograd, &om_winograd_forms[OM_WINOGRAD_8_SPREAD], false},
-    {"scatter", om_plan_scatter, NULL, false},
-    {"scatter_strassen", om_plan_scatter, NULL, true},
-    {"sparse", om_plan_sparse, NULL, false},
+    {.name = "direct", .plan = om_plan_direct},
+    {.name = "strassen", .plan = om_plan_direct, .strassen = true},
+    {.name = "stem", .plan = om_plan_stem},
+    {.name = "depthwise", .plan = om_plan_depthwise},
+    {.name = "winograd2", .plan = om_plan_winograd, .form = &om_winograd_forms[OM_WINOGRAD_2]},
+    {.name = "winograd4", .plan = om_plan_winograd, .form = &om_winograd_forms[OM_WINOGRAD_4]},
+    {.name = "polyphase2",
+     .plan = om_plan_winograd,
+     .form = &om_winograd_forms[OM_WINOGRAD_2_STRIDED]},
+    {.name = "polyphase4",
+     .plan = om_plan_winograd,
+     .form = &om_winograd_forms[OM_WINOGRAD_4_STRIDED]},
+    {.name = "subpixel8",
+     .plan = om_plan_winograd,
+     .form = &om_winograd_forms[OM_WINOGRAD_8_SPREAD]},
+    {.name = "scatter", .plan = om_plan_scatter},
+    {.name = "scatter_strassen", .plan = om_plan_scatter, .strassen = true},
+    {.name = "sparse", .plan = om_plan_sparse},
+    {.name = "skipping", .plan = om_plan_direct, .skips = true},
 };
 
 const om_conv_algorithm *om_conv_algorithm_at(int index) {
@@ -51,6 +59,10 @@ static bool is_too_coarse_in_bf16(const om_conv_plan *plan) {
     const om_winograd_form *form = plan->algorithm->form;
     return plan->bf16 && !plan->transposed &&
            (plan->input.channels <= 4 || (plan->packs_each_run && form && form->outputs > 2));
+}
+
+bool om_conv_skips_in_vain(const om_conv_plan *plan, const om_node *node) {
+    return plan->algorithm->skips && !om_is_rectified(node->in[OM_CONV_INPUT]);
 }
 
 /* A network's weights do not stay in cache from one run to the next, so each layer also waits for
@@ -108,9 +120,11 @@ void om_conv_describe(const om_conv_plan *plan, om_step *step) {
     if (plan->crosses && !plan->product.crossed) { /* A filter gradient. */
         rows = OM_BAND / OM_CROSSED_BAND_TILES;
     }
+    bool skips = plan->algorithm->skips;
     (void)snprintf(step->kernel, sizeof step->kernel, "%s_%s%s_%dx%d_%s",
                    plan->bf16 ? "bf16" : "f32", plan->crosses ? "crossed_" : "",
-                   plan->algorithm->name, rows, plan->kernels->panel,
+                   plan->algorithm->name, skips ? OM_SKIPPING_ROWS : rows,
+                   skips ? OM_SKIPPING_VECTORS * plan->kernels->lanes : plan->kernels->panel,
                    tiles ? "amx" : plan->kernels->isa);
 }
 
@@ -159,6 +173,7 @@ om_conv_plan om_conv_choose(const om_node *node, const om_cpu_settings *settings
             return plan;
         }
         if (!is_unfit_for_strassen(&plan) && !is_too_coarse_in_bf16(&plan) &&
+            !om_conv_skips_in_vain(&plan, node) &&
             (!best.algorithm || total_cycles(&plan, settings) < total_cycles(&best, settings))) {
             best = plan;
         }

@@ -38,7 +38,7 @@ typedef struct om_conv_algorithm {
     /* Completes a plan whose sizes are set, or returns false if the algorithm does not apply. */
     bool (*plan)(om_conv_plan *plan);
     const om_winograd_form *form;
-    bool strassen;
+    bool strassen, skips;
 } om_conv_algorithm;
 
 struct om_conv_plan {
@@ -119,8 +119,17 @@ static inline bool om_conv_spreads(const om_conv_plan *plan) {
     return plan->spread_y > 1 || plan->spread_x > 1;
 }
 
+/* The share of a dense product's time that is left after skipping a ReLU's zeros. In trained
+ * ResNets, windows read sparser tensors than 1x1 layers do. */
+static inline double om_unskipped_share(const om_conv_plan *plan) {
+    return plan->input.y.size * plan->input.x.size > 1 ? 0.55 : 0.65;
+}
+
+/* Whether the plan would look for zeros where the graph gives no reason to expect them. */
+bool om_conv_skips_in_vain(const om_conv_plan *plan, const om_node *node);
+
 static inline bool om_conv_may_narrow(const om_conv_plan *plan) {
-    return !plan->bf16 && !plan->packs_each_run && !plan->crosses;
+    return !plan->bf16 && !plan->packs_each_run && !plan->crosses && !plan->algorithm->skips;
 }
 
 /* For a product whose sizes are final. False if it is to be crossed, and cannot be. */

@@ -7,6 +7,7 @@
 /* Measured with a second-level cache of 512 KiB. Rows are those of one kernel call. */
 enum { BLOCK_COLUMNS = 512, BLOCK_FLOATS = 12288, CACHED_WEIGHTS = 131072 };
 enum { LEAST_ROWS = 18, STREAMING_ROWS = 54, MOST_ROWS = 120 };
+enum { SKIPPING_ROWS = 198, SKIPPING_FLOATS = 204800 };
 
 static bool reads_in_place(const om_conv_plan *plan) {
     const om_conv_source *in = &plan->input;
@@ -98,7 +99,7 @@ static void cut_blocks(om_conv_plan *plan) {
     int64_t pixels = plan->height * plan->width;
     /* Strassen's pairs of rows never join two images: one's NaN must not spoil another. */
     bool by_image = product->strassen && pixels % 2;
-    int64_t unit = product->strassen ? 2 : 1;
+    int64_t unit = product->unskipped ? OM_SKIPPING_ROWS : product->strassen ? 2 : 1;
     plan->blocks = (om_blocks){.runs = by_image ? plan->images : 1,
                                .run_rows = by_image ? pixels : plan->images * pixels,
                                .unit = unit,
@@ -107,6 +108,12 @@ static void cut_blocks(om_conv_plan *plan) {
     int64_t rows_in_cache = BLOCK_FLOATS / om_max(1, product->depth + product->columns / 2);
     int64_t least = om_conv_matrix_floats(plan) <= CACHED_WEIGHTS ? LEAST_ROWS : STREAMING_ROWS;
     int64_t room = product->crossed ? 2 : 1; /* Those processors have twice the cache. */
+    if (product->unskipped) { /* Its short tiles take many rows to repay loading the weights. */
+        int64_t rows = om_min(SKIPPING_ROWS, SKIPPING_FLOATS / om_max(1, product->depth));
+        om_blocks_cut(&plan->blocks, om_max(STREAMING_ROWS, rows), STREAMING_ROWS - OM_TILE_ROWS,
+                      plan->threads);
+        return;
+    }
     om_blocks_cut(&plan->blocks,
                   om_max(room * least * unit, om_min(room * rows_in_cache, MOST_ROWS * unit)),
                   LEAST_ROWS * unit, plan->threads);
@@ -123,7 +130,10 @@ bool om_plan_direct(om_conv_plan *plan) {
     if (!product->strassen && depth && om_conv_may_narrow(plan)) {
         om_product_narrow(product, product->columns);
     }
-    if (!om_conv_cross(plan)) {
+    if (plan->algorithm->skips) {
+        product->unskipped = om_unskipped_share(plan);
+    }
+    if (!om_conv_cross(plan) || (plan->algorithm->skips && !plan->kernels->skipping)) {
         return false;
     }
     cut_blocks(plan);

@@ -100,6 +100,9 @@ static void run_without_pixels(const om_step *step, const om_operands *operands)
 /* An algorithm is the transpose of the forward one of its name. */
 static bool complete(om_filter_plan *plan) {
     const om_conv_algorithm *algorithm = plan->conv.algorithm;
+    if (algorithm->skips) {
+        return om_filter_plan_skipping(plan);
+    }
     if (algorithm->plan == om_plan_direct) {
         return algorithm->strassen ? om_filter_plan_strassen(plan) : om_filter_plan_direct(plan);
     }
@@ -129,11 +132,13 @@ static om_filter_plan choose(const om_node *node, const om_cpu_settings *setting
                             .filters = conv.channels / conv.groups,
                             .channels = conv.input.channels / conv.groups,
                             .folds = 1,
+                            .filter_unit = OM_BAND,
                             .columns_per_channel = 1};
     om_filter_plan best = {0};
     for (int i = 0; (sizes.conv.algorithm = om_conv_algorithm_at(i)) != NULL; i++) {
         om_filter_plan plan = sizes;
-        if (complete(&plan)) {
+        if (complete(&plan) &&
+            (!om_conv_skips_in_vain(&plan.conv, node) || om_conv_is_forced(&plan.conv, settings))) {
             om_filter_plan crossed = plan;
             crossed.conv.crosses = true;
             consider(&plan, settings, &best);

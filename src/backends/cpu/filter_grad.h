@@ -17,7 +17,8 @@ typedef struct om_filter_plan {
     int64_t most_chunk;          /* Units. */
     int64_t positions, slots;    /* Products for each chunk, and the sums that they add to. */
     int64_t columns_per_channel; /* In each product. */
-    int64_t folds; /* Of a block's filters, and of its channels, into one of a product's. */
+    int64_t folds;       /* Of a block's filters, and of its channels, into one of a product's. */
+    int64_t filter_unit; /* A product has room for a multiple of so many filters. */
     int64_t spare, spare_per_filter, spare_per_channel; /* Floats of om_filter_task.spare. */
     int64_t pixels_per_unit;                            /* Of the result's gradient, at most. */
     double depth_per_unit;                              /* In all the products together. */
@@ -31,6 +32,7 @@ typedef struct om_filter_plan {
 bool om_filter_plan_direct(om_filter_plan *plan);
 bool om_filter_plan_strassen(om_filter_plan *plan);
 bool om_filter_plan_winograd(om_filter_plan *plan);
+bool om_filter_plan_skipping(om_filter_plan *plan);
 bool om_filter_plan_stem(om_filter_plan *plan);
 bool om_filter_plan_depthwise(om_filter_plan *plan);
 
@@ -65,6 +67,9 @@ struct om_filter_task {
 /* Has the next om_filter_multiply fetch what these outputs will read. */
 void om_filter_fetch(om_filter_task *task, const om_tile *outputs);
 void om_filter_fetch_pixels(om_filter_task *task, int64_t first, int64_t end);
+
+/* Hands over those lines, as a walk of so many steps. */
+om_fetch_list om_filter_take_list(om_filter_task *task, int64_t steps);
 
 /* Adds each position's product, of this depth, to its slot's sums. */
 void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8_t *slots);

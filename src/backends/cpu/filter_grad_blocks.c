@@ -17,7 +17,7 @@ static int64_t fresh_taps(const om_window_axis *axis) {
 
 om_filter_layout om_filter_layout_of(const om_filter_plan *plan) {
     const om_conv_source *in = &plan->conv.input;
-    int64_t filters = om_round_up(plan->block_filters / plan->folds, OM_BAND);
+    int64_t filters = om_round_up(plan->block_filters / plan->folds, plan->filter_unit);
     int64_t columns = padded_columns(plan, plan->block_channels);
     /* A band's last row takes what short tiles skip. */
     int64_t band_rows = om_ceil_div(plan->chunk, 1 + plan->tiles_pair) +
@@ -48,7 +48,8 @@ static double estimate(const om_filter_plan *plan) {
     const double straggling = 0.3; /* Of a task, for which the other threads wait. */
     const om_conv_plan *conv = &plan->conv;
     double lanes = conv->kernels->lanes;
-    double filters = (double)om_round_up(plan->block_filters / plan->folds, OM_TILE_ROWS - 2);
+    int64_t tile = conv->algorithm->skips ? plan->filter_unit : OM_TILE_ROWS - 2;
+    double filters = (double)om_round_up(plan->block_filters / plan->folds, tile);
     double columns = (double)padded_columns(plan, plan->block_channels);
     int64_t units = om_ceil_div(plan->units, plan->parts);
     double sums = filters * columns / lanes;
@@ -97,7 +98,7 @@ static void try_parts(om_filter_plan plan, om_filter_plan *best) {
 }
 
 void om_filter_plan_blocks(om_filter_plan *plan) {
-    int64_t least = plan->folds * OM_BAND;
+    int64_t least = plan->folds * plan->filter_unit;
     int64_t unit = plan->folds * om_max(OM_BAND, plan->conv.kernels->panel);
     om_filter_plan best = {.conv.cycles = INFINITY};
     om_filter_plan trial = *plan;
@@ -166,6 +167,13 @@ void om_filter_fetch_pixels(om_filter_task *task, int64_t first, int64_t end) {
     }
 }
 
+om_fetch_list om_filter_take_list(om_filter_task *task, int64_t steps) {
+    int64_t listed = task->listed;
+    task->lines[listed] = (uintptr_t)task->lines; /* An empty list has an entry too. */
+    task->listed = 0;
+    return (om_fetch_list){task->lines, 0, (uint64_t)((listed << OM_FETCH_LIST_SHIFT) / steps)};
+}
+
 static void multiply_crossed(const om_filter_task *task, float *a, const om_outer_products *call) {
     const om_cpu_kernels *kernels = task->plan->conv.kernels;
     for (int64_t row = 0; row < call->rows; row += OM_BAND) {
@@ -184,7 +192,7 @@ static void multiply_crossed(const om_filter_task *task, float *a, const om_oute
 void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8_t *slots) {
     const om_filter_plan *plan = task->plan;
     const om_filter_layout *at = &task->at;
-    om_fetch_list list = {.lines = task->lines};
+    om_fetch_list list;
     om_outer_products call = {.band_stride = at->band_stride,
                               .rows = task->filters / plan->folds,
                               .columns = task->channels * plan->columns_per_channel / plan->folds,
@@ -198,10 +206,8 @@ void om_filter_multiply(om_filter_task *task, const int32_t *depths, const uint8
     for (int64_t i = 0; i < plan->positions; i++) {
         fetches += tiles * (depths[i] / OM_OUTER_FETCH_DEPTH) * (bf16 ? OM_BF16_FETCHES : 1);
     }
-    task->lines[task->listed] = (uintptr_t)task->lines; /* An empty list has an entry too. */
-    list.step =
-        (uint64_t)om_min((task->listed << OM_FETCH_LIST_SHIFT) / fetches, 1 << OM_FETCH_LIST_SHIFT);
-    task->listed = 0;
+    list = om_filter_take_list(task, fetches);
+    list.step = (uint64_t)om_min((int64_t)list.step, 1 << OM_FETCH_LIST_SHIFT);
 
     uint64_t started = task->started ? UINT64_MAX : 0;
     for (int64_t i = 0; i < plan->positions; i++) {

@@ -39,12 +39,12 @@ static inline om_target om_target_at(const om_target *target, int64_t row, int64
 /* A walk over memory that is needed later, fetched into cache while multiplying: one step for each
  * OM_FETCH_DEPTH of a tile's depth. It may pass the memory's end, which is harmless in a prefetch
  * but not in pointer arithmetic. */
-enum { OM_FETCH_DEPTH = 8 };
+enum { OM_FETCH_DEPTH = 8, OM_LONGEST_FETCH = 8 * OM_CACHE_LINE };
 typedef struct om_walk {
     uintptr_t address, step;
 } om_walk;
 
-/* If there is another, it takes over after the panel in which this one passes its end. */
+/* After the tile in which a walk passes its end, the next takes over at the same pace. */
 typedef struct om_lookahead {
     om_walk walk;
     uintptr_t end;
@@ -225,7 +225,8 @@ typedef struct om_cpu_kernels {
                           const float *beta, float *out);
     void (*softmax_row)(const float *x, int64_t length, float *out);
 
-    const struct om_crossed_kernels *crossed; /* NULL with too few registers. */
+    const struct om_crossed_kernels *crossed;   /* NULL with too few registers. */
+    const struct om_skipping_kernels *skipping; /* NULL where lanes cannot be compressed. */
     om_element_kernels elements;
     om_loop_kernels loops;
     om_pool_kernels pooling;

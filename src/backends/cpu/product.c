@@ -121,6 +121,7 @@ void om_product_prepare(const om_product *product, const float *matrix,
 static int64_t chunk_depth(const om_product *product) {
     enum { CHUNK_FLOATS = 32768, CROSSED_FLOATS = 8192 };
     int64_t most = (product->crossed ? CROSSED_FLOATS : CHUNK_FLOATS) / product->kernels->panel;
+    most = product->unskipped ? OM_SKIPPING_DEPTH : most;
     int64_t depth = stage_depth(product);
     return depth <= most ? depth : om_round_up(om_ceil_div(depth, om_ceil_div(depth, most)), 16);
 }
@@ -129,9 +130,15 @@ static int64_t crossed_stride(const om_product *product) {
     return om_scratch_stride(chunk_depth(product) + OM_CROSSED_ROW_NOTES);
 }
 
+/* The rows of each temporary. */
+static int64_t held_rows(const om_product *product, int64_t rows) {
+    return product->unskipped ? om_round_up(rows, OM_SKIPPING_ROWS) : stage_rows(product, rows);
+}
+
 int64_t om_product_scratch_floats(const om_product *product, int64_t rows, int64_t strips) {
-    return stage_rows(product, rows) * (CARRY * strips * product->kernels->panel +
-                                        (product->crossed ? crossed_stride(product) : 0));
+    return held_rows(product, rows) * (CARRY * strips * product->kernels->panel +
+                                       (product->crossed ? crossed_stride(product) : 0)) +
+           (product->unskipped ? om_skipping_scratch_floats(rows) : 0);
 }
 
 static int64_t chunk_count(const om_product *product) {
@@ -153,7 +160,8 @@ static int64_t notes_offset(const om_product *product, int64_t stage_index, int6
 
 bool om_product_cross(om_product *product) {
     int64_t depth = stage_depth(product);
-    if (!depth || depth % OM_CROSSED_DEPTH_UNIT || product->bf16 || product->narrows) {
+    if (!depth || depth % OM_CROSSED_DEPTH_UNIT || product->bf16 || product->narrows ||
+        product->unskipped) {
         return false;
     }
     product->crossed = true;
@@ -280,6 +288,8 @@ static void run_stage(run *work, int index) {
         const float *notes = product->crossed ? strip + notes_offset(product, index, done) : NULL;
         if (notes && !isnan(notes[product->kernels->panel])) {
             multiply_crossed(work, notes);
+        } else if (product->unskipped) {
+            product->kernels->skipping->gemm(call, temporary(work, CARRY + 1));
         } else {
             (product->bf16 ? product->bf16->gemm : product->kernels->gemm)(call);
         }
@@ -303,7 +313,7 @@ static void run_panels(const om_product *product, const om_activations *activati
                 {.panels = weights->strips,
                  .a_steps = activations->steps,
                  .b_step = product->strip_floats,
-                 .partial_step = stage_rows(product, activations->rows) * panel,
+                 .partial_step = held_rows(product, activations->rows) * panel,
                  .lookahead = lookahead}};
     for (int i = 0; i < stage_count(product); i++) {
         run_stage(&work, i);
@@ -379,7 +389,8 @@ int64_t om_product_fetches(const om_product *product, int64_t rows) {
 
 om_lookahead om_lookahead_over(const float *first, int64_t count, int64_t fetches) {
     int64_t step = om_ceil_div(count * (int64_t)sizeof(float), om_max(1, fetches));
-    return (om_lookahead){.walk = {(uintptr_t)first, (uintptr_t)om_min(step, OM_CACHE_LINE)}};
+    return (om_lookahead){.walk = {(uintptr_t)first, (uintptr_t)om_min(step, OM_LONGEST_FETCH)},
+                          .end = UINTPTR_MAX};
 }
 
 static double cycles_at_width(const om_product *product, int64_t rows, int64_t width) {
@@ -398,6 +409,15 @@ static double cycles_at_width(const om_product *product, int64_t rows, int64_t w
         double preparing = (double)call_rows * (15 * chunks + 3 * steps / product->kernels->lanes);
         call += (double)vectors * (per_vector_scaled * chunks - saved_per_step * steps) +
                 preparing / (double)om_min(product->strips, OM_CROSSED_PANELS);
+    }
+    if (product->unskipped) {
+        const double per_vector_listed = 3;
+        const double per_vector_carried = 2;
+        const double sharing = 512.0 / product->kernels->panel;
+        double listing = per_vector_listed * (double)call_rows * steps / product->kernels->lanes;
+        call += (double)vectors * (per_vector_carried * (double)chunk_count(product) -
+                                   (1 - product->unskipped) * steps / 2) +
+                listing / fmin((double)product->strips, sharing);
     }
     return stage_count(product) * call;
 }

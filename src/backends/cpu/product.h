@@ -1,11 +1,13 @@
 /* Activations [rows, depth] times packed weights [depth, columns]: the usual way, or with one level
  * of Strassen's algorithm, which takes 7/8 of the multiplies and 7/4 of the weights' memory,
- * or in bf16. Either of the first two may be crossed, as crossed_kernels.h has it. */
+ * or in bf16. Either of the first two may be crossed, as crossed_kernels.h has it, and the first
+ * may instead skip zeros. */
 #ifndef OM_BACKENDS_CPU_PRODUCT_H
 #define OM_BACKENDS_CPU_PRODUCT_H
 
 #include "backends/cpu/bf16/kernels.h"
 #include "backends/cpu/crossed_kernels.h"
+#include "backends/cpu/skipping_kernels.h"
 #include "core/arithmetic.h"
 
 enum { OM_STRASSEN_STAGES = 7 };
@@ -15,8 +17,10 @@ typedef struct om_product {
     const om_bf16_kernels *bf16; /* NULL in f32. */
     bool strassen;
     bool crossed;
-    bool scaled;  /* In bf16: a row of factors for the sums follows each strip's depth. */
-    bool narrows; /* See om_product_narrow. */
+    double
+        unskipped; /* The share of its steps that a skipping product is expected to take, or 0. */
+    bool scaled;   /* In bf16: a row of factors for the sums follows each strip's depth. */
+    bool narrows;  /* See om_product_narrow. */
     int64_t depth, columns;
 
     /* Weights are stored, and columns are shared out, in strips: one panel [depth, panel], or for
@@ -47,7 +51,9 @@ void om_product_use_bf16(om_product *product, const om_bf16_kernels *bf16);
 bool om_product_cross(om_product *product);
 
 static inline int om_product_tile_rows(const om_product *product) {
-    return product->crossed ? OM_CROSSED_TILE_ROWS : OM_TILE_ROWS;
+    return product->unskipped ? OM_SKIPPING_ROWS
+           : product->crossed ? OM_CROSSED_TILE_ROWS
+                              : OM_TILE_ROWS;
 }
 
 /* A packed matrix is ready for that once each of its parts has been crossed, in any order. */
@@ -87,7 +93,7 @@ typedef struct om_product_weights {
     const float *first_strip;
     int64_t strips, columns;
     const float *upcoming; /* The first strip of the next run. */
-    int64_t first;         /* That strip's index, which a crossed product needs. */
+    int64_t first;         /* The index of first_strip, which a crossed product needs. */
 } om_product_weights;
 
 int64_t om_product_scratch_floats(const om_product *product, int64_t rows, int64_t strips);

@@ -66,6 +66,17 @@ static inline vec vec_sqrt(vec value) {
     return _mm512_sqrt_ps(value);
 }
 
+#define HAS_SKIPPING_PRODUCTS
+
+static inline unsigned vec_nonzero(vec value) {
+    return _mm512_test_epi32_mask(_mm512_castps_si512(value), _mm512_set1_epi32(INT32_MAX));
+}
+
+/* The form that zeroes the other lanes waits, on a Zen 5, for its register's last result. */
+static inline vec vec_compress(vec value, unsigned mask) {
+    return _mm512_mask_compress_ps(value, (uint16_t)mask, value);
+}
+
 #define HAS_CROSSED_PRODUCTS
 
 /* These two keep bound if value is NaN. */

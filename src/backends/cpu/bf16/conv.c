@@ -161,7 +161,7 @@ static bool plan_direct(om_conv_plan *plan) {
 
 static const om_conv_algorithm *counterpart(const om_conv_algorithm *f32) {
     static const om_conv_algorithm direct = {.name = "direct", .plan = plan_direct};
-    if (f32->strassen) {
+    if (f32->strassen || f32->skips) {
         return NULL;
     }
     return f32->plan == om_plan_direct                 ? &direct

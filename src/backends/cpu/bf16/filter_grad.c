@@ -60,7 +60,8 @@ bool om_filter_plan_bf16(om_filter_plan *plan, const om_node *node,
     if (algorithm->form) {
         return conv->bf16->paired_input[algorithm->form->kind] && om_filter_plan_winograd(plan);
     }
-    if (algorithm->plan != om_plan_direct || algorithm->strassen || !om_filter_plan_direct(plan)) {
+    if (algorithm->plan != om_plan_direct || algorithm->strassen || algorithm->skips ||
+        !om_filter_plan_direct(plan)) {
         return false;
     }
     plan->units = om_bf16_pairs(plan->units);

@@ -28,6 +28,26 @@ INLINE void fetch(om_walk *walk) {
     OPAQUE(walk->address);
 }
 
+/* The same for a step that may be longer than a line. */
+INLINE void fetch_span(om_walk *walk) {
+    for (uintptr_t more = walk->step; more > OM_CACHE_LINE;) {
+        more -= OM_CACHE_LINE;
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        __builtin_prefetch((const void *)(walk->address + more), 0, 2);
+    }
+    fetch(walk);
+}
+
+/* Moves a walk that has passed its lookahead's end on to the next, or stops it. */
+INLINE void follow(om_lookahead *lookahead, om_walk *walk) {
+    if (walk->address >= lookahead->end) {
+        const om_lookahead *then = lookahead->then;
+        *walk = (om_walk){then ? then->walk.address : walk->address, then ? walk->step : 0};
+        lookahead->end = then ? then->end : UINTPTR_MAX;
+        lookahead->then = then ? then->then : NULL;
+    }
+}
+
 /* Even a prefetch that hits costs about as much as a multiply-add, so callers make few. */
 INLINE void fetch_lines(uintptr_t *address, uintptr_t count) {
     UNROLL for (uintptr_t i = 0; i < count; i++) {

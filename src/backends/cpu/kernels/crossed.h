@@ -195,7 +195,7 @@ INLINE void crossed_tile(int rows, const om_gemm *args, int64_t row, walks *ahea
         if (at.offset < ahead->weights_until) {
             fetch_lines(&ahead->weights, WEIGHT_FETCHES);
         }
-        fetch(&ahead->other);
+        fetch_span(&ahead->other);
         do {
             add_crossed_pair(&t, rows, &at);
             advance(&at, rows, 2);

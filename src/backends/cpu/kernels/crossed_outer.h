@@ -99,7 +99,7 @@ INLINE void crossed_outer_tile(const om_outer_products *args, const float *a, co
         advance_pixels(&a, b, 1);
     }
     while (b[0] != panel + notes) {
-        fetch(&ahead->next);
+        fetch_span(&ahead->next);
         add_crossed_pixels(&t, a, b, 0);
         fetch_listed(&ahead->list);
         add_crossed_pixels(&t, a, b, 2);

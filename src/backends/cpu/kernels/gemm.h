@@ -78,7 +78,7 @@ INLINE void multiply_tile(tile *t, int rows, const om_gemm *args, int64_t row, w
         }
         UNROLL for (int k = 0; k < DEPTH_UNROLL; k++) {
             if (k % (DEPTH_UNROLL / LOOKAHEAD_FETCHES) == 1) {
-                fetch(&ahead->other);
+                fetch_span(&ahead->other);
             }
             add_outer_product(t, rows, &at, k);
         }
@@ -200,6 +200,7 @@ typedef void tiles_fn(const om_gemm *args, int64_t row, int64_t end, walks *ahea
         for (; row < end; row += (rows)) {                                                         \
             OPAQUE(row);                                                                           \
             kind##_tile(rows, args, row, &walk);                                                   \
+            follow(args->lookahead, &walk.other);                                                  \
         }                                                                                          \
         *ahead = walk;                                                                             \
     }
@@ -241,10 +242,6 @@ INLINE void multiply_panels(const om_gemm *given, tiles_fn *const *tiles_of, int
         }
         tiles_of[low](&args, in_taller, args.rows, &ahead);
         smooth_target(&args.target, args.stored_rows, om_min(PANEL, args.stored_columns));
-        if (args.lookahead->then && ahead.other.address >= args.lookahead->end) {
-            *args.lookahead = *args.lookahead->then;
-            ahead.other = args.lookahead->walk;
-        }
         if (left) {
             next_panel(&args);
         }

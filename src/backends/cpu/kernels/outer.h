@@ -57,7 +57,7 @@ INLINE void outer_tile(int rows, const om_outer_products *args, const float *a, 
     while (b[0] != end) {
         UNROLL for (int64_t k = 0; k < OM_OUTER_FETCH_DEPTH; k++) {
             if (k == 0) {
-                fetch(&ahead->next);
+                fetch_span(&ahead->next);
             }
             if ((k + OM_OUTER_FETCH_DEPTH / 2) % (OM_OUTER_FETCH_DEPTH / LOOKAHEAD_FETCHES) == 0) {
                 fetch_listed(&ahead->list);

@@ -24,6 +24,13 @@
 #define CROSSED_KERNELS NULL
 #endif
 
+#ifdef HAS_SKIPPING_PRODUCTS
+#include "backends/cpu/kernels/skipping.h"
+#define SKIPPING_KERNELS (&skipping_kernels)
+#else
+#define SKIPPING_KERNELS NULL
+#endif
+
 #define KERNEL_TABLE                                                                               \
     {                                                                                              \
         .isa = ISA_NAME, .lanes = LANES, .panel = PANEL, .gemm = gemm,                             \
@@ -43,7 +50,7 @@
         .avg_pool = avg_pool, .copy_rows = copy_rows, .scale_row = scale_row,                      \
         .combine_rows = combine_rows, .softmax_row = softmax_row, .multiply_adds = multiply_adds,  \
         .elements = ELEMENT_KERNELS, .loops = {run_machine, fold_partials},                        \
-        .pooling = POOL_KERNELS, .crossed = CROSSED_KERNELS,                                       \
+        .pooling = POOL_KERNELS, .crossed = CROSSED_KERNELS, .skipping = SKIPPING_KERNELS,         \
     }
 
 #endif
