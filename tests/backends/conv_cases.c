@@ -74,7 +74,7 @@ om_value *random_activation(om_context *ctx, dice *d, om_value *x) {
 }
 
 static bool skips(const char *algorithm) {
-    return algorithm && strcmp(algorithm, "skipping") == 0;
+    return algorithm && strstr(algorithm, "skipping");
 }
 
 int instruction_set_count(const char *algorithm) {

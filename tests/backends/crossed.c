@@ -59,6 +59,8 @@ static void every_algorithm_agrees_with_the_reference(void **state) {
         {"crossed_direct", 1, 3, 272, 330, 1, 1, 1, FORWARD, .constant = true},
         {"crossed_direct", 3, 13, 16, 70, 1, 1, 1, FORWARD, .constant = false},
         {"crossed_direct", 1, 5, 32, 40, 3, 2, 2, FORWARD, .constant = true},
+        {"crossed_skipping", 1, 10, 144, 330, 1, 1, 1, FORWARD, .constant = true},
+        {"crossed_skipping", 3, 21, 16, 70, 3, 2, 1, FORWARD, .constant = true},
         {"crossed_strassen", 2, 3, 288, 640, 1, 1, 1, FORWARD, .constant = true},
         {"crossed_winograd2", 1, 5, 144, 20, 3, 1, 1, FORWARD, .constant = true},
         {"crossed_winograd4", 2, 21, 16, 24, 3, 1, 1, FORWARD, .constant = false},
@@ -80,6 +82,7 @@ static void every_algorithm_agrees_with_the_reference(void **state) {
         dice d = {.seed = seed};
         layer l = layers[seed % OM_COUNT(layers)];
         comparison test = equip(&l, &d, (float)roll(&d, -1, 0));
+        thin_for(l.algorithm, &d, l.x);
         test.trace = l.of == FORWARD && roll(&d, 0, 1) ? trace_with_epilogue : trace_layer;
         if (compare_on_devices(&test, &d, false) != 1) {
             fail_msg("seed %d: %s did not run", (int)seed, l.algorithm);

@@ -2,11 +2,12 @@
  */
 #include "backends/conv_cases.h"
 
-enum { SIDE = 7, PIXELS = SIDE * SIDE, IN = 200, OUT = 112 };
+enum { SIDE = 11, PIXELS = SIDE * SIDE, IN = 208, OUT = 120 };
 
 typedef struct layer {
     om_value *(*activation)(om_context *, om_value *); /* Before it, or NULL. */
     bool is_gradient;
+    om_tensor *constant; /* In place of w, or NULL. */
 } layer;
 
 /* The inputs are x, w and the result's gradient. */
@@ -14,7 +15,8 @@ static void trace_layer(om_context *ctx, om_value *const *in, om_value **out, vo
     const layer *l = user;
     om_value *x = l->activation ? l->activation(ctx, in[0]) : in[0];
     out[0] = l->is_gradient ? om_conv2d_filter_grad(ctx, x, in[2], om_value_dims(in[1]), NULL)
-                            : om_conv2d(ctx, x, in[1], NULL, NULL);
+                            : om_conv2d(ctx, x, l->constant ? om_constant(ctx, l->constant) : in[1],
+                                        NULL, NULL);
 }
 
 static comparison equip(layer *l, dice *d, int64_t in) {
@@ -57,8 +59,8 @@ static om_cpu_settings forced(int index) {
 static void it_is_chosen_only_behind_a_relu(void **state) {
     (void)state;
     om_cpu_settings settings = {.kernels = forced(0).kernels};
-    const layer layers[] = {{om_relu, false}, {om_relu6, false}, {om_relu, true},
-                            {NULL, false},    {om_tanh, false},  {NULL, true}};
+    const layer layers[] = {{om_relu, false, NULL}, {om_relu6, false, NULL}, {om_relu, true, NULL},
+                            {NULL, false, NULL},    {om_tanh, false, NULL},  {NULL, true, NULL}};
     for (size_t i = 0; i < OM_COUNT(layers); i++) {
         layer l = layers[i];
         comparison test = equip(&l, &(dice){.seed = i}, 256);
@@ -73,10 +75,14 @@ static void it_is_chosen_only_behind_a_relu(void **state) {
 static void an_image_gives_the_same_numbers_beside_any_other(void **state) {
     (void)state;
     static const float others[] = {0, 1, NAN};
-    for (int isa = 0; isa < instruction_set_count("skipping") || !isa; isa++) {
-        om_cpu_settings settings = forced(isa);
+    for (int round = 0; round < 2 * instruction_set_count("skipping") || !round; round++) {
+        om_cpu_settings settings = forced(round / 2);
+        settings.has_adders = round % 2;
         dice d = {.seed = 1};
-        comparison test = equip(&(layer){om_relu, false}, &d, IN);
+        layer l = {om_relu, false, NULL};
+        comparison test = equip(&l, &d, IN);
+        l.constant = test.inputs[1];
+        test.algorithm = om_cpu_can_cross(&settings) ? "crossed_skipping" : "skipping";
         om_tensor *expected = result_of(&test, &settings);
         for (size_t i = 0; i < OM_COUNT(others); i++) {
             for (int at = 0; at < IN * PIXELS; at++) {

@@ -137,13 +137,22 @@ static int64_t transpose_axis(om_window_axis *axis) {
     return spread;
 }
 
+/* Skipping crosses only where it finds few zeros, and within one image. That is too seldom to repay
+ * packing on each run, or the slower passes over a late layer's weights. */
+static bool is_unfit_for_crossing(const om_conv_plan *plan) {
+    enum { LEAST_PIXELS = 100 };
+    return plan->algorithm->skips &&
+           (plan->packs_each_run || plan->height * plan->width < LEAST_PIXELS);
+}
+
 typedef enum way { CROSSED, PLAIN, IN_BF16, WAYS } way;
 
 static bool plan_in_way(way how, om_conv_plan *plan, const om_node *node,
                         const om_cpu_settings *settings) {
     if (how == CROSSED) {
         plan->crosses = true;
-        return om_cpu_can_cross(settings) && plan->algorithm->plan(plan) && plan->product.crossed;
+        return om_cpu_can_cross(settings) && !is_unfit_for_crossing(plan) &&
+               plan->algorithm->plan(plan) && plan->product.crossed;
     }
     return how == PLAIN ? plan->algorithm->plan(plan) : om_plan_bf16(plan, node, settings);
 }

@@ -75,6 +75,8 @@ static void run_task(void *job, int64_t task, int thread) {
         rows.stride = plan->input.channels;
         rows.data = call->input + block.first_row * rows.stride + group * product->depth;
     }
+    int64_t pixels = plan->height * plan->width;
+    rows.mixes_images = block.first_row % pixels + block.rows > pixels;
     if (scratch->held_rows != task / plan->blocks.strip_blocks) {
         scratch->held_rows = task / plan->blocks.strip_blocks;
         if (!reads_in_place(plan)) {

@@ -160,8 +160,7 @@ static int64_t notes_offset(const om_product *product, int64_t stage_index, int6
 
 bool om_product_cross(om_product *product) {
     int64_t depth = stage_depth(product);
-    if (!depth || depth % OM_CROSSED_DEPTH_UNIT || product->bf16 || product->narrows ||
-        product->unskipped) {
+    if (!depth || depth % OM_CROSSED_DEPTH_UNIT || product->bf16 || product->narrows) {
         return false;
     }
     product->crossed = true;
@@ -248,11 +247,11 @@ static void aim_at_target(run *work, place which) {
     }
 }
 
-static void multiply_crossed(const run *work, const float *notes) {
+static void multiply_crossed(const run *work) {
     const om_crossed_kernels *kernels = work->product->kernels->crossed;
     om_gemm call = work->call;
     om_crossed_rows rows = {.a = call.a,
-                            .levels = notes + work->product->kernels->panel,
+                            .levels = call.notes + work->product->kernels->panel,
                             .a_stride = call.a_stride,
                             .rows = call.rows,
                             .depth = call.depth,
@@ -261,8 +260,26 @@ static void multiply_crossed(const run *work, const float *notes) {
     kernels->prepare_rows(&rows);
     call.a = rows.to;
     call.a_stride = rows.to_stride;
-    call.notes = notes;
     kernels->gemm(&call);
+}
+
+/* The share of its steps at which skipping is no faster than what it would fall back on. A crossed
+ * product rounds otherwise, so one image's zeros must not make that choice for another. */
+static float most_unskipped(const run *work) {
+    return !work->call.notes ? 0.87F : work->activations->mixes_images ? 1 : 0.78F;
+}
+
+static void multiply(const run *work) {
+    const om_product *product = work->product;
+    if (product->unskipped && product->kernels->skipping->gemm(&work->call, most_unskipped(work),
+                                                               temporary(work, CARRY + 1))) {
+        return;
+    }
+    if (work->call.notes) {
+        multiply_crossed(work);
+    } else {
+        (product->bf16 ? product->bf16->gemm : product->kernels->gemm)(&work->call);
+    }
 }
 
 /* Stages outside and strips inside: one operand stays in cache while the weights stream past. */
@@ -286,13 +303,8 @@ static void run_stage(run *work, int index) {
         call->next_b = last && !left ? work->weights->upcoming : b;
         aim_at_target(work, left ? CARRY : current->target);
         const float *notes = product->crossed ? strip + notes_offset(product, index, done) : NULL;
-        if (notes && !isnan(notes[product->kernels->panel])) {
-            multiply_crossed(work, notes);
-        } else if (product->unskipped) {
-            product->kernels->skipping->gemm(call, temporary(work, CARRY + 1));
-        } else {
-            (product->bf16 ? product->bf16->gemm : product->kernels->gemm)(call);
-        }
+        call->notes = notes && !isnan(notes[product->kernels->panel]) ? notes : NULL;
+        multiply(work);
         if (!left) {
             break;
         }
@@ -402,7 +414,7 @@ static double cycles_at_width(const om_product *product, int64_t rows, int64_t w
                              call_rows * width / product->kernels->lanes);
     double steps = (double)stage_depth(product) * (product->bf16 ? product->bf16->step_cost : 1);
     double call = per_call + (double)vectors * (steps / 2 + per_vector_stored);
-    if (product->crossed) {
+    if (product->crossed && !product->unskipped) {
         const double saved_per_step = 0.1; /* Of the eighth that is due. */
         const double per_vector_scaled = 1.5;
         double chunks = (double)chunk_count(product);
@@ -413,10 +425,12 @@ static double cycles_at_width(const om_product *product, int64_t rows, int64_t w
     if (product->unskipped) {
         const double per_vector_listed = 3;
         const double per_vector_carried = 2;
+        const double share =
+            product->unskipped - (product->crossed ? 0.02 : 0); /* It can fall back. */
         const double sharing = 512.0 / product->kernels->panel;
         double listing = per_vector_listed * (double)call_rows * steps / product->kernels->lanes;
-        call += (double)vectors * (per_vector_carried * (double)chunk_count(product) -
-                                   (1 - product->unskipped) * steps / 2) +
+        call += (double)vectors *
+                    (per_vector_carried * (double)chunk_count(product) - (1 - share) * steps / 2) +
                 listing / fmin((double)product->strips, sharing);
     }
     return stage_count(product) * call;

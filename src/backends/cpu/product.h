@@ -1,7 +1,7 @@
 /* Activations [rows, depth] times packed weights [depth, columns]: the usual way, or with one level
  * of Strassen's algorithm, which takes 7/8 of the multiplies and 7/4 of the weights' memory,
  * or in bf16. Either of the first two may be crossed, as crossed_kernels.h has it, and the first
- * may instead skip zeros. */
+ * may skip zeros. */
 #ifndef OM_BACKENDS_CPU_PRODUCT_H
 #define OM_BACKENDS_CPU_PRODUCT_H
 
@@ -76,6 +76,7 @@ typedef struct om_activations {
     int64_t rows, stride;
     float *sums; /* om_product_sum_floats of room: for Strassen's sums, or the rows in bf16. */
     const int64_t *steps; /* How far data moves along its rows after each strip, or NULL. */
+    bool mixes_images;
 } om_activations;
 
 int64_t om_product_sum_floats(const om_product *product, int64_t rows);

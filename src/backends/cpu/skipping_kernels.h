@@ -39,8 +39,10 @@ typedef struct om_skipping_outer {
 } om_skipping_outer;
 
 typedef struct om_skipping_kernels {
-    /* As gemm, without running, scale or a_steps. partial has room for whole tiles. */
-    void (*gemm)(const om_gemm *args, float *scratch);
+    /* As gemm, without running, scale or a_steps; partial has room for whole tiles. With notes, b
+     * is as a crossed product has it. Does nothing, and returns false, if the first rows leave more
+     * than this share of the steps. */
+    bool (*gemm)(const om_gemm *args, float most_share, float *scratch);
     void (*outer_products)(const om_skipping_outer *args, float *scratch);
 } om_skipping_kernels;
 

@@ -200,7 +200,7 @@ static void multiply_slots(const task *work) {
         int64_t first = work->rows.first[slot];
         float *inputs = work->scratch + at->inputs + first * at->input_stride;
         om_activations rows = {inputs, work->rows.first[slot + 1] - first, at->input_stride, inputs,
-                               plan->banded ? steps : NULL};
+                               .steps = plan->banded ? steps : NULL};
         om_product_weights weights =
             (plan->tasks_pack ? fresh_weights : stored_weights)(work, slot);
         weights.columns = columns;

@@ -18,9 +18,13 @@ static int last_element(const om_node *node, const om_value *value) {
     return OM_ELEMENT_NONE;
 }
 
+/* The parts of a concat are usually alike, so its first speaks for all. */
+static bool only_moves(const om_op *op) {
+    return op == &om_op_concat || op == &om_op_relayout;
+}
+
 bool om_is_rectified(const om_value *value) {
-    /* The parts of a concat are usually alike. */
-    while (value->producer && value->producer->op == &om_op_concat) {
+    while (value->producer && only_moves(value->producer->op)) {
         value = value->producer->in[0];
     }
     const om_node *node = value->producer;

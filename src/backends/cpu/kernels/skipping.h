@@ -41,26 +41,39 @@ INLINE void list_vectors(lists *to, const vec *x, vec_int steps) {
     to->length += __builtin_popcount(mask);
 }
 
-/* Appends a tile's list. Its padding is zeros at an idle step. */
+typedef struct listing {
+    int64_t depth;
+    int32_t step_bytes;
+    int32_t idle;        /* The step at which padding has its zeros. */
+    const float *levels; /* Multiply the rows, or NULL. Then the depth is in whole vectors. */
+    uintptr_t lines_ahead;
+} listing;
+
+/* Appends a tile's list. */
 static __attribute__((noinline)) void list_tile(lists *given, const float *const *rows,
-                                                int64_t depth, int32_t step_bytes, int32_t idle,
-                                                uintptr_t lines_ahead) {
+                                                const listing *asked) {
     static const int32_t lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     lists to = *given;
+    const listing how = *asked;
     const float *from[] = {rows[0], rows[1], rows[2]};
-    vec_int steps = (vec_int)vec_load((const float *)lanes) * step_bytes;
+    vec_int steps = (vec_int)vec_load((const float *)lanes) * how.step_bytes;
     vec x[LISTED_ROWS];
     int64_t k = 0;
-    for (; k + LANES <= depth; k += LANES, steps += LANES * step_bytes) {
+    for (; k + LANES <= how.depth; k += LANES, steps += LANES * how.step_bytes) {
         UNROLL for (int r = 0; r < LISTED_ROWS; r++) {
             x[r] = vec_load(from[r] + k);
-            prefetch_lines_on(from[r] + k, lines_ahead);
+            prefetch_lines_on(from[r] + k, how.lines_ahead);
+        }
+        UNROLL for (int r = 0; r < LISTED_ROWS; r++) {
+            if (how.levels) {
+                x[r] *= vec_load(how.levels + k);
+            }
         }
         list_vectors(&to, x, steps);
     }
-    if (k < depth) {
+    if (k < how.depth) {
         UNROLL for (int r = 0; r < LISTED_ROWS; r++) {
-            x[r] = vec_load_first(from[r] + k, (int)(depth - k));
+            x[r] = vec_load_first(from[r] + k, (int)(how.depth - k));
         }
         list_vectors(&to, x, steps);
     }
@@ -68,23 +81,26 @@ static __attribute__((noinline)) void list_tile(lists *given, const float *const
         memset(to.values[r] + to.length, 0, OM_SKIPPING_ROUND * sizeof(float));
     }
     UNROLL for (int i = 0; i < OM_SKIPPING_ROUND; i++) {
-        to.steps[to.length + i] = (uint32_t)idle;
+        to.steps[to.length + i] = (uint32_t)how.idle;
     }
     given->length = (to.length + OM_SKIPPING_ROUND - 1) & -OM_SKIPPING_ROUND;
 }
 
-/* Gives up on rows that have too few zeros to repay the lists. */
-static bool list_rows(const om_gemm *args, lists *to) {
-    enum { JUDGED_TILES = 6, TILES_AHEAD = 2 };
-    uintptr_t ahead = (uintptr_t)(args->a_stride * TILES_AHEAD * LISTED_ROWS / OM_LINE_FLOATS);
+static bool list_rows(const om_gemm *args, float most_share, lists *to) {
+    enum { JUDGED_TILES = 4, TILES_AHEAD = 2 };
+    listing how = {.depth = args->depth,
+                   .step_bytes = PANEL * sizeof(float),
+                   .levels = args->notes ? args->notes + PANEL : NULL,
+                   .lines_ahead =
+                       (uintptr_t)(args->a_stride * TILES_AHEAD * LISTED_ROWS / OM_LINE_FLOATS)};
     for (int64_t row = 0, tiles = 1; row < args->rows; tiles++) {
         const float *rows[LISTED_ROWS];
         UNROLL for (int r = 0; r < LISTED_ROWS; r++, row++) {
             rows[r] = row < args->rows ? args->a + row * args->a_stride : no_row;
         }
-        list_tile(to, rows, args->depth, PANEL * sizeof(float), 0, ahead);
+        list_tile(to, rows, &how);
         to->ends[tiles - 1] = (uint32_t)to->length;
-        if (tiles == JUDGED_TILES && to->length * 16 > tiles * args->depth * 15) {
+        if (tiles == JUDGED_TILES && (float)to->length > most_share * (float)(tiles * how.depth)) {
             return false;
         }
     }
@@ -149,6 +165,9 @@ static __attribute__((noinline)) void multiply_listed(const om_gemm *panels, con
             tile part;
             FOR_TILE(LISTED_ROWS, r, v) {
                 part.sum[r][v] = t.sum[r][p * TILE_VECTORS + v];
+                if (v < TILE_VECTORS / 2 && panels[p].notes) {
+                    part.sum[r][v] *= vec_load(panels[p].notes + PANEL / 2 + v * LANES);
+                }
             }
             finish_tile(&part, LISTED_ROWS, panels + p, row);
         }
@@ -157,20 +176,25 @@ static __attribute__((noinline)) void multiply_listed(const om_gemm *panels, con
     *lookahead = other;
 }
 
-static void skipping_gemm(const om_gemm *given, float *scratch) {
+static bool skipping_gemm(const om_gemm *given, float most_share, float *scratch) {
     om_gemm args = *given;
     lists listed = lists_in(scratch, args.rows);
-    bool pays = args.panels >= LISTED_PANELS && list_rows(&args, &listed);
+    if (args.panels < LISTED_PANELS || !list_rows(&args, most_share, &listed)) {
+        return false;
+    }
     uintptr_t rounds = (uintptr_t)om_max(1, listed.length / OM_SKIPPING_ROUND);
     uintptr_t fetches = (uintptr_t)(om_ceil_div(args.rows, LISTED_ROWS) * LISTED_PANELS *
                                     (args.depth / OM_FETCH_DEPTH));
-    while (pays && args.panels >= LISTED_PANELS) {
+    while (args.panels >= LISTED_PANELS) {
         om_gemm panels[LISTED_PANELS];
         UNROLL for (int p = 0; p < LISTED_PANELS; p++) {
             panels[p] = args;
             if (--args.panels) {
                 next_panel(&args);
             }
+        }
+        for (uintptr_t i = 0; args.notes && i * OM_LINE_FLOATS < PANEL; i++) {
+            prefetch_lines_on(args.notes, i);
         }
         om_walk weights = {(uintptr_t)(args.panels ? args.b : args.next_b),
                            (uintptr_t)args.depth * PANEL * sizeof(float) / rounds + 1};
@@ -186,6 +210,7 @@ static void skipping_gemm(const om_gemm *given, float *scratch) {
     if (args.panels) {
         gemm(&args);
     }
+    return true;
 }
 
 /* Here the tile holds rows of b, and each step adds to one row of the block. */
@@ -240,6 +265,8 @@ static __attribute__((noinline)) void scatter_listed(const om_skipping_outer *ar
 
 static void skipping_outer_products(const om_skipping_outer *args, float *scratch) {
     const int32_t row_bytes = LISTED_COLUMNS * sizeof(float);
+    listing how = {
+        .depth = args->depth, .step_bytes = row_bytes, .idle = (int32_t)args->depth * row_bytes};
     lists listed = lists_in(scratch, args->rows);
     for (int64_t row = 0, tiles = 0; row < args->rows; tiles++) {
         const float *rows[LISTED_ROWS];
@@ -247,8 +274,8 @@ static void skipping_outer_products(const om_skipping_outer *args, float *scratc
             rows[r] = row < args->rows && args->a[row] ? args->a[row] : no_row;
         }
         const float *later = row + LISTED_ROWS < args->rows ? args->a[row + LISTED_ROWS] : NULL;
-        uintptr_t ahead = later ? ((uintptr_t)later - (uintptr_t)rows[0]) / OM_CACHE_LINE : 0;
-        list_tile(&listed, rows, args->depth, row_bytes, (int32_t)args->depth * row_bytes, ahead);
+        how.lines_ahead = later ? ((uintptr_t)later - (uintptr_t)rows[0]) / OM_CACHE_LINE : 0;
+        list_tile(&listed, rows, &how);
         listed.ends[tiles] = (uint32_t)listed.length;
     }
     om_fetch_list list = *args->list;
