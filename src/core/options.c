@@ -28,3 +28,16 @@ om_status om_options_read(void *options, size_t size, const void *given) {
     memcpy(options, given, given_size < size ? given_size : size);
     return OM_OK;
 }
+
+om_status om_result_check(const char *type, size_t least_size, size_t size) {
+    return size >= least_size && size <= LARGEST_STRUCT
+               ? OM_OK
+               : OM_FAIL(OM_ERROR_ARGUMENT,
+                         "the result's size is %zu: start with {.size = sizeof(%s)}", size, type);
+}
+
+void om_result_write(void *result, const void *whole, size_t whole_size) {
+    size_t size = *(const size_t *)result;
+    memcpy(result, whole, size < whole_size ? size : whole_size);
+    *(size_t *)result = size;
+}

@@ -1,4 +1,4 @@
-/* Reading option structs from programs built against another release. */
+/* Reading option structs and filling result structs, for programs built against another release. */
 #ifndef OM_CORE_OPTIONS_H
 #define OM_CORE_OPTIONS_H
 
@@ -16,5 +16,15 @@ om_status om_options_read(void *options, size_t size, const void *given);
 
 /* A reserved field can be given a meaning later only if no program ever set it. */
 om_status om_options_check_reserved(int64_t reserved);
+
+/* A result is a struct whose size the caller sets. It must reach to the end of last_field, which is
+ * the last that the struct had when it was first released, and stays so as it grows. */
+#define OM_CHECK_RESULT(type, last_field, result)                                                  \
+    om_result_check(#type, offsetof(type, last_field) + sizeof(((type *)0)->last_field),           \
+                    (result)->size)
+om_status om_result_check(const char *type, size_t least_size, size_t size);
+
+/* Copies the fields after size that both structs have. */
+void om_result_write(void *result, const void *whole, size_t whole_size);
 
 #endif

@@ -174,7 +174,7 @@ om_status om_score(om_model *model, om_dataset *relabelled, const om_evaluate_op
         return OM_FAIL(OM_ERROR_FORMAT, "%s: no sample to score could be read", data->name);
     }
     double count = (double)sums.count;
-    *scores = (om_scores){scores->size, sums.count, sums.top1 / count, sums.top5 / count,
+    *scores = (om_scores){sizeof *scores, sums.count, sums.top1 / count, sums.top5 / count,
                           sums.loss / count};
     return OM_OK;
 }
@@ -186,9 +186,7 @@ static om_status evaluate(om_model *model, om_dataset *dataset, const om_evaluat
                        "om_evaluate: the model, the data or the scores are NULL");
     }
     OM_TRY(om_model_check_classifier(model));
-    if (scores->size < sizeof *scores) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "om_evaluate: set the scores' size to sizeof(om_scores)");
-    }
+    OM_TRY(om_blame(OM_CHECK_RESULT(om_scores, loss, scores), "om_evaluate"));
     OM_TRY(om_options_check_reserved(options->reserved));
     om_dataset *relabelled = NULL;
     om_note note;
@@ -197,13 +195,16 @@ static om_status evaluate(om_model *model, om_dataset *dataset, const om_evaluat
         options->on_note(note.text, options->user);
     }
     om_status status = om_ranks_agree_on_inputs(options->group, "eval", model, relabelled, NULL);
-    status = status == OM_OK ? om_score(model, relabelled, options, scores, NULL) : status;
+    om_scores found = {0};
+    status = status == OM_OK ? om_score(model, relabelled, options, &found, NULL) : status;
     om_dataset_release(relabelled);
-    if (status == OM_OK && isnan(scores->loss)) {
+    OM_TRY(status);
+    om_result_write(scores, &found, sizeof found);
+    if (isnan(found.loss)) {
         return OM_FAIL(OM_ERROR_FORMAT, "the model's scores are not finite: its weights are "
                                         "damaged, or its mean and std are far off");
     }
-    return status;
+    return OM_OK;
 }
 
 om_status om_evaluate(om_model *model, om_dataset *dataset, const om_evaluate_options *options,

@@ -1,5 +1,6 @@
 /* int8 models that keep an imported graph's inputs and outputs. */
 #include "core/memory.h"
+#include "core/options.h"
 #include "core/text.h"
 #include "formats/export/products.h"
 #include "tasks/imported/graph_draft.h"
@@ -158,8 +159,8 @@ static om_status compare_outputs(om_graph_draft *graph, const om_sampling *sampl
         status = om_visit_samples(sampling, "comparing", compare_on, &self);
     }
     om_trial_close(&self.noisy);
-    *agreement =
-        (om_agreement){agreement->size, self.count, NAN, om_decibels(self.all), self.calibrated};
+    om_agreement found = {sizeof found, self.count, NAN, om_decibels(self.all), self.calibrated};
+    om_result_write(agreement, &found, sizeof found);
     return status;
 }
 

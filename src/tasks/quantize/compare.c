@@ -37,11 +37,7 @@ static om_status compare_on(om_tensor *image, void *user) {
 }
 
 om_status om_check_agreement(const om_agreement *agreement) {
-    return agreement->size >= sizeof *agreement
-               ? OM_OK
-               : OM_FAIL(OM_ERROR_ARGUMENT,
-                         "the agreement's size is %zu: start with {.size = sizeof(om_agreement)}",
-                         agreement->size);
+    return OM_CHECK_RESULT(om_agreement, calibrated, agreement);
 }
 
 om_status om_compare(const om_sampling *sampling, const om_model *other, const om_image_set *known,
@@ -51,9 +47,9 @@ om_status om_compare(const om_sampling *sampling, const om_model *other, const o
     om_tensor_release(self.logits[0]);
     om_tensor_release(self.logits[1]);
     if (status == OM_OK) {
-        *agreement =
-            (om_agreement){agreement->size, self.count, (double)self.agreed / (double)self.count,
-                           om_decibels(self.powers), self.calibrated};
+        om_agreement found = {sizeof found, self.count, (double)self.agreed / (double)self.count,
+                              om_decibels(self.powers), self.calibrated};
+        om_result_write(agreement, &found, sizeof found);
     }
     return status;
 }

@@ -93,13 +93,8 @@ static om_status read_options(const om_verify_options *given, om_trial *trial) {
     return OM_OK;
 }
 
-om_status om_verify_run(const om_verify_case *which, const om_verify_options *options,
-                        om_verify_result *result) {
-    if (!which || !result || result->size < sizeof *result) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "om_verify_run: it needs a case, and a result whose size "
-                                          "is sizeof(om_verify_result)");
-    }
-    *result = (om_verify_result){.size = result->size};
+static om_status run_case(const om_verify_case *which, const om_verify_options *options,
+                          om_verify_result *result) {
     om_trial trial = {.which = which, .result = result};
     OM_TRY(read_options(options, &trial));
     /* A device that is missing would otherwise pass for a model that is not supported. */
@@ -125,4 +120,16 @@ om_status om_verify_run(const om_verify_case *which, const om_verify_options *op
         }
     }
     return OM_OK;
+}
+
+om_status om_verify_run(const om_verify_case *which, const om_verify_options *options,
+                        om_verify_result *result) {
+    if (!which || !result) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "om_verify_run: the case or the result is NULL");
+    }
+    OM_TRY(om_blame(OM_CHECK_RESULT(om_verify_result, pass, result), "om_verify_run"));
+    om_verify_result found = {.size = sizeof found};
+    om_status status = run_case(which, options, &found);
+    om_result_write(result, &found, sizeof found);
+    return status;
 }
