@@ -1,5 +1,6 @@
 #include "core/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -31,6 +32,11 @@ void om_set_error(const char *format, ...) {
 
 void om_prefix_error(const char *subject) {
     om_set_error("%.2048s: %s", subject, message);
+}
+
+om_status om_unless_out_of_memory(om_status status) {
+    bool mistaken = status != OM_OK && status != OM_ERROR_MEMORY && errno == ENOMEM;
+    return mistaken ? OM_FAIL(OM_ERROR_MEMORY, "out of memory") : status;
 }
 
 const char *om_last_error(void) {

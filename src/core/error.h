@@ -23,6 +23,10 @@ static inline om_status om_blame(om_status status, const char *subject) {
     return status;
 }
 
+/* Some libraries report a failed allocation as bad input. Clear errno before calling one, and pass
+ * the outcome through this. */
+om_status om_unless_out_of_memory(om_status status);
+
 #define OM_TRY(call)                                                                               \
     do {                                                                                           \
         om_status tried_status = (call);                                                           \

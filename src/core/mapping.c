@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -19,7 +20,8 @@ static om_status map_descriptor(int descriptor, om_mapping *mapping) {
     if (file.st_size > 0) {
         void *bytes = mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
         if (bytes == MAP_FAILED) {
-            return OM_FAIL(OM_ERROR_IO, "cannot map the file: %m");
+            return OM_FAIL(errno == ENOMEM ? OM_ERROR_MEMORY : OM_ERROR_IO,
+                           "cannot map the file: %m");
         }
         mapping->bytes = bytes;
         mapping->size = (size_t)file.st_size;

@@ -3,6 +3,8 @@
 #include "data/codec.h"
 #include "data/orientation.h"
 
+#include <errno.h>
+
 om_status om_check_image_file_size(uint64_t length) {
     if (length > OM_MAX_IMAGE_FILE_BYTES) {
         return OM_FAIL(OM_ERROR_LIMIT, "the file is past the limit of %d MiB for an image",
@@ -39,7 +41,8 @@ om_status om_image_decode(const uint8_t *bytes, size_t length, int32_t channels,
         .apply_exif = apply_exif,
         .orientation = OM_UPRIGHT,
     };
-    om_status status = codec(&decoding);
+    errno = 0;
+    om_status status = om_unless_out_of_memory(codec(&decoding));
     if (status == OM_OK && decoding.image.channels != channels) {
         status = turn_grey(&decoding.image);
     }

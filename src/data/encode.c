@@ -44,7 +44,8 @@ om_status om_image_encode_png(const om_image *image, uint8_t **bytes, size_t *le
     spng_ctx_free(png);
     om_status status = OM_OK;
     /* After a write that fails early, the library says only that its state is bad. */
-    if (error == SPNG_EMEM || error == SPNG_IO_ERROR || error == SPNG_EBADSTATE) {
+    if (error == SPNG_EMEM || error == SPNG_EZLIB_INIT || error == SPNG_IO_ERROR ||
+        error == SPNG_EBADSTATE) {
         status = OM_FAIL(OM_ERROR_MEMORY, "out of memory for the PNG file");
     } else if (error) {
         status = OM_FAIL(OM_ERROR_ARGUMENT, "cannot make a PNG file: %s", spng_strerror(error));

@@ -4,17 +4,28 @@
 #include "core/memory.h"
 #include "core/text.h"
 
+#include <errno.h>
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
+
+om_status om_json_parse(const void *text, size_t length, size_t flags, json_t **root,
+                        json_error_t *error) {
+    errno = 0;
+    *root = json_loadb(text, length, flags, error);
+    return !*root && errno == ENOMEM ? OM_FAIL(OM_ERROR_MEMORY, "out of memory") : OM_OK;
+}
 
 om_status om_json_read(const char *path, json_t **object) {
     *object = NULL;
     char *text = NULL;
     OM_TRY(om_text_read(path, &text));
     json_error_t error;
-    json_t *root = json_loads(text, JSON_DECODE_ANY, &error);
+    json_t *root = NULL;
+    om_status status = om_json_parse(text, strlen(text), JSON_DECODE_ANY, &root, &error);
     om_free(text);
+    OM_TRY(status);
     if (!root) {
         return OM_FAIL(OM_ERROR_FORMAT, "not valid JSON: line %d: %s", error.line, error.text);
     }

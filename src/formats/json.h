@@ -6,6 +6,10 @@
 
 #include <jansson.h>
 
+/* Fails only if memory runs out. For bad text *root is NULL, and error, unless NULL, says why. */
+om_status om_json_parse(const void *text, size_t length, size_t flags, json_t **root,
+                        json_error_t *error);
+
 /* Reads a file that holds an object. The message of a failure gives the cause, but not the path. */
 om_status om_json_read(const char *path, json_t **object);
 

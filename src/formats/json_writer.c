@@ -1,10 +1,12 @@
 #include "formats/json_writer.h"
 
 #include "core/memory.h"
+#include "formats/json.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 om_status om_json_set(json_t *object, const char *key, json_t *value) {
     return om_json_made(json_object_set_new(object, key, value) == 0 ? object : NULL);
@@ -56,14 +58,16 @@ static om_status dump(const json_t *value, size_t flags, char **text) {
 om_status om_json_text(const json_t *value, size_t flags, char **text) {
     flags |= JSON_ENCODE_ANY;
     OM_TRY(dump(value, flags | JSON_REAL_PRECISION(DBL_DIG), text));
-    json_t *read_back = json_loads(*text, JSON_DECODE_ANY, NULL);
+    json_t *read_back = NULL;
+    om_status status = om_json_parse(*text, strlen(*text), JSON_DECODE_ANY, &read_back, NULL);
     bool exact = json_equal(value, read_back);
     json_decref(read_back);
     if (exact) {
         return OM_OK;
     }
     om_free(*text);
-    return dump(value, flags, text);
+    *text = NULL;
+    return status == OM_OK ? dump(value, flags, text) : status;
 }
 
 om_status om_json_write(const json_t *value, FILE *stream) {

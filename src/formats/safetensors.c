@@ -4,8 +4,10 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "formats/foreign.h"
+#include "formats/json.h"
 #include "formats/to_f32.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -95,9 +97,11 @@ static om_status parse_entry(json_t *entry, size_t data_start, om_stored_tensor 
     json_t *shape = NULL;
     json_int_t begin = 0;
     json_int_t end = 0;
+    errno = 0;
     if (json_unpack(entry, "{s:s, s:o, s:[II!]}", "dtype", &type, "shape", &shape, "data_offsets",
                     &begin, &end) != 0) {
-        return OM_FAIL(OM_ERROR_FORMAT, "it needs a dtype, a shape and two data_offsets");
+        return om_unless_out_of_memory(
+            OM_FAIL(OM_ERROR_FORMAT, "it needs a dtype, a shape and two data_offsets"));
     }
     for (size_t i = 0; i < OM_COUNT(types) && !tensor->type; i++) {
         tensor->type = strcmp(type, types[i].name) == 0 ? &types[i] : NULL;
@@ -182,8 +186,9 @@ static om_status read_header(om_safetensors *file) {
     size_t length = 0;
     OM_TRY(find_header(file->mapping, &length));
     json_error_t error;
-    json_t *header = json_loadb((const char *)file->mapping->bytes + LENGTH_BYTES, length,
-                                JSON_REJECT_DUPLICATES, &error);
+    json_t *header = NULL;
+    OM_TRY(om_json_parse(file->mapping->bytes + LENGTH_BYTES, length, JSON_REJECT_DUPLICATES,
+                         &header, &error));
     if (!header) {
         return OM_FAIL(OM_ERROR_FORMAT, "damaged safetensors header: %s", error.text);
     }

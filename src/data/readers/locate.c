@@ -10,21 +10,30 @@
 #include "data/readers/listing.h"
 #include "data/readers/split_folders.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <glob.h>
 #include <string.h>
 #include <unistd.h>
+
+/* Or glob would pass over a folder that it has no memory to list. */
+static int is_out_of_memory(const char *folder, int error) {
+    (void)folder;
+    return error == ENOMEM;
+}
 
 om_status om_expand_glob(const char *path, om_strings *paths) {
     if (!strpbrk(path, "*?[") || access(path, F_OK) == 0) {
         return om_strings_add(paths, path);
     }
     glob_t matches = {0};
-    int result = glob(path, GLOB_NOSORT, NULL, &matches); /* Its order would be the locale's. */
+    int result =
+        glob(path, GLOB_NOSORT, is_out_of_memory, &matches); /* Its order would be the locale's. */
     om_status status = OM_OK;
-    if (result != 0) {
-        status = result == GLOB_NOSPACE ? OM_FAIL(OM_ERROR_MEMORY, "%s: out of memory", path)
-                                        : OM_FAIL(OM_ERROR_IO, "%s: no file matches", path);
+    if (result == GLOB_NOSPACE || result == GLOB_ABORTED) {
+        status = OM_FAIL(OM_ERROR_MEMORY, "%s: out of memory", path);
+    } else if (result != 0) {
+        status = OM_FAIL(OM_ERROR_IO, "%s: no file matches", path);
     }
     int64_t first = paths->count;
     for (size_t i = 0; status == OM_OK && i < matches.gl_pathc; i++) {

@@ -45,7 +45,7 @@ om_status om_onnx_read_config(const om_onnx_document *document, json_t **config)
     }
     const char *text = om_onnx_metadata(document, OM_ONNX_CONFIG_KEY);
     json_error_t error;
-    *config = json_loads(text ? text : "", 0, &error);
+    OM_TRY(om_json_parse(text ? text : "", text ? strlen(text) : 0, 0, config, &error));
     return json_is_object(*config)
                ? OM_OK
                : OM_FAIL(OM_ERROR_FORMAT, "its " OM_ONNX_CONFIG_KEY " is damaged: %s",

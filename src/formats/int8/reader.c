@@ -40,7 +40,8 @@ om_status om_int8_read_config(const om_safetensors *file, json_t **config) {
         return OM_FAIL(OM_ERROR_FORMAT, "its config is missing, or past the limit of 16 MiB");
     }
     json_error_t error;
-    *config = json_loads(json_string_value(text), JSON_REJECT_DUPLICATES, &error);
+    OM_TRY(om_json_parse(json_string_value(text), json_string_length(text), JSON_REJECT_DUPLICATES,
+                         config, &error));
     if (!*config) {
         return OM_FAIL(OM_ERROR_FORMAT, "its config is damaged: %s", error.text);
     }

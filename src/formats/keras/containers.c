@@ -5,10 +5,12 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "formats/json.h"
 #include "formats/keras/archive.h"
 #include "formats/keras/hdf5.h"
 #include "formats/keras/translate.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,7 +22,7 @@ static om_status parse_json(const char *name, const void *text, size_t size, jso
         return OM_FAIL(OM_ERROR_LIMIT, "%s is larger than %d MiB", name, OM_MAX_TEXT_BYTES >> 20);
     }
     json_error_t error;
-    *root = json_loadb(text, size, 0, &error);
+    OM_TRY(om_json_parse(text, size, 0, root, &error));
     return *root ? OM_OK : OM_FAIL(OM_ERROR_FORMAT, "%s is not valid JSON: %s", name, error.text);
 }
 
@@ -76,6 +78,7 @@ om_status om_keras_parse(const uint8_t *bytes, size_t size, om_onnx_document *do
         {.name = "config.json", .most_bytes = OM_MAX_TEXT_BYTES},
         {.name = "metadata.json", .most_bytes = OM_MAX_TEXT_BYTES},
         {.name = "model.weights.h5", .most_bytes = size * MOST_EXPANSION + SPARE_BYTES}};
+    errno = 0;
     json_t *metadata = source.is_legacy ? json_array() : NULL;
     om_status status = source.is_legacy ? open_legacy(bytes, size, metadata, &source)
                                         : om_zip_extract(bytes, size, OM_COUNT(members), members);
@@ -85,6 +88,7 @@ om_status om_keras_parse(const uint8_t *bytes, size_t size, om_onnx_document *do
     if (status == OM_OK) {
         status = om_keras_translate(&source, document);
     }
+    status = om_unless_out_of_memory(status);
     om_hdf5_close(source.store);
     json_decref(source.config);
     json_decref(metadata);

@@ -2,8 +2,10 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "formats/json_writer.h"
 #include "formats/keras/library.h"
 
+#include <errno.h>
 #include <hdf5.h>
 #include <pthread.h>
 #include <string.h>
@@ -56,47 +58,61 @@ static bool has(om_keras_store *store, const char *path) {
     return object >= 0;
 }
 
-static bool append_strings(hdf5_file *file, hid_t attribute, hid_t type, size_t count,
-                           json_t *strings) {
+static om_status append_strings(hdf5_file *file, hid_t attribute, hid_t type, size_t count,
+                                json_t *strings) {
     bool indirect = h5.H5Tis_variable_str(type) > 0;
     size_t width = indirect ? sizeof(char *) : h5.H5Tget_size(type);
     if (h5.H5Tget_class(type) != H5T_STRING || width == 0 || count > file->size / width ||
         count * width > h5.H5Aget_storage_size(attribute)) {
-        return false;
+        return OM_ERROR_FORMAT;
     }
     void *items = om_alloc(count, width);
-    bool fine = items && h5.H5Aread(attribute, type, items) >= 0;
-    for (size_t i = 0; items && i < count; i++) {
+    if (!items) {
+        return OM_ERROR_MEMORY;
+    }
+    om_status status = h5.H5Aread(attribute, type, items) >= 0 ? OM_OK : OM_ERROR_FORMAT;
+    for (size_t i = 0; i < count; i++) {
         char *text = indirect ? ((char **)items)[i] : (char *)items + i * width;
         size_t length = text ? strnlen(text, indirect ? file->size : width) : 0;
-        fine = fine && spend(file, length + 1) &&
-               json_array_append_new(strings, json_stringn(text ? text : "", length)) == 0;
+        if (status == OM_OK && !spend(file, length + 1)) {
+            status = OM_ERROR_FORMAT;
+        }
+        errno = 0; /* Jansson also refuses what is not UTF-8. */
+        if (status == OM_OK &&
+            json_array_append_new(strings, json_stringn(text ? text : "", length)) != 0) {
+            status = om_unless_out_of_memory(OM_ERROR_FORMAT);
+        }
         if (indirect) {
             h5.H5free_memory(text);
         }
     }
     om_free(items);
-    return fine;
+    return status;
 }
 
 static om_status read_strings(om_keras_store *store, const char *path, const char *name,
                               json_t *strings) {
+    OM_TRY(om_json_made(strings));
     hdf5_file *file = (hdf5_file *)store;
     hid_t object = h5.H5Oopen(file->id, path, file->link_access);
     htri_t exists = object >= 0 ? h5.H5Aexists(object, name) : 0;
-    bool fine = exists == 0;
+    om_status status = exists < 0 ? OM_ERROR_FORMAT : OM_OK;
     if (exists > 0) {
         hid_t attribute = h5.H5Aopen(object, name, H5P_DEFAULT);
         hid_t type = h5.H5Aget_type(attribute), space = h5.H5Aget_space(attribute);
         hssize_t count = h5.H5Sget_simple_extent_npoints(space);
-        fine = count == 0 ||
-               (count > 0 && append_strings(file, attribute, type, (size_t)count, strings));
+        if (count != 0) {
+            status = count < 0 ? OM_ERROR_FORMAT
+                               : append_strings(file, attribute, type, (size_t)count, strings);
+        }
         release(space);
         release(type);
         release(attribute);
     }
     release(object);
-    return fine ? OM_OK : OM_FAIL(OM_ERROR_FORMAT, "the attribute %s of %s is damaged", name, path);
+    return status == OM_ERROR_FORMAT
+               ? OM_FAIL(status, "the attribute %s of %s is damaged", name, path)
+               : status;
 }
 
 static om_status check_storage(hid_t array) {

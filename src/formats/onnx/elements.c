@@ -6,6 +6,7 @@
 #include "core/mapping.h"
 #include "formats/to_f32.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 const om_onnx_type *om_onnx_type_of(int32_t type) {
@@ -108,14 +109,16 @@ om_status om_onnx_tensor_from(const Onnx__TensorProto *stored, om_tensor **tenso
 om_status om_onnx_read_tensor(const char *path, bool is_bf16, om_tensor **tensor) {
     om_mapping *file = NULL;
     OM_TRY(om_mapping_open(path, &file));
+    errno = 0;
     Onnx__TensorProto *stored =
         file->size ? om_onnx__tensor_proto__unpack(NULL, file->size, file->bytes) : NULL;
     om_mapping_release(file);
     if (stored && is_bf16 && stored->data_type == OM_ONNX(UINT16)) {
         stored->data_type = OM_ONNX(BFLOAT16);
     }
-    om_status status = stored ? om_onnx_tensor_from(stored, tensor)
-                              : OM_FAIL(OM_ERROR_FORMAT, "not an ONNX tensor");
+    om_status status =
+        stored ? om_onnx_tensor_from(stored, tensor)
+               : om_unless_out_of_memory(OM_FAIL(OM_ERROR_FORMAT, "not an ONNX tensor"));
     om_onnx__tensor_proto__free_unpacked(stored, NULL);
     return status;
 }

@@ -7,6 +7,7 @@
 #include "formats/state.h"
 #include "group/group.h"
 
+#include <errno.h>
 #include <math.h>
 
 #define VERSION "1"
@@ -94,9 +95,9 @@ om_status om_checkpoint_open(om_group *group, const char *path, om_checkpoint *c
     OM_TRY(path ? open_file(path, checkpoint, &own) : OM_OK);
     om_status status = om_group_broadcast_text(group, own, &text);
     bool exists = status == OM_OK && text;
-    checkpoint->record = exists ? json_loads(text, 0, NULL) : NULL;
+    status = exists ? om_json_parse(text, strlen(text), 0, &checkpoint->record, NULL) : status;
     om_free(text);
-    if (!exists) {
+    if (!exists || status != OM_OK) {
         return status;
     }
     checkpoint->spread = json_object_get(checkpoint->record, "spread");
@@ -111,11 +112,12 @@ static om_status read_position(json_t *stored, int32_t epochs, int64_t batches,
                                om_train_position *at) {
     json_int_t epoch = 0;
     json_int_t batch = 0;
+    errno = 0;
     if (json_unpack(stored, "{sI sI sF sF sF sF}", "epoch", &epoch, "batch", &batch, "loss_sum",
                     &at->loss_sum, "correct", &at->correct, "seconds", &at->seconds,
                     "waited_seconds", &at->waited_seconds) != 0 ||
         epoch < 0 || epoch > epochs || batch < 0 || batch > (epoch < epochs ? batches : 0)) {
-        return damaged("position");
+        return om_unless_out_of_memory(damaged("position"));
     }
     at->epoch = (int32_t)epoch;
     at->batch = batch;

@@ -3,6 +3,7 @@
 #include "core/arithmetic.h"
 #include "core/error.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -39,6 +40,7 @@ static om_status read_stored(const json_t *stored, int32_t whole, om_spread *bef
     json_int_t numbers[] = {1, 1, whole};
     int pools = 0;
     int halves = 0;
+    errno = 0;
     bool sound = !stored || json_unpack((json_t *)stored, "{sI sI sI sb sb}", "ranks", &numbers[0],
                                         "accumulate", &numbers[1], "batch", &numbers[2],
                                         "sync_batch_norm", &pools, "bf16_wire", &halves) == 0;
@@ -51,7 +53,9 @@ static om_status read_stored(const json_t *stored, int32_t whole, om_spread *bef
                           pools,
                           true,
                           halves ? OM_PRECISION_BF16 : OM_PRECISION_F32};
-    return sound ? OM_OK : OM_FAIL(OM_ERROR_FORMAT, "the checkpoint's spread is damaged");
+    return sound ? OM_OK
+                 : om_unless_out_of_memory(
+                       OM_FAIL(OM_ERROR_FORMAT, "the checkpoint's spread is damaged"));
 }
 
 om_status om_spread_inherit(const json_t *stored, const om_train_settings *settings,
