@@ -35,6 +35,16 @@ function(ommat_test name)
                          FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)|SYNC-HAZARD")
 endfunction()
 
+# A test that links this counts the process's allocations, and can fail them.
+add_library(test_allocator OBJECT support/allocations.c support/failures.c)
+target_include_directories(test_allocator PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(test_allocator PRIVATE ommat_static PkgConfig::cmocka)
+target_compile_options(test_allocator PRIVATE -fno-sanitize=all -fno-builtin)
+if(OMMAT_SANITIZE MATCHES thread)
+    target_compile_definitions(test_allocator PRIVATE TEST_UNDER_TSAN)
+endif()
+target_link_options(test_allocator INTERFACE LINKER:--wrap=mmap,--wrap=munmap)
+
 foreach(layer core ops passes backends runtime derivatives nn)
     add_subdirectory(${layer})
 endforeach()

@@ -1,4 +1,4 @@
-pkg_check_modules(encoders REQUIRED IMPORTED_TARGET libjpeg libwebp spng)
+pkg_check_modules(encoders REQUIRED IMPORTED_TARGET GLOBAL libjpeg libwebp spng)
 
 foreach(name decode lazy_image load)
     ommat_test(${name} samples.c)

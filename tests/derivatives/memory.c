@@ -1,15 +1,15 @@
 /* Training when memory runs out, and how much it holds when it does not. */
 #include "core/arithmetic.h"
 #include "core/error.h"
-#include "derivatives/allocations.h"
 #include "derivatives/programs.h"
+#include "support/allocations.h"
+#include "support/failures.h"
 #include "support/tensors.h"
 
-/* Every failure repeats the work before it, which is too slow for all in these builds. */
 #if defined(TEST_UNDER_EMULATOR) || defined(__SANITIZE_THREAD__)
-enum { FAILURES_APART = 23, LONG_RUN = 100 };
+enum { LONG_RUN = 100 };
 #else
-enum { FAILURES_APART = 1, LONG_RUN = 1000 };
+enum { LONG_RUN = 1000 };
 #endif
 
 enum { BATCH = 2, CHANNELS = 2, MOST_PARAMETERS = 8 };
@@ -157,71 +157,65 @@ static const way *const eager = &ways[2];
 static const way *const compiled = &ways[3];
 
 static int64_t held_bytes(void) {
-    return allocations.live_bytes + allocations.mapped_bytes;
+    allocation_counters now = count_allocations();
+    return now.live_bytes + now.mapped_bytes;
 }
 
-/* Returns how many allocations were asked for. */
-static int64_t attempt(const job *what, const way *how, int64_t failing) {
-    allocation_counters before = allocations;
-    allocations.failing = failing ? before.requests + failing : 0;
+static uint64_t digest_of(const om_tensor *tensor) {
+    return om_hash_bytes(0, tensor->data, om_tensor_bytes(tensor));
+}
+
+typedef struct trial {
+    const job *what;
+    const way *how;
+} trial;
+
+static om_status start_and_step(void *user, uint64_t *digest) {
+    const trial *self = user;
     trainer t;
-    om_status status = start(&t, what, how);
-    status = status == OM_OK ? take_step(&t) : status;
-    bool explained = status == OM_OK || strstr(om_last_error(), "out of memory");
+    start_failing();
+    om_status status = start(&t, self->what, self->how);
+    status = stop_failing(status == OM_OK ? take_step(&t) : status);
+    *digest = status == OM_OK ? digest_of(t.loss) : 0;
     finish(&t);
-    allocations.failing = 0;
-    if (status != (failing ? OM_ERROR_MEMORY : OM_OK) || !explained) {
-        fail_msg("%s, %s, failing allocation %d: status %d, \"%s\"", what->name, how->name,
-                 (int)failing, (int)status, om_last_error());
-    }
-    if (held_bytes() != before.live_bytes + before.mapped_bytes) {
-        fail_msg("%s, %s, failing allocation %d: %d blocks leak", what->name, how->name,
-                 (int)failing, (int)(allocations.live_blocks - before.live_blocks));
-    }
-    return allocations.requests - before.requests;
-}
-
-static void fail_each_allocation(const way *how) {
-    for (size_t i = 0; i < OM_COUNT(jobs); i++) {
-        int64_t count = attempt(&jobs[i], how, 0);
-        assert_true(count > 50);
-        int apart = FAILURES_APART * (jobs[i].is_variant && !how->compiled ? 7 : 1);
-        for (int64_t failing = 1; failing <= count; failing += apart) {
-            attempt(&jobs[i], how, failing);
-        }
-    }
+    return status;
 }
 
 static void an_eager_step_survives_any_failure(void **state) {
     (void)state;
-    fail_each_allocation(eager);
+    for (size_t i = 0; i < OM_COUNT(jobs); i++) {
+        fail_each_allocation(jobs[i].name, start_and_step, &(trial){&jobs[i], eager},
+                             jobs[i].is_variant ? 200 : EVERY_PATH);
+    }
 }
 
 static void compiling_survives_any_failure(void **state) {
     (void)state;
-    fail_each_allocation(compiled);
+    for (size_t i = 0; i < OM_COUNT(jobs); i++) {
+        fail_each_allocation(jobs[i].name, start_and_step, &(trial){&jobs[i], compiled},
+                             EVERY_PATH);
+    }
+}
+
+static om_status take_two_steps(void *second_loss, uint64_t *digest) {
+    trainer t;
+    assert_ok(start(&t, &jobs[0], compiled));
+    start_failing();
+    om_status status = stop_failing(take_step(&t));
+    assert_ok(status == OM_OK ? OM_OK : take_step(&t));
+    assert_ok(take_step(&t));
+    uint64_t *expected = second_loss;
+    *digest = digest_of(t.loss);
+    *expected = *expected ? *expected : *digest;
+    assert_int_equal(*digest, *expected);
+    finish(&t);
+    return status;
 }
 
 /* A failed run must have assigned nothing, and must leave the function usable. */
 static void a_function_runs_again_after_a_failure(void **state) {
     (void)state;
-    float losses[2] = {0};
-    int64_t count = 0;
-    for (int64_t failing = 0; failing <= count; failing += failing ? 37 : 1) {
-        trainer t;
-        assert_ok(start(&t, &jobs[0], compiled));
-        int64_t before = allocations.requests;
-        if (failing) {
-            allocations.failing = before + failing;
-            assert_int_equal(take_step(&t), OM_ERROR_MEMORY);
-        }
-        assert_ok(take_step(&t));
-        count = failing ? count : allocations.requests - before;
-        assert_ok(take_step(&t));
-        losses[failing != 0] = floats(t.loss)[0];
-        assert_true(losses[failing != 0] == losses[0]);
-        finish(&t);
-    }
+    fail_each_allocation("a first step", take_two_steps, &(uint64_t){0}, 60);
 }
 
 static void a_steady_compiled_step_allocates_nothing(void **state) {
@@ -230,12 +224,12 @@ static void a_steady_compiled_step_allocates_nothing(void **state) {
         trainer t;
         assert_ok(start(&t, &jobs[i], compiled));
         assert_ok(take_step(&t));
-        int64_t before = allocations.requests;
+        int64_t before = count_allocations().requests;
         for (int step = 1; step <= 10; step++) {
             assert_ok(t.optimizer ? om_optimizer_set_rate(t.optimizer, 0.01 / step) : OM_OK);
             assert_ok(take_step(&t));
         }
-        assert_int_equal(allocations.requests, before);
+        assert_int_equal(count_allocations().requests, before);
         finish(&t);
     }
 }

@@ -65,9 +65,8 @@ def layers() -> Iterator[bytes]:
     both_ways = {"hidden_size": 2, "direction": "bidirectional", "linear_before_reset": 1}
     yield model("GRU", STEPS, "x", ones(2, 6, 4), ones(2, 6, 2), "", np.int32([3, 1]), **both_ways)
     kernel, bias = ones(4, 4, 3, 2, dtype="int8"), ones(4, dtype="int32")
-    yield model(
-        "QLinearConv", IMAGE, "q", *GRID, kernel, ones(4), np.int8(0), *GRID, bias, **WINDOW
-    )
+    by_channel = [ones(4), ones(4, dtype="int8")]
+    yield model("QLinearConv", IMAGE, "q", *GRID, kernel, *by_channel, *GRID, bias, **WINDOW)
     yield model("QLinearMatMul", STEPS, "q", *GRID, ones(4, 2, dtype="uint8"), *GRID, *GRID)
     yield model("DequantizeLinear", IMAGE, "q", ones(4), ones(4, dtype="uint8"), axis=1)
     yield model("NonMaxSuppression", [1, 3, 4], "x", ones(1, 2, 3), [2], ones(1) / 2)

@@ -1,12 +1,11 @@
 /* om_module_curvature, on least squares, whose Hessian is known. */
 #include "core/arithmetic.h"
-#include "derivatives/allocations.h"
 #include "formats/scratch.h"
+#include "support/failures.h"
 
 #include <ommat/ommat.h>
 
 #include <math.h>
-#include <unistd.h>
 
 enum { FEATURES = 12, BATCHES = 3, SAMPLES = 12 };
 
@@ -112,28 +111,27 @@ static void what_has_no_one_hessian_is_refused(void **state) {
     release(&task);
 }
 
-static void any_allocation_may_fail(void **state) {
-    (void)state;
-    problem task = least_squares();
+static om_status measure_and_plot(void *task, uint64_t *digest) {
     const om_curvature_options *restarting =
         OM_CURVATURE(.device = OM_DEVICE(.threads = 1), .top = 1, .probes = 2, .density_probes = 2,
                      .density_steps = 3, .memory_bytes = sizeof(float[10][FEATURES]));
-    om_status status = OM_ERROR_MEMORY;
     om_curvature *result = NULL;
-    int64_t failing = 1;
-    for (; status == OM_ERROR_MEMORY; failing++) {
-        int64_t live = allocations.live_blocks;
-        allocations.failing = allocations.requests + failing;
-        status = measure(&task, restarting, &result);
-        assert_true(status == OM_OK || (allocations.live_blocks == live && !result));
+    start_failing();
+    om_status status = measure(task, restarting, &result);
+    assert_true(status == OM_OK || !result);
+    status = stop_failing(status == OM_OK ? om_curvature_plot(result, "plot.svg") : status);
+    if (status == OM_OK) {
+        *digest = digest_of_files("plot.svg");
+        assert_fails(om_curvature_plot(result, "no/plot.svg"), OM_ERROR_IO, "no/plot.svg");
     }
-    assert_ok(status);
-    assert_true(allocations.requests < allocations.failing);
-    allocations.failing = 0;
-    assert_ok(om_curvature_plot(result, "plot.svg"));
-    assert_int_equal(access("plot.svg", R_OK), 0);
-    assert_fails(om_curvature_plot(result, "no/plot.svg"), OM_ERROR_IO, "no/plot.svg");
     om_curvature_destroy(result);
+    return status;
+}
+
+static void any_allocation_may_fail(void **state) {
+    (void)state;
+    problem task = least_squares();
+    fail_each_allocation("curvature", measure_and_plot, &task, EVERY_PATH);
     release(&task);
 }
 

@@ -1,11 +1,9 @@
 /* Exported and imported models through the C API, and when an allocation fails. */
-#include "derivatives/allocations.h"
 #include "formats/export/edit.h"
 #include "formats/scratch.h"
 #include "nn/fixtures.h"
+#include "support/failures.h"
 #include "tasks/small_run.h"
-
-#include <stdlib.h>
 
 enum { SIDE = 8, CLASSES = 5 };
 
@@ -108,46 +106,39 @@ static void count_layer(const om_quantized_layer *layer, void *count) {
     *(int *)count += !layer->reason;
 }
 
-/* Returns how many allocations it asked for. */
-static int64_t quantize_and_train(om_dataset *data, int64_t failing) {
-    int64_t live = allocations.live_blocks;
-    int64_t before = allocations.requests;
-    allocations.failing = failing ? before + failing : 0;
-    om_model *model = NULL;
+static om_status quantize(void *data, uint64_t *digest) {
+    om_model *model = load("m.onnx", 1);
     om_model *int8 = NULL;
     int layers = 0;
-    om_status status = om_model_load("m.onnx", OM_MODEL(.device = OM_DEVICE(.threads = 1)), &model);
-    if (status == OM_OK) {
-        status = om_model_quantize(model, data, "int8.onnx",
-                                   OM_QUANTIZATION(.on_layer = count_layer, .user = &layers,
-                                                   .min_snr = &(double){0}, .samples = 2),
-                                   &int8);
-    }
-    if (status == OM_OK) {
-        assert_int_equal(layers, 2);
-        status =
-            om_train(model, data, "out", OM_TRAINING(.epochs = 1, .start = OM_START_OVERWRITE));
-    }
-    allocations.failing = 0;
+    start_failing();
+    om_status status =
+        stop_failing(om_model_quantize(model, data, "int8.onnx",
+                                       OM_QUANTIZATION(.on_layer = count_layer, .user = &layers,
+                                                       .min_snr = &(double){0}, .samples = 2),
+                                       &int8));
+    assert_true(status != OM_OK || layers == 2);
+    *digest = status == OM_OK ? digest_of_files("int8.onnx") : 0;
     om_model_destroy(int8);
     om_model_destroy(model);
-    bool explained = status == OM_ERROR_MEMORY || strstr(om_last_error(), "cannot map");
-    if (status != OM_OK && !(failing && explained)) {
-        fail_msg("allocation %d: status %d: %s", (int)failing, status, om_last_error());
-    }
-    assert_int_equal(failing ? allocations.live_blocks : live, live);
-    return allocations.requests - before;
+    return status;
 }
 
-static void failed_allocations_leak_nothing(void **state) {
+static om_status train(void *data, uint64_t *digest) {
+    om_model *model = load("m.onnx", 1);
+    start_failing();
+    om_status status = stop_failing(
+        om_train(model, data, "out", OM_TRAINING(.epochs = 1, .start = OM_START_OVERWRITE)));
+    *digest = status == OM_OK ? digest_of_files("out/model.onnx") : 0;
+    om_model_destroy(model);
+    return status;
+}
+
+static void any_allocation_may_fail(void **state) {
     (void)state;
-    int64_t tries = getenv("OMMAT_TEST_EVERY_ALLOCATION") ? INT32_MAX : 60;
     om_dataset *data = write_data();
     write_foreign("m.onnx");
-    int64_t total = quantize_and_train(data, 0);
-    for (int64_t failing = 1; failing <= total; failing += total / tries + 1) {
-        quantize_and_train(data, failing);
-    }
+    fail_each_allocation("quantizing", quantize, data, 60);
+    fail_each_allocation("training", train, data, 60);
     om_dataset_release(data);
 }
 
@@ -156,7 +147,7 @@ int main(void) {
         scratch_test(an_export_gives_the_same_logits),
         scratch_test(an_array_is_written_row_major),
         scratch_test(a_function_outlives_the_head),
-        scratch_test(failed_allocations_leak_nothing),
+        scratch_test(any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

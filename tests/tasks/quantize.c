@@ -1,5 +1,4 @@
 /* The quantizer's public calls. */
-#include "derivatives/allocations.h"
 #include "formats/scratch.h"
 #include "tasks/small_run.h"
 
@@ -88,49 +87,10 @@ static void refusals_leave_nothing(void **state) {
     om_dataset_release(data);
 }
 
-/* Returns how many allocations it asked for. */
-static int64_t quantize_and_load(om_dataset *data, int64_t failing) {
-    int64_t live = allocations.live_blocks;
-    om_model *models[] = {load("model.safetensors", 1), NULL, NULL};
-    int64_t before = allocations.requests;
-    allocations.failing = failing ? before + failing : 0;
-    om_status status = om_model_quantize(
-        models[0], data, "out",
-        OM_QUANTIZATION(.on_layer = count_layer, .user = &(int){0}, .samples = 2,
-                        .calibration = OM_CALIBRATE_MIN_MAX,
-                        .agreement = &(om_agreement){.size = sizeof(om_agreement)}),
-        &models[1]);
-    status = status == OM_OK ? om_model_load("out", NULL, &models[2]) : status;
-    allocations.failing = 0;
-    int64_t requests = allocations.requests - before;
-    bool explained = status == OM_ERROR_MEMORY || strstr(om_last_error(), "cannot map");
-    if (status != OM_OK && !(failing && explained)) {
-        fail_msg("allocation %d: status %d: %s", (int)failing, status, om_last_error());
-    }
-    for (int i = 0; i < 3; i++) {
-        om_model_destroy(models[i]);
-    }
-    assert_int_equal(allocations.live_blocks, live);
-    return requests;
-}
-
-static void failed_allocations_leak_nothing(void **state) {
-    (void)state;
-    int64_t tries = getenv("OMMAT_TEST_EVERY_ALLOCATION") ? INT32_MAX : 40;
-    om_dataset *data = write_data();
-    write_model();
-    int64_t total = quantize_and_load(data, 0);
-    for (int64_t failing = 1; failing <= total; failing += total / tries + 1) {
-        quantize_and_load(data, failing);
-    }
-    om_dataset_release(data);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_saved_model_is_the_one_that_was_made),
         scratch_test(refusals_leave_nothing),
-        scratch_test(failed_allocations_leak_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,13 +1,15 @@
 /* What a pipeline allocates, and what happens when it cannot. */
 #include "data/pipeline/fixtures.h"
-#include "derivatives/allocations.h"
+#include "support/allocations.h"
+#include "support/failures.h"
 
 #include <ommat/operators.h>
 
-static om_status first_digest(om_dataset *dataset, uint64_t *digest) {
+static om_status first_digest(void *dataset, uint64_t *digest) {
     om_feed feed = feed_of(dataset, OM_PIPELINE(.batch_size = 3, .threads = 1));
     om_pipeline *pipeline = NULL;
     om_batch *batch = NULL;
+    start_failing();
     om_status status = om_feed_training(&feed, &pipeline);
     if (status == OM_OK) {
         status = om_pipeline_next(pipeline, &batch);
@@ -15,20 +17,10 @@ static om_status first_digest(om_dataset *dataset, uint64_t *digest) {
     *digest = batch ? digest_of(batch) : 0;
     om_batch_release(batch);
     om_pipeline_destroy(pipeline);
-    return status;
+    return stop_failing(status);
 }
 
-static om_status first_tensors(om_dataset *unused, uint64_t *digest) {
-    (void)unused;
-    om_dataset *dataset = NULL;
-    om_pipeline *p = NULL;
-    om_batch *batch = NULL;
-    om_tensor *side = NULL;
-    float seven = 7;
-    const char *files[] = {"0.image", "1.image", NULL};
-    om_status status = om_dataset_open_files(OM_FILES(.files = files), &dataset);
-    status = status ? status : om_tensor_create(0, NULL, OM_TENSOR(.data = &seven), &side);
-    status = status ? status : om_pipeline_create(OM_PIPELINE(.batch_size = 2, .threads = 1), &p);
+static om_status build_tensors(om_pipeline *p, om_dataset *dataset) {
     om_stream *records = om_pipe_read(p, dataset, NULL);
     om_stream *width = om_pipe_element(p, om_pipe_input(p), 0, 1);
     om_stream *images =
@@ -36,7 +28,22 @@ static om_status first_tensors(om_dataset *unused, uint64_t *digest) {
     om_stream *outputs[] = {om_pipe_pixels(p, images), om_pipe_encoded(p, records),
                             om_pipe_feature(p, records, "absent", OM_FEATURE_FLOAT, NULL),
                             om_pipe_random(p, OM_DRAW_COIN, &(float){1}, 1, NULL)};
-    status = status ? status : om_pipeline_build(p, 4, outputs);
+    return om_pipeline_build(p, 4, outputs);
+}
+
+static om_status first_tensors(void *unused, uint64_t *digest) {
+    (void)unused;
+    om_dataset *dataset = NULL;
+    om_pipeline *p = NULL;
+    om_batch *batch = NULL;
+    om_tensor *side = NULL;
+    float seven = 7;
+    const char *files[] = {"0.image", "1.image", NULL};
+    start_failing();
+    om_status status = om_dataset_open_files(OM_FILES(.files = files), &dataset);
+    status = status ? status : om_tensor_create(0, NULL, OM_TENSOR(.data = &seven), &side);
+    status = status ? status : om_pipeline_create(OM_PIPELINE(.batch_size = 2, .threads = 1), &p);
+    status = status ? status : build_tensors(p, dataset);
     status = status ? status : om_pipeline_feed(p, 2, (om_tensor *[]){side, side});
     status = status ? status : om_pipeline_next(p, &batch);
     *digest = batch ? digest_of(&(om_batch){.outputs = batch->separate[0], .output_count = 2}) : 0;
@@ -44,34 +51,21 @@ static om_status first_tensors(om_dataset *unused, uint64_t *digest) {
     om_pipeline_destroy(p);
     om_tensor_release(side);
     om_dataset_release(dataset);
-    return status;
-}
-
-static void fail_each_allocation(om_status (*make)(om_dataset *dataset, uint64_t *digest)) {
-    om_dataset *dataset = write_dataset(OM_DATASET(.threads = 1));
-    uint64_t expected = 0;
-    allocation_counters before = allocations;
-    assert_ok(make(dataset, &expected));
-    int64_t requests = allocations.requests - before.requests;
-    int64_t failures = 0;
-    for (int64_t failing = 1; failing <= requests; failing++) {
-        allocations.failing = allocations.requests + failing;
-        uint64_t digest = 0;
-        om_status status = make(dataset, &digest);
-        assert_true(status == OM_OK ? digest == expected : status == OM_ERROR_MEMORY);
-        failures += status != OM_OK;
-        assert_int_equal(allocations.live_blocks, before.live_blocks);
-        assert_int_equal(allocations.mapped_bytes, before.mapped_bytes);
-    }
-    allocations.failing = 0;
-    assert_true(failures > 20);
-    om_dataset_release(dataset);
+    return stop_failing(status);
 }
 
 static void any_allocation_may_fail(void **state) {
     (void)state;
-    fail_each_allocation(first_digest);
-    fail_each_allocation(first_tensors);
+    om_dataset *dataset = write_dataset(OM_DATASET(.threads = 1));
+    fail_each_allocation("a training batch", first_digest, dataset, EVERY_PATH);
+    fail_each_allocation("a batch of tensors", first_tensors, NULL, EVERY_PATH);
+    om_dataset_release(dataset);
+}
+
+/* libjpeg allocates for each image. */
+static int64_t own_requests(void) {
+    allocation_counters now = count_allocations();
+    return now.requests - now.mallocs;
 }
 
 static void steady_batches_of_jpeg_files_allocate_nothing(void **state) {
@@ -85,10 +79,10 @@ static void steady_batches_of_jpeg_files_allocate_nothing(void **state) {
     om_pipeline *pipeline = training_on(dataset, OM_PIPELINE(.batch_size = 2, .threads = 1));
     int64_t warm = 0;
     for (int step = 0; step < 30; step++) {
-        warm = step == 6 ? allocations.requests : warm;
+        warm = step == 6 ? own_requests() : warm;
         next_digest(pipeline);
     }
-    assert_int_equal(allocations.requests, warm);
+    assert_int_equal(own_requests(), warm);
     om_pipeline_destroy(pipeline);
     om_dataset_release(dataset);
 }
