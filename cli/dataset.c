@@ -75,9 +75,11 @@ bool progress_of_pass(const char *activity, int64_t done, int64_t total, void *u
 static bool on_bad(const char *message, void *user) {
     (void)user;
     stopped_by_bad = !given.skip_bad && !listing_all;
-    if (!stopped_by_bad && is_one_of_many()) {
-        om_group_tell(group, message); /* Rank 0 lists and counts them. */
-    } else if (!stopped_by_bad) {
+    if (stopped_by_bad) {
+        tell_stopped_by_bad();
+    } else if (is_one_of_many()) {
+        tell_skipped(message);
+    } else {
         bad_count++;
         complain("%s%s", listing_all ? "" : "skipped ", message);
     }
@@ -135,7 +137,7 @@ int64_t skipped_count(void) {
 }
 
 int finish_reading(int status) {
-    if (stopped_by_bad && status != STATUS_OK) {
+    if ((stopped_by_bad || heard_stopped_by_bad()) && status != STATUS_OK) {
         complain("--skip-bad would list the bad samples and go on without them");
     } else if (bad_count > 0) {
         complain("skipped %" PRId64 " bad sample%s", bad_count, bad_count == 1 ? "" : "s");

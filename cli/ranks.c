@@ -3,16 +3,35 @@
 #include "model.h"
 #include "output.h"
 
+#include <string.h>
+
 om_group *group;
 
+static const char STOPPED_BY_BAD[] = "stopped"; /* Any other message names a skipped sample. */
+
 static json_t *skipped; /* Each message is a key. */
+static bool stopped_by_bad;
 
 static void on_message(int32_t rank, const char *message, void *user) {
     (void)rank, (void)user;
-    if (!json_object_get(skipped, message)) {
+    if (strcmp(message, STOPPED_BY_BAD) == 0) {
+        stopped_by_bad = true;
+    } else if (!json_object_get(skipped, message)) {
         json_object_set_new_nocheck(skipped, message, json_null());
         complain("skipped %s", message);
     }
+}
+
+void tell_skipped(const char *message) {
+    om_group_tell(group, message);
+}
+
+void tell_stopped_by_bad(void) {
+    om_group_tell(group, STOPPED_BY_BAD);
+}
+
+bool heard_stopped_by_bad(void) {
+    return stopped_by_bad;
 }
 
 bool is_one_of_many(void) {

@@ -15,4 +15,11 @@ int leave_ranks(int status);
 bool is_one_of_many(void);
 bool is_first_rank(void);
 
+/* Rank 0 lists and counts the samples that any rank skips. */
+void tell_skipped(const char *message);
+
+/* Rank 0 hears this before it hears of the failure that follows. */
+void tell_stopped_by_bad(void);
+bool heard_stopped_by_bad(void);
+
 #endif

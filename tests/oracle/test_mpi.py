@@ -290,7 +290,9 @@ def damaged(data, tmp_path_factory):
 
 
 def test_a_bad_record_ends_the_job_or_is_skipped(mpirun, ommat, damaged, tmp_path):
-    assert "train/fox" in failure_of(mpirun(2, *training(damaged, tmp_path / "a", "--batch", 64)))
+    said = failure_of(mpirun(2, *training(damaged, tmp_path / "a", "--batch", 64)))
+    assert "train/fox" in said
+    assert said.count("--skip-bad would") == 1
     json_lines(ommat(*training(damaged, tmp_path / "b", "--batch", 32, "--skip-bad", *EXACT)))
     flags = "--batch", 16, "--sync-batch-norm", "--skip-bad", *EXACT
     result = mpirun(2, *training(damaged, tmp_path / "c", *flags))
@@ -299,6 +301,26 @@ def test_a_bad_record_ends_the_job_or_is_skipped(mpirun, ommat, damaged, tmp_pat
     assert "skipped 2 bad samples" in result.stderr
     assert_follows(tmp_path / "c", tmp_path / "b")
     assert (tmp_path / "c" / "report.html").read_text().count("1 of them skipped as bad") == 2
+
+
+@pytest.mark.parametrize("command", ["train", "eval"])
+@pytest.mark.parametrize("rank", [0, 1])
+def test_any_ranks_bad_record_gets_the_hint(mpirun, alone, tmp_path, command, rank):
+    """Each rank scores one class of val."""
+    root = tmp_path / "data"
+    for split in "train", "val":
+        write_classes(root / split, {"cat": 2, "fox": 2})
+    photo = max((root / "val" / ("cat", "fox")[rank]).iterdir())
+    photo.write_bytes(photo.read_bytes()[:60])
+    arguments = {
+        "train": training(root, tmp_path / "out", "--batch", 2),
+        "eval": ["eval", alone("--batch", 32), "--data", root],
+    }[command]
+    said = failure_of(mpirun(2, *arguments))
+    assert str(photo) in said
+    assert ("rank 1" in said) == (rank == 1)
+    assert said.count("--skip-bad would") == 1
+    assert "skipped" not in said
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
