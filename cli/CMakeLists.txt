@@ -10,7 +10,8 @@ add_executable(ommat
                export.c run.c
                bench.c classify.c counting.c info.c profile.c
                catalog.c completion.c man_page.c
-               command.c flags.c inputs.c main.c model.c output.c progress.c steps.c trace.c workload.c)
+               command.c flags.c inputs.c main.c model.c output.c output_file.c progress.c
+               steps.c trace.c workload.c)
 # In a wheel, the program and the extension module share one engine.
 target_link_libraries(ommat PRIVATE $<IF:$<BOOL:${OMMAT_WHEEL}>,ommat_shared,ommat_static>
                                     PkgConfig::cli_libraries m)

@@ -3,6 +3,7 @@
 #include "counting.h"
 #include "model.h"
 #include "output.h"
+#include "output_file.h"
 #include "trace.h"
 #include "workload.h"
 
@@ -161,7 +162,7 @@ static void profile_free(profile *self) {
 }
 
 static int run(const invocation *call) {
-    if (trace_file && trace_check(trace_file) != STATUS_OK) {
+    if (trace_file && check_writable(trace_file) != STATUS_OK) {
         return STATUS_FAILURE;
     }
     workload work;

@@ -9,8 +9,7 @@
 /* Adds step to an array of events. */
 void trace_append(json_t *events, const om_step_profile *step);
 
-/* Both return an exit status. Checking leaves path as it is. */
-int trace_check(const char *path);
+/* Returns an exit status. */
 int trace_write(json_t *events, const char *path);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "model.h"
 #include "output.h"
+#include "output_file.h"
 #include "progress.h"
 #include "verify_workers.h"
 
@@ -207,7 +208,7 @@ static int run(const invocation *call) {
     asked.precision = settings.device.precision;
     session self = {.json = call->json};
     int status = read_environment();
-    status = status == STATUS_OK && junit && !lists ? check_junit_path(junit) : status;
+    status = status == STATUS_OK && junit && !lists ? check_writable(junit) : status;
     status = status == STATUS_OK ? make_matrix(&asked, call, &self.all) : status;
     if (status == STATUS_OK && lists) {
         list_cells(&self.all, call->json);

@@ -64,8 +64,7 @@ char *describe_failure(const verify_request *request, const cell *failed);
 
 void print_cell(FILE *stream, const verify_request *request, const cell *done);
 
-/* Both return an exit status. The first says beforehand whether the second is likely to work. */
-int check_junit_path(const char *path);
+/* Returns an exit status. */
 int write_junit(const char *path, const verify_request *request, const matrix *done);
 
 #endif

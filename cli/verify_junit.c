@@ -1,13 +1,10 @@
 /* Results as JUnit's XML. */
 #include "output.h"
+#include "output_file.h"
 #include "verify.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* Of text that is printable, but for its line ends. XML also lacks U+FFFE and U+FFFF. */
 static void write_escaped(FILE *out, const char *text) {
@@ -76,64 +73,14 @@ static void write_document(FILE *out, const verify_request *request, const matri
     fputs("  </testsuite>\n</testsuites>\n", out);
 }
 
-typedef struct destination {
-    char path[PATH_MAX]; /* Past any links. */
-    char temporary[PATH_MAX + 32];
-} destination;
-
-static int cannot_write(const char *path) {
-    return FAIL(STATUS_FAILURE, "cannot write %s: %s", path, strerror(errno));
-}
-
-/* A pipe or a device cannot be replaced, and is written as it is. */
-static bool is_replaceable(const char *path) {
-    struct stat status;
-    return stat(path, &status) != 0 || S_ISREG(status.st_mode);
-}
-
-static FILE *open_beside(const char *path, destination *file) {
-    if (!realpath(path, file->path)) {
-        snprintf(file->path, sizeof file->path, "%s", path);
-    }
-    snprintf(file->temporary, sizeof file->temporary, "%s.%ld.part", file->path, (long)getpid());
-    return fopen(file->temporary, "wx");
-}
-
-int check_junit_path(const char *path) {
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
-        errno = EISDIR;
-        return cannot_write(path);
-    }
-    if (!is_replaceable(path)) {
-        return STATUS_OK;
-    }
-    destination file;
-    FILE *out = open_beside(path, &file);
-    if (!out) {
-        return cannot_write(path);
-    }
-    fclose(out);
-    remove(file.temporary);
-    return STATUS_OK;
-}
-
 int write_junit(const char *path, const verify_request *request, const matrix *done) {
-    destination file;
-    bool replaces = is_replaceable(path);
-    FILE *out = replaces ? open_beside(path, &file) : fopen(path, "w");
-    if (!out) {
-        return cannot_write(path);
-    }
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = allocated(open_memstream(&text, &length));
     write_document(out, request, done);
-    bool written = fflush(out) == 0 && !ferror(out);
-    written = fclose(out) == 0 && written;
-    if (written && (!replaces || rename(file.temporary, file.path) == 0)) {
-        return STATUS_OK;
-    }
-    int status = cannot_write(path);
-    if (replaces) {
-        remove(file.temporary);
-    }
+    bool whole = !ferror(out);
+    whole = fclose(out) == 0 && whole;
+    int status = write_file(path, allocated(whole ? text : NULL));
+    free(text);
     return status;
 }

@@ -4,9 +4,11 @@ import fcntl
 import json
 import os
 import pty
+import resource
 import shutil
 import struct
 import termios
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -377,4 +379,39 @@ def test_profile_excludes(ommat, model):
 def test_profile_refuses_a_trace_that_it_cannot_write_before_the_run(ommat, model, tmp_path):
     for trace, cause in [(tmp_path / "absent" / "a.json", "No such"), (tmp_path, "Is a directory")]:
         result = ommat("profile", model.folder, "--trace", trace)
-        assert_refused(result, 1, f"{trace}: cannot write: {cause}")
+        assert_refused(result, 1, f"cannot write {trace}: {cause}")
+
+
+@pytest.fixture(params=["trace", "junit"])
+def writer(request, ommat, model):
+    """A command that writes a file, and how that file starts."""
+    arguments, start = {
+        "trace": (["profile", model.folder, "--runs", 1, "--trace"], '{"traceEvents"'),
+        "junit": (["verify", "--device", "cpu", "--filter", "*rsqrt*", "--junit"], "<?xml"),
+    }[request.param]
+
+    return SimpleNamespace(run=partial(ommat, *arguments), start=start)
+
+
+def test_links_and_pipes_are_written_through(writer, tmp_path):
+    link, target = tmp_path / "link", tmp_path / "target"
+    link.symlink_to(target)
+    for _ in "dangling", "whole":
+        assert writer.run(link).returncode == 0
+        assert link.is_symlink() and target.read_text().startswith(writer.start)
+        assert sorted(tmp_path.iterdir()) == [link, target]
+        target.write_text("old")
+    assert writer.run("/dev/stderr").stderr.startswith(writer.start)
+
+
+def test_a_failed_write_keeps_the_old_file(writer, tmp_path):
+    link, target = tmp_path / "link", tmp_path / "target"
+    link.symlink_to(target)
+    target.write_text("old")
+    result = writer.run(
+        link, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))
+    )
+    assert result.returncode == 1
+    assert f"cannot write {link}: File too large" in result.stderr
+    assert target.read_text() == "old"
+    assert sorted(tmp_path.iterdir()) == [link, target]
