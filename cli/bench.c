@@ -100,7 +100,7 @@ static int run(const invocation *call) {
 
 const command bench_command = {
     .name = "bench",
-    .summary = "Times a model, or an architecture such as resnet50, on random input.",
+    .summary = "Times a model, or an architecture such as resnet50, on noise or photos.",
     .operands = "MODEL",
     .fewest_operands = 1,
     .most_operands = 1,

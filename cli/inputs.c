@@ -62,3 +62,29 @@ void fill_uniform(om_tensor *tensor, uint64_t seed, double low, double high) {
         }
     }
 }
+
+static void place_photo(om_tensor *batch, size_t index, const om_tensor *photo) {
+    size_t count = om_tensor_count(photo);
+    size_t channels = (size_t)om_tensor_dims(photo)[1];
+    size_t pixels = count / channels;
+    bool channels_last = om_tensor_dims(batch)[1] != om_tensor_dims(photo)[1];
+    const float *from = om_tensor_data(photo);
+    float *to = (float *)om_tensor_data(batch) + index * count;
+    for (size_t i = 0; i < count; i++) {
+        to[channels_last ? i % pixels * channels + i / pixels : i] = from[i];
+    }
+}
+
+int fill_with_photos(om_tensor *batch, const om_model *model, const text_list *files) {
+    size_t images = (size_t)om_tensor_dims(batch)[0];
+    int status = STATUS_OK;
+    for (size_t file = 0; status == STATUS_OK && file < files->count; file++) {
+        om_tensor *photo = NULL;
+        status = exit_status(om_model_preprocess(model, files->items[file], &photo));
+        for (size_t i = file; status == STATUS_OK && i < images; i += files->count) {
+            place_photo(batch, i, photo);
+        }
+        om_tensor_release(photo);
+    }
+    return status;
+}

@@ -1,6 +1,8 @@
-/* Made-up inputs, on which a model is timed. */
+/* The inputs on which a model is timed: noise, or photos. */
 #ifndef OM_CLI_INPUTS_H
 #define OM_CLI_INPUTS_H
+
+#include "flags.h"
 
 #include <ommat/ommat.h>
 
@@ -14,5 +16,9 @@ void choose_sizes(const om_model *model, int32_t index, int32_t batch, int64_t *
 
 /* From low to below high. */
 void fill_uniform(om_tensor *tensor, uint64_t seed, double low, double high);
+
+/* Fills a batch of the model's images, [N, C, H, W] or [N, H, W, C], with each of the files in
+ * turn. Returns an exit status. */
+int fill_with_photos(om_tensor *batch, const om_model *model, const text_list *files);
 
 #endif

@@ -41,6 +41,7 @@ static bool recompute;
 static int32_t batch;
 static int32_t runs;
 static uint64_t seed;
+static text_list photos;
 
 const flag workload_flags[] = {
     {"mode", "MODE", "infer (the default), train, or hvp: a Hessian-vector product",
@@ -52,6 +53,8 @@ const flag workload_flags[] = {
      .target = &recompute},
     {"batch", "N", "Images in each run (default: 1, unless the model fixes it)", .read = read_count,
      .target = &batch, .most = 4096},
+    {"photo", "FILE", "An image to feed in place of noise; may be repeated, to fill a batch",
+     .read = read_repeated, .target = &photos},
     {"runs", "N", "Timed runs, after the warm-up (default: 20 to infer, otherwise 5)",
      .read = read_count, .target = &runs, .most = 100000},
     {"seed", "N", "Of the input and of random weights (default: 0)", .read = read_seed,
@@ -200,6 +203,21 @@ static int warm_up(workload *work) {
     return status;
 }
 
+static int check_photos(const workload *work) {
+    if (!om_model_describe(work->model)->channels) {
+        return FAIL(STATUS_FAILURE,
+                    "%s takes no images: --photo needs a model whose only input is a batch of "
+                    "float images, with 1 or 3 channels",
+                    work->model_name);
+    }
+    if (photos.count > (size_t)work->batch) {
+        return FAIL(STATUS_USAGE,
+                    "%zu photos do not fit a batch of %d: give fewer, or a larger --batch",
+                    photos.count, work->batch);
+    }
+    return STATUS_OK;
+}
+
 int workload_open(const char *model_name, bool eager, workload *work) {
     int32_t threads = settings.device.threads ? settings.device.threads : om_default_threads();
     *work = (workload){
@@ -217,8 +235,14 @@ int workload_open(const char *model_name, bool eager, workload *work) {
     if (status == STATUS_OK) {
         status = choose_batch(work->model, model_name, batch, &work->batch);
     }
+    if (status == STATUS_OK && photos.count > 0) {
+        status = check_photos(work);
+    }
     if (status == STATUS_OK) {
         status = workload_status(work, prepare(work, eager));
+    }
+    if (status == STATUS_OK && photos.count > 0) {
+        status = fill_with_photos(work->inputs[0], work->model, &photos);
     }
     return status == STATUS_OK ? warm_up(work) : status;
 }
@@ -255,7 +279,9 @@ void workload_print(const workload *work) {
     bool is_mixed = precision && info->precision == OM_PRECISION_INT8 &&
                     settings.device.precision != OM_PRECISION_INT8;
     printf("input %s%s, %s%s, %s, %d thread%s, median of %d run%s\n", work->input_words.text,
-           info->input_count > 1 ? " and others" : "",
+           photos.count > 0        ? " of photos"
+           : info->input_count > 1 ? " and others"
+                                   : "",
            is_mixed ? "int8 with any float layers in " : "",
            precision ? precision : om_precision_name(info->precision), settings.device.device,
            work->threads, work->threads == 1 ? "" : "s", work->runs, work->runs == 1 ? "" : "s");

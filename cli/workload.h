@@ -1,4 +1,4 @@
-/* What bench and profile time: a warmed-up step of a model, on a random batch. */
+/* What bench and profile time: a warmed-up step of a model, on one batch. */
 #ifndef OM_CLI_WORKLOAD_H
 #define OM_CLI_WORKLOAD_H
 

@@ -12,6 +12,7 @@ from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
+import onnx
 import pytest
 import safetensors.torch
 import torch
@@ -293,6 +294,93 @@ def test_bench_modes(ommat, model, flags, title):
     assert f", {title}, input [2, 3, 56, 56]" in result.stdout
     assert f"median of {20 if 'infer' in title else 5} runs" in result.stdout
     assert (model.folder / WEIGHTS).read_bytes() == weights
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """Two, of the size that write_checker's models take."""
+    paths = [tmp_path / "first.png", tmp_path / "second.png"]
+    for path, pixels in zip(
+        paths, np.random.default_rng(0).integers(0, 256, (2, 8, 8, 3), np.uint8), strict=True
+    ):
+        Image.fromarray(pixels).save(path)
+    return paths
+
+
+def write_checker(path, photos, channels_last):
+    """A model whose run fails, by an index out of range, unless its input is those photos. With
+    one photo it is a classifier, of any batch."""
+    pixels = np.stack([Image.open(photo) for photo in photos]) / 255
+    expected = (pixels - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    expected = expected if channels_last else expected.transpose(0, 3, 1, 2)
+    batch = "N" if len(photos) == 1 else len(photos)
+    sides = ", ".join(map(str, expected.shape[1:]))
+    scores = "Gemm (product, weight)" if len(photos) == 1 else "ReduceMax <axes = [1]> (product)"
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["": 17]>
+        checker (float[{batch}, {sides}] x) => (float[{batch}, K] y)
+        <int64 thousand = {{1000}}, int64 one = {{1}}, float[1] table = {{1}}> {{
+            scale = Cast <to = 1> (thousand)
+            tolerance = Cast <to = 1> (one)
+            expected = Cast <to = 1> (thousandths)
+            scaled = Mul (x, scale)
+            difference = Sub (scaled, expected)
+            distance = Abs (difference)
+            flat = Flatten (distance)
+            worst = ReduceMax <axes = [1]> (flat)
+            wrong = Greater (worst, tolerance)
+            index = Cast <to = 7> (wrong)
+            entry = Gather (table, index)
+            product = Mul (flat, entry)
+            y = {scores}
+        }}""")
+    arrays = {
+        "thousandths": np.rint(1000 * expected).astype(np.int64),  # Training would move floats.
+        "weight": np.ones((expected[0].size, 2), np.float32),
+    }
+    model.graph.initializer.extend(map(onnx.numpy_helper.from_array, arrays.values(), arrays))
+    onnx.save(model, path)
+    return path
+
+
+@pytest.mark.parametrize("channels_last", [False, True])
+@pytest.mark.parametrize("mode", ["infer", "train", "hvp"])
+@pytest.mark.parametrize("command", ["bench", "bench --eager", "profile"])
+def test_a_photo_reaches_the_model(ommat, photos, tmp_path, command, mode, channels_last):
+    checker = write_checker(tmp_path / "checker.onnx", photos[:1], channels_last)
+    arguments = *command.split(), checker, "--mode", mode, "--batch", 2, "--runs", 1
+    result = ommat(*arguments, "--photo", photos[0])
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "] of photos, " in result.stdout
+    assert_refused(ommat(*arguments, "--photo", photos[1]), 1, "take: index")
+
+
+@pytest.mark.parametrize("channels_last", [False, True])
+def test_a_batch_cycles_through_the_photos(ommat, photos, tmp_path, channels_last):
+    first, second = photos
+    checker = write_checker(tmp_path / "checker.onnx", [first, second, first], channels_last)
+    assert lines(ommat("bench", checker, "--photo", first, "--photo", second, "--json"))
+    assert_refused(ommat("bench", checker, "--photo", second, "--photo", first), 1, "take: index")
+    assert_refused(ommat("bench", checker), 1, "take: index")
+
+
+@pytest.mark.parametrize("command", ["bench", "profile"])
+def test_photos_for_a_built_in_model(ommat, model, photos, tmp_path, command):
+    flags = "--photo", photos[0], "--photo", photos[1], "--size", 40, "--runs", 1
+    assert "[3, 3, 40, 40] of photos" in ommat(command, model.folder, *flags, "--batch", 3).stdout
+    assert_refused(ommat(command, model.folder, *flags), 2, "2 photos", "--batch")
+    photos[1].write_text("not an image")
+    assert_refused(ommat(command, model.folder, *flags, "--batch", 2), 1, photos[1])
+
+
+@pytest.mark.parametrize("command", ["bench", "profile"])
+def test_a_model_that_takes_no_images_refuses_photos(ommat, photos, tmp_path, command):
+    graph = """
+        <ir_version: 8, opset_import: ["": 17]>
+        rows (float[N, 4] x) => (float[N, 4] y) { y = Relu (x) }"""
+    onnx.save(onnx.parser.parse_model(graph), tmp_path / "rows.onnx")
+    result = ommat(command, tmp_path / "rows.onnx", "--photo", photos[0])
+    assert_refused(result, 1, "rows.onnx takes no images", "--photo")
 
 
 @pytest.mark.parametrize("flags", ["--mode train", "--mode train --eager", "--mode hvp"])
