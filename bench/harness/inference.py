@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 from . import environment
@@ -14,6 +15,7 @@ TOLERANCE = 1e-3
 # Below f32, the error may be this many times that of the run whose agreement is reported. Another
 # setting may round otherwise, which gives other noise of much the same size.
 NOISE_FACTOR = 2
+IMAGES_IN_TURN = 16
 
 
 class Inference:
@@ -22,27 +24,33 @@ class Inference:
     def __init__(self, job: Job) -> None:
         import numpy as np
 
-        share = slice(job.images.start, job.images.stop)
-        images = np.load(job.setup.inputs, mmap_mode="r")[share].copy()
-        self._expected = np.load(job.setup.logits)[share]
+        images = np.load(job.setup.inputs, mmap_mode="r")
+        self._expected = np.load(job.setup.logits)
         self._scored = None
         if job.setup.precision != "f32":
-            self._scored = np.load(job.setup.scores(job.engine))[share]
-        self._calls = np.split(images, len(images) // job.images_per_call)
+            self._scored = np.load(job.setup.scores(job.engine))
+        shares = [slice(job.images.start, job.images.stop)]
+        if len(job.images) == 1:  # ommat's time depends on the image, so each run takes the next.
+            shares = [slice(i, i + 1) for i in range(min(len(images), IMAGES_IN_TURN))]
+        calls = len(job.images) // job.images_per_call
+        self._turns = cycle([(each, np.split(images[each].copy(), calls)) for each in shares])
+        self._share = shares[0]
         self._network = job.engine.load(job)
         self._outputs: list[Any] = []
 
     def run(self) -> None:
-        self._outputs = [self._network(call) for call in self._calls]
+        self._share, calls = next(self._turns)
+        self._outputs = [self._network(call) for call in calls]
 
     def check(self) -> Check:
         import numpy as np
 
-        logits = np.concatenate(self._outputs).reshape(self._expected.shape)
-        error = float(np.abs(logits - self._expected).max())
+        expected = self._expected[self._share]
+        logits = np.concatenate(self._outputs).reshape(expected.shape)
+        error = float(np.abs(logits - expected).max())
         limit = TOLERANCE
         if self._scored is not None:
-            limit += NOISE_FACTOR * float(np.abs(self._scored - self._expected).max())
+            limit += NOISE_FACTOR * float(np.abs(self._scored[self._share] - expected).max())
         if not error <= limit:  # NaN fails too.
             raise BenchError(f"the outputs are off by {error:.2g}, past the limit of {limit:.2g}")
         return Check(error)

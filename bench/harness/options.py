@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .data.loaders import PEERS as LOADERS
 from .data.plan import Loader
-from .engines import GPU_PEERS, PEERS, PYTORCH, onnxruntime
+from .engines import GPU_PEERS, PEERS, PYTORCH, onnxruntime, openvino
 from .environment import ISA_LIMITS
 from .families.names import FAMILIES
 from .model import is_architecture
@@ -212,7 +212,7 @@ def _parser() -> argparse.ArgumentParser:
         type=lambda text: _number(text, 2, 10000),
         metavar="N",
         help="per cell (default: 24 at batch 1, otherwise 10; int8: 12 and 5; train and hvp: 5; "
-        "finetune: 3; python: 12; ranks: 5)",
+        "finetune: 3; families and python: 12; ranks: 5)",
     )
     add("--isa", choices=ISA_LIMITS, help="hold the contenders to this instruction set")
     add("--retune", action="store_true", help="try the peers' settings again")
@@ -274,8 +274,8 @@ def parse(arguments: list[str] | None = None) -> Options:
         parser.error(
             f"{given.model!r} is no folder or hub id; seeded weights need infer and --photos"
         )
-    peer = onnxruntime.ENGINE if given.mode == "families" else PYTORCH
-    peers = _peers(parser, given) if infers else [peer]
+    others = [onnxruntime.ENGINE, openvino.ENGINE] if given.mode == "families" else [PYTORCH]
+    peers = _peers(parser, given) if infers else others
     on_one_too = given.mode in ("infer", "families", "python") and given.device == "cpu"
     chosen = _contenders(parser, given.mode, given.contenders)
     return Options(

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..plan import SIDE, BenchError, Cell, Engine, Int8, Job, Network, Setting, Setup, Split, splits
+from ..plan import BenchError, Cell, Engine, Int8, Job, Network, Setting, Setup, Split, splits
 
 LATENCY = "latency hint"
 UNPINNED = "latency hint, unpinned threads"
@@ -22,13 +22,15 @@ def settings(cell: Cell) -> list[Setting]:
 
 
 def load(job: Job) -> Network:
+    import numpy as np
     import openvino as ov
 
     streams = job.mode == STREAMS
     floats = "bf16" if job.setup.precision == "bf16" else "f32"
     core = ov.Core()
     model = core.read_model(job.model_file)
-    model.reshape([1 if streams else job.images_per_call, 3, SIDE, SIDE])
+    image = np.load(job.setup.inputs, mmap_mode="r").shape[1:]
+    model.reshape([1 if streams else job.images_per_call, *image])
     config = {
         "PERFORMANCE_HINT": "THROUGHPUT" if streams else "LATENCY",
         "INFERENCE_PRECISION_HINT": floats,

@@ -1,6 +1,6 @@
-"""Measures each family's ONNX file, in ommat and in ONNX Runtime."""
+"""Measures each family's ONNX file, in ommat and its peers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -11,6 +11,8 @@ from ..plan import Cell, Setup
 from ..process import run_apart
 from ..progress import say
 from .names import FAMILIES
+
+ROUNDS = 12
 
 
 @dataclass(frozen=True)
@@ -53,5 +55,6 @@ def _prepare(options: Options, name: str) -> Setup:
 
 def compare(options: Options, name: str, cells: list[Cell]) -> Row:
     setup, family = _prepare(options, name), FAMILIES[name]
+    options = replace(options, rounds=options.rounds or ROUNDS)
     say(family.title)
     return Row(family.title, family.side, [comparison.compare(setup, options, c) for c in cells])

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
-from binding.library import Library
+from binding.library import Error, Library
 
 from .. import modes
 from ..markdown import Conditions
@@ -17,6 +17,7 @@ from .rows import Findings, findings
 @dataclass(frozen=True)
 class Table(Conditions):
     parts: dict[str, Findings] = field(default_factory=dict)
+    untrained: list[str] = field(default_factory=list)  # Their weights are seeded.
     left_out: list[str] = field(default_factory=list)  # The machine lacks their precision.
     failures: dict[str, str] = field(default_factory=dict)
 
@@ -43,11 +44,12 @@ def measure_all(options: Options) -> Table:
         own = _options_of(part, options)
         try:
             report = modes.measure(own)
-        except BenchError as error:
+        except (BenchError, Error, OSError) as error:
             table.failures[name] = str(error)
             continue
         say(modes.MODES[own.mode].as_markdown(report))
         say(f"== {name} took {time.monotonic() - start:.0f} s")
         table.parts[name] = findings(report, part)
+        table.untrained.extend([name] * report.seeded)
         table.versions.update(report.versions)
     return table

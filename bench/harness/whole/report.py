@@ -18,9 +18,9 @@ def _columns(figure: Figure | None, unit: str) -> list[str]:
     ]
 
 
-def _line(row: Row, counts: list[int]) -> list[str]:
+def _line(row: Row, untrained: bool, counts: list[int]) -> list[str]:
     figures = {each.threads: each for each in row.figures}
-    line = [row.work, str(row.batch or ""), f"{row.goal:g}x" if row.goal else ""]
+    line = [row.work + " †" * untrained, str(row.batch or ""), f"{row.goal:g}x" if row.goal else ""]
     return line + [text for count in counts for text in _columns(figures.get(count), row.unit)]
 
 
@@ -31,12 +31,18 @@ def as_markdown(whole: Table) -> str:
     header = ["Work", "Batch", "Goal"]
     for count in counts:
         header += [f"{count} thread{'s' * (count > 1)}: ommat / fastest peer", "Ratio (quartiles)"]
-    notes = [note for part in parts for note in part.notes]
+    lines = [
+        _line(row, name in whole.untrained and row.batch is not None, counts)
+        for name, part in whole.parts.items()
+        for row in part.rows
+    ]
+    notes = ["† Seeded, untrained weights."] * bool(whole.untrained)
+    notes += [note for part in parts for note in part.notes]
     notes += [f"Not run, as the machine lacks its precision: {name}." for name in whole.left_out]
     notes += [f"**Failed:** {name}: {cause}" for name, cause in whole.failures.items()]
     return "\n\n".join(
         [
-            table(header, [_line(row, counts) for row in rows]),
+            table(header, lines),
             *warnings(max((part.interference for part in parts), default=0)),
             "".join(f"- {note}\n" for note in notes) + footnotes(whole),
         ]

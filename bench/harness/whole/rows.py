@@ -152,11 +152,12 @@ def _fine_tuning(report: fine_tuning.Report, part: Part) -> Findings:
     (cell,) = report.cells
     ours, theirs = cell.runs["ommat"], cell.runs["torch"]
     seconds = [run.seconds for run in ours]
-    figure = _against_fastest(cell.threads, seconds, {"PyTorch": [run.seconds for run in theirs]})
+    peers = {"PyTorch, less imports": [run.net_seconds for run in theirs]}
+    figure = _against_fastest(cell.threads, seconds, peers)
     note = (
         f"Fine-tuning's median accuracy is {median(run.accuracy for run in ours):.1%}, and "
-        f"PyTorch's {median(run.accuracy for run in theirs):.1%}. Without PyTorch's imports, the "
-        f"ratio is {ratio([run.net_seconds for run in theirs], seconds).median:.2f}x."
+        f"PyTorch's {median(run.accuracy for run in theirs):.1%}. With PyTorch's imports, the "
+        f"ratio is {ratio([run.seconds for run in theirs], seconds).median:.2f}x."
     )
     row = Row(part.title, cell.recipe.batch, "s", part.goal, [figure])
     return Findings([row], [note], cell.interference)
