@@ -4,12 +4,15 @@
 
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
+#include <string.h>
 
 /* Older releases of SIMDe lack these two, whose masked-off lanes must not touch memory. */
 static inline simde__m512 masked_load(uint16_t mask, const float *from) {
     float lanes[16] = {0};
     for (int i = 0; i < 16; i++) {
-        lanes[i] = mask >> i & 1 ? from[i] : 0;
+        if (mask >> i & 1) {
+            memcpy(&lanes[i], (const char *)from + i * sizeof(float), sizeof(float));
+        }
     }
     return simde_mm512_loadu_ps(lanes);
 }

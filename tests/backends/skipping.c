@@ -56,14 +56,15 @@ static om_cpu_settings forced(int index) {
     return (om_cpu_settings){.kernels = kernels_under_test(index), .algorithm = "skipping"};
 }
 
-static void it_is_chosen_only_behind_a_relu(void **state) {
+static void it_is_chosen_only_behind_a_wide_relu(void **state) {
     (void)state;
     om_cpu_settings settings = {.kernels = forced(0).kernels};
     const layer layers[] = {{om_relu, false, NULL}, {om_relu6, false, NULL}, {om_relu, true, NULL},
-                            {NULL, false, NULL},    {om_tanh, false, NULL},  {NULL, true, NULL}};
+                            {NULL, false, NULL},    {om_tanh, false, NULL},  {NULL, true, NULL},
+                            {om_relu, true, NULL}};
     for (size_t i = 0; i < OM_COUNT(layers); i++) {
         layer l = layers[i];
-        comparison test = equip(&l, &(dice){.seed = i}, 256);
+        comparison test = equip(&l, &(dice){.seed = i}, i + 1 < OM_COUNT(layers) ? 256 : 3);
         om_tensor *result = result_of(&test, &settings);
         assert_int_equal(result != NULL, i < 3);
         om_tensor_release(result);
@@ -99,6 +100,26 @@ static void an_image_gives_the_same_numbers_beside_any_other(void **state) {
     }
 }
 
+/* Only the first pixels have few zeros, so the blocks of an image take different products. */
+static void equal_images_give_equal_numbers(void **state) {
+    (void)state;
+    om_cpu_settings settings = crossed_under_test();
+    settings.algorithm = "skipping";
+    layer l = {om_relu, false, NULL};
+    comparison test = equip(&l, &(dice){.seed = 3}, IN);
+    l.constant = test.inputs[1];
+    test.algorithm = "crossed_skipping";
+    float *x = floats(test.inputs[0]);
+    for (int at = 0; at < IN * PIXELS; at++) {
+        x[at] = x[IN * PIXELS + at] = at % PIXELS < 2 * SIDE ? fabsf(x[at]) : x[at] - 0.5F;
+    }
+    om_tensor *got = result_of(&test, &settings);
+    assert_memory_equal(floats(got), floats(got) + (ptrdiff_t)OUT * PIXELS,
+                        om_tensor_bytes(got) / 2);
+    om_tensor_release(got);
+    release(&test);
+}
+
 static void a_nan_is_no_zero(void **state) {
     (void)state;
     enum { CHANNEL = 131, PIXEL = 10 };
@@ -121,8 +142,9 @@ static void a_nan_is_no_zero(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(it_is_chosen_only_behind_a_relu),
+        cmocka_unit_test(it_is_chosen_only_behind_a_wide_relu),
         cmocka_unit_test(an_image_gives_the_same_numbers_beside_any_other),
+        cmocka_unit_test(equal_images_give_equal_numbers),
         cmocka_unit_test(a_nan_is_no_zero),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

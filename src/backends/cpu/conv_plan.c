@@ -62,7 +62,11 @@ static bool is_too_coarse_in_bf16(const om_conv_plan *plan) {
 }
 
 bool om_conv_skips_in_vain(const om_conv_plan *plan, const om_node *node) {
-    return plan->algorithm->skips && !om_is_rectified(node->in[OM_CONV_INPUT]);
+    /* With few pixels the weights' loads are the limit, and with few channels the lists' ends. */
+    enum { LEAST_PIXELS = 12, LEAST_CHANNELS = 32 };
+    return plan->algorithm->skips && (!om_is_rectified(node->in[OM_CONV_INPUT]) ||
+                                      plan->images * plan->height * plan->width < LEAST_PIXELS ||
+                                      plan->input.channels / plan->groups < LEAST_CHANNELS);
 }
 
 /* A network's weights do not stay in cache from one run to the next, so each layer also waits for
@@ -137,8 +141,8 @@ static int64_t transpose_axis(om_window_axis *axis) {
     return spread;
 }
 
-/* Skipping crosses only where it finds few zeros, and within one image. That is too seldom to repay
- * packing on each run, or the slower passes over a late layer's weights. */
+/* Skipping crosses only where it finds few zeros, and a block is then of one image. That does not
+ * repay packing on each run, or more passes over a late layer's weights. */
 static bool is_unfit_for_crossing(const om_conv_plan *plan) {
     enum { LEAST_PIXELS = 100 };
     return plan->algorithm->skips &&

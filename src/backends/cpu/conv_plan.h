@@ -125,7 +125,7 @@ static inline double om_unskipped_share(const om_conv_plan *plan) {
     return plan->input.y.size * plan->input.x.size > 1 ? 0.55 : 0.65;
 }
 
-/* Whether the plan would look for zeros where the graph gives no reason to expect them. */
+/* Whether the plan would look for zeros where none are due, or where skipping them cannot pay. */
 bool om_conv_skips_in_vain(const om_conv_plan *plan, const om_node *node);
 
 static inline bool om_conv_may_narrow(const om_conv_plan *plan) {

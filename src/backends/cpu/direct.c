@@ -9,10 +9,16 @@ enum { BLOCK_COLUMNS = 512, BLOCK_FLOATS = 12288, CACHED_WEIGHTS = 131072 };
 enum { LEAST_ROWS = 18, STREAMING_ROWS = 54, MOST_ROWS = 120 };
 enum { SKIPPING_ROWS = 198, SKIPPING_FLOATS = 204800 };
 
-static bool reads_in_place(const om_conv_plan *plan) {
-    const om_conv_source *in = &plan->input;
+static bool has_same_pixels(const om_conv_plan *plan, const om_conv_source *in) {
     return in->y.size * in->x.size == 1 && in->y.stride * in->x.stride == 1 &&
-           in->height == plan->height && in->width == plan->width && plan->side.channels == 0;
+           in->height == plan->height && in->width == plan->width;
+}
+
+static bool reads_in_place(const om_conv_plan *plan) {
+    return has_same_pixels(plan, &plan->input) &&
+           (plan->side.channels == 0 ||
+            (has_same_pixels(plan, &plan->side) &&
+             om_product_can_split(&plan->product, plan->input.channels)));
 }
 
 static int64_t gathered_floats(const om_conv_plan *plan) {
@@ -74,9 +80,9 @@ static void run_task(void *job, int64_t task, int thread) {
     if (reads_in_place(plan)) {
         rows.stride = plan->input.channels;
         rows.data = call->input + block.first_row * rows.stride + group * product->depth;
+        rows.side_depth = plan->side.channels;
+        rows.side = rows.side_depth ? call->side_input + block.first_row * rows.side_depth : NULL;
     }
-    int64_t pixels = plan->height * plan->width;
-    rows.mixes_images = block.first_row % pixels + block.rows > pixels;
     if (scratch->held_rows != task / plan->blocks.strip_blocks) {
         scratch->held_rows = task / plan->blocks.strip_blocks;
         if (!reads_in_place(plan)) {
@@ -99,8 +105,9 @@ static void run_task(void *job, int64_t task, int thread) {
 static void cut_blocks(om_conv_plan *plan) {
     const om_product *product = &plan->product;
     int64_t pixels = plan->height * plan->width;
-    /* Strassen's pairs of rows never join two images: one's NaN must not spoil another. */
-    bool by_image = product->strassen && pixels % 2;
+    /* Strassen's pairs of rows never join two images: one's NaN must not spoil another. Nor may
+     * one's zeros decide whether another is crossed. */
+    bool by_image = (product->strassen && pixels % 2) || (product->unskipped && product->crossed);
     int64_t unit = product->unskipped ? OM_SKIPPING_ROWS : product->strassen ? 2 : 1;
     plan->blocks = (om_blocks){.runs = by_image ? plan->images : 1,
                                .run_rows = by_image ? pixels : plan->images * pixels,
@@ -135,7 +142,7 @@ bool om_plan_direct(om_conv_plan *plan) {
     if (plan->algorithm->skips) {
         product->unskipped = om_unskipped_share(plan);
     }
-    if (!om_conv_cross(plan) || (plan->algorithm->skips && !plan->kernels->skipping)) {
+    if (!om_conv_cross(plan) || (plan->algorithm->skips && (!plan->kernels->skipping || !depth))) {
         return false;
     }
     cut_blocks(plan);

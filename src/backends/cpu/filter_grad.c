@@ -3,7 +3,6 @@
 
 #include "backends/cpu/bf16/plans.h"
 #include "backends/cpu/steps.h"
-#include "backends/cpu/transpose.h"
 #include "core/memory.h"
 
 #include <string.h>
@@ -26,7 +25,7 @@ void om_filter_store(const om_filter_task *task, int64_t filter, const float *ta
     if (count == 1) {
         plan->conv.kernels->copy_rows(to, 0, taps, 0, 1, task->channels);
     } else {
-        om_transpose_rows(to, count, taps, task->channels, task->channels, count);
+        plan->conv.kernels->transpose_rows(to, count, taps, task->channels, task->channels, count);
     }
 }
 

@@ -3,7 +3,6 @@
  * strips of filters. */
 #include "backends/cpu/filter_grad.h"
 #include "backends/cpu/skipping_kernels.h"
-#include "backends/cpu/transpose.h"
 
 enum { MOST_PIXELS = 384 };
 
@@ -16,13 +15,17 @@ static int64_t block_floats(const om_filter_plan *plan) {
 }
 
 static void store(om_filter_task *task) {
-    int64_t width = strip_filters(task->plan);
-    int64_t depth = task->channels * om_filter_taps(task->plan);
+    const om_filter_plan *plan = task->plan;
+    int64_t width = strip_filters(plan);
+    int64_t depth = task->channels * om_filter_taps(plan);
     for (int64_t first = 0; first < task->filters; first += OM_BAND) {
         int64_t filters = om_min(OM_BAND, task->filters - first);
         const float *sums = task->sums + first / width * width * depth + first % width;
-        om_transpose_rows(task->spare, depth, sums, width, filters, depth);
-        for (int64_t i = 0; i < filters; i++) {
+        bool in_place = depth == task->channels;
+        plan->conv.kernels->transpose_rows(
+            in_place ? task->block + first * plan->channels : task->spare,
+            in_place ? plan->channels : depth, sums, width, filters, depth);
+        for (int64_t i = 0; !in_place && i < filters; i++) {
             om_filter_store(task, first + i, task->spare + i * depth);
         }
     }

@@ -64,6 +64,10 @@ static void look_ahead(const job *work, const om_block *now, const om_block *nex
     if (plan->reads_rows && !work->prologue.plan && plan->input.channels >= plan->channels) {
         add_range(list, work->conv.input, plan->input.channels, next);
     }
+    if (plan->reads_rows && plan->side.channels) {
+        add_range(list, work->conv.input, plan->input.channels, next);
+        add_range(list, work->conv.side_input, plan->side.channels, next);
+    }
     add_range(list, target->residual ? target->residual : target->data, plan->channels, next);
     int64_t fetches = plan->product.strips * om_product_fetches(&plan->product, now->rows);
     for (int i = 0; i < list->count; i++) {
@@ -133,7 +137,8 @@ static bool walks_rows(const om_loop_plan *loop, const om_node *node, const om_n
     for (int s = 0; fits && s < loop->stream_count; s++) {
         int result = loop->streams[s].operand - OM_FIRST_RESULT;
         const om_value *value = result < 0 ? node->in[s] : node->outs[result];
-        if (value == conv->out || (result >= 0 && value == conv->in[OM_CONV_INPUT])) {
+        if (value == conv->out || (result >= 0 && (value == conv->in[OM_CONV_INPUT] ||
+                                                   value == conv->in[OM_CONV_SIDE_INPUT]))) {
             fits = loop->streams[s].is_full && loop->streams[s].strides[0] == channels;
         }
     }
@@ -182,7 +187,10 @@ om_status om_cpu_join(om_step *step, om_step *before, om_step *after) {
     if (!plan || !plan->writes_rows || plan->blocks.row_blocks < 4 * (int64_t)plan->threads - 3) {
         return OM_OK;
     }
-    if (before && plan->reads_rows && inputs_from(node, before->node) == OM_IN(OM_CONV_INPUT)) {
+    uint32_t rows = OM_IN(OM_CONV_INPUT) |
+                    (plan->side.channels == plan->input.channels ? OM_IN(OM_CONV_SIDE_INPUT) : 0);
+    uint32_t made = before ? inputs_from(node, before->node) : 0;
+    if (plan->reads_rows && made && !(made & ~rows)) {
         OM_TRY(take_on(step, before, plan->input.channels, 0));
         step->prologue = before->joined ? before : NULL;
     }

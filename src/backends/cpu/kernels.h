@@ -215,6 +215,9 @@ typedef struct om_cpu_kernels {
 
     void (*copy_rows)(float *to, int64_t to_stride, const float *from, int64_t from_stride,
                       int64_t rows, int64_t length);
+    /* om_transpose_rows, for a matrix with at least several rows and columns. */
+    void (*transpose_rows)(float *to, int64_t to_stride, const float *from, int64_t from_stride,
+                           int64_t rows, int64_t length);
     /* One row: target = x * scale, where scale may be NULL. x may be the target. */
     void (*scale_row)(const float *x, const float *scale, int64_t length, const om_target *target);
     /* One row: target = the sum of OM_COMBINED_ROWS rows, each times its factor. */

@@ -11,6 +11,7 @@
 /* A filter as the plan's convolution sees it. It fills the rows of a panel from first_row on, tap
  * by tap and then channel by channel. */
 typedef struct filter {
+    const om_cpu_kernels *kernels;
     const float *data, *scale;
     int64_t first_row, channels, taps;
     int64_t other_rows; /* After each tap's own. */
@@ -33,7 +34,8 @@ static filter filter_of(const om_conv_plan *plan, const om_value *value, const f
     int64_t channels = value->shape.dims[1];
     int64_t taps = om_shape_product(&value->shape, 2, value->shape.rank);
     bool nhwc = value->layout == OM_NHWC;
-    filter view = {.data = data,
+    filter view = {.kernels = plan->kernels,
+                   .data = data,
                    .scale = scale,
                    .first_row = first_row,
                    .channels = channels,
@@ -74,9 +76,9 @@ static void copy_columns(const filter *from, const float *first, int64_t count, 
             if (from->column_stride == from->taps) {
                 fetch_channel(from, first, c + 4, count * from->taps);
             }
-            om_transpose_rows(panel + (row_of(from, 0) + c) * width, step,
-                              first + c * from->channel_stride, from->column_stride, from->taps,
-                              count);
+            from->kernels->transpose_rows(panel + (row_of(from, 0) + c) * width, step,
+                                          first + c * from->channel_stride, from->column_stride,
+                                          from->taps, count);
         }
         return;
     }
@@ -84,7 +86,8 @@ static void copy_columns(const filter *from, const float *first, int64_t count, 
         const float *weights = first + tap * from->tap_stride;
         float *rows = panel + row_of(from, tap) * width;
         if (from->channel_stride == 1) {
-            om_transpose_rows(rows, width, weights, from->column_stride, from->channels, count);
+            from->kernels->transpose_rows(rows, width, weights, from->column_stride, from->channels,
+                                          count);
             continue;
         }
         for (int64_t c = 0; c < from->channels; c++) {
@@ -339,9 +342,10 @@ void om_pack_weights(const om_conv_plan *plan, const om_node *node, const float 
     }
 }
 
-void om_pack_columns(const om_value *stored, const om_value *scale, int64_t column, int64_t count,
-                     int64_t width, float *panel) {
-    filter from = filter_of(&(om_conv_plan){.groups = 1}, stored, stored->tensor->data, NULL, 0);
+void om_pack_columns(const om_cpu_kernels *kernels, const om_value *stored, const om_value *scale,
+                     int64_t column, int64_t count, int64_t width, float *panel) {
+    filter from = filter_of(&(om_conv_plan){.groups = 1, .kernels = kernels}, stored,
+                            stored->tensor->data, NULL, 0);
     copy_columns(&from, from.data + column * from.column_stride, count, width, panel);
     if (scale) {
         scale_columns(&from, om_constant_floats(scale) + column, count, width, panel);

@@ -16,8 +16,8 @@ void om_pack_panel(const om_conv_call *call, int64_t column, float *panel);
 
 /* count of a constant filter's results, from column on, as [taps, channels, width]. scale may be
  * NULL. The columns past count are left as they are. */
-void om_pack_columns(const om_value *stored, const om_value *scale, int64_t column, int64_t count,
-                     int64_t width, float *panel);
+void om_pack_columns(const om_cpu_kernels *kernels, const om_value *stored, const om_value *scale,
+                     int64_t column, int64_t count, int64_t width, float *panel);
 
 /* Otherwise the model would be in memory twice, packed and as stored. */
 static inline void om_packing_done(const om_value *stored) {

@@ -126,6 +126,10 @@ static int64_t chunk_depth(const om_product *product) {
     return depth <= most ? depth : om_round_up(om_ceil_div(depth, om_ceil_div(depth, most)), 16);
 }
 
+bool om_product_can_split(const om_product *product, int64_t depth) {
+    return product->unskipped && depth && (!product->crossed || depth % chunk_depth(product) == 0);
+}
+
 static int64_t crossed_stride(const om_product *product) {
     return om_scratch_stride(chunk_depth(product) + OM_CROSSED_ROW_NOTES);
 }
@@ -263,16 +267,11 @@ static void multiply_crossed(const run *work) {
     kernels->gemm(&call);
 }
 
-/* The share of its steps at which skipping is no faster than what it would fall back on. A crossed
- * product rounds otherwise, so one image's zeros must not make that choice for another. */
-static float most_unskipped(const run *work) {
-    return !work->call.notes ? 0.87F : work->activations->mixes_images ? 1 : 0.78F;
-}
-
 static void multiply(const run *work) {
+    const float most_share = work->call.notes ? 0.78F : 0.87F; /* Past which skipping is slower. */
     const om_product *product = work->product;
-    if (product->unskipped && product->kernels->skipping->gemm(&work->call, most_unskipped(work),
-                                                               temporary(work, CARRY + 1))) {
+    if (product->unskipped &&
+        product->kernels->skipping->gemm(&work->call, most_share, temporary(work, CARRY + 1))) {
         return;
     }
     if (work->call.notes) {
@@ -291,12 +290,13 @@ static void run_stage(run *work, int index) {
     bool last = index + 1 == stage_count(product);
     om_gemm *call = &work->call;
     int64_t chunk = chunk_depth(product);
-    aim_at_operand(product, work->activations, current->a, call);
+    const om_activations *a = work->activations;
+    aim_at_operand(product, a, current->a, call);
     call->partial = temporary(work, current->partial);
     call->running = temporary(work, current->running);
     for (int64_t left = stage_depth(product); call->rows > 0;) {
         int64_t done = stage_depth(product) - left;
-        call->depth = om_min(chunk, left);
+        call->depth = om_min(chunk, left > a->side_depth ? left - a->side_depth : left);
         left -= call->depth;
         call->b = b;
         b += call->depth * product->kernels->panel;
@@ -308,7 +308,8 @@ static void run_stage(run *work, int index) {
         if (!left) {
             break;
         }
-        call->a += call->depth;
+        call->a = left == a->side_depth ? a->side : call->a + call->depth;
+        call->a_stride = left == a->side_depth ? a->side_depth : call->a_stride;
         call->partial = temporary(work, CARRY);
     }
 }

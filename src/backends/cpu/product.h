@@ -76,8 +76,13 @@ typedef struct om_activations {
     int64_t rows, stride;
     float *sums; /* om_product_sum_floats of room: for Strassen's sums, or the rows in bf16. */
     const int64_t *steps; /* How far data moves along its rows after each strip, or NULL. */
-    bool mixes_images;
+    /* The end of each row, if it lies apart: see om_product_can_split. */
+    const float *side;
+    int64_t side_depth; /* Which is also its stride. */
 } om_activations;
+
+/* Whether the rows may come in two parts, of which the first has this depth. */
+bool om_product_can_split(const om_product *product, int64_t depth);
 
 int64_t om_product_sum_floats(const om_product *product, int64_t rows);
 

@@ -14,7 +14,7 @@ typedef struct packing {
 static void pack_columns(const packing *work, om_stage stage, int64_t column, int64_t count,
                          int64_t width, float *to) {
     om_value *const *in = work->node->in;
-    om_pack_columns(in[om_stage_input(stage, OM_STAGE_FILTER)],
+    om_pack_columns(work->plan->kernels, in[om_stage_input(stage, OM_STAGE_FILTER)],
                     in[om_stage_input(stage, OM_STAGE_SCALE)], column, count, width, to);
 }
 

@@ -66,6 +66,13 @@ static inline vec vec_sqrt(vec value) {
     return _mm512_sqrt_ps(value);
 }
 
+#define HAS_WIDE_TRANSPOSE
+
+static inline vec vec_zip(vec a, vec b, bool high) {
+    __m512i low = _mm512_set_epi32(23, 7, 22, 6, 21, 5, 20, 4, 19, 3, 18, 2, 17, 1, 16, 0);
+    return _mm512_permutex2var_ps(a, _mm512_add_epi32(low, _mm512_set1_epi32(high ? 8 : 0)), b);
+}
+
 #define HAS_SKIPPING_PRODUCTS
 
 static inline unsigned vec_nonzero(vec value) {

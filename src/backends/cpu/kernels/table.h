@@ -31,6 +31,14 @@
 #define SKIPPING_KERNELS NULL
 #endif
 
+#ifdef HAS_WIDE_TRANSPOSE
+#include "backends/cpu/kernels/transpose.h"
+#define TRANSPOSE_ROWS transpose_rows
+#else
+#include "backends/cpu/transpose.h"
+#define TRANSPOSE_ROWS om_transpose_rows
+#endif
+
 #define KERNEL_TABLE                                                                               \
     {                                                                                              \
         .isa = ISA_NAME, .lanes = LANES, .panel = PANEL, .gemm = gemm,                             \
@@ -51,6 +59,7 @@
         .combine_rows = combine_rows, .softmax_row = softmax_row, .multiply_adds = multiply_adds,  \
         .elements = ELEMENT_KERNELS, .loops = {run_machine, fold_partials},                        \
         .pooling = POOL_KERNELS, .crossed = CROSSED_KERNELS, .skipping = SKIPPING_KERNELS,         \
+        .transpose_rows = TRANSPOSE_ROWS,                                                          \
     }
 
 #endif
