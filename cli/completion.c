@@ -8,16 +8,20 @@
 #include <fnmatch.h>
 #include <string.h>
 
-/* Bash makes three words of --flag=value. Readline knows best how to finish a path, but is asked
+/* Bash splits words at = and : too, so those with no space between them are joined again. head is
+ * what stands before $2 in the last one. Readline knows best how to finish a path, but is asked
  * only if nothing else fits. */
 static const char bash_script[] =
     "# Completion of ommat for bash.\n"
     "_ommat() {\n"
-    "    local word lines words=()\n"
-    "    for word in \"${COMP_WORDS[@]:1:COMP_CWORD-1}\"; do\n"
-    "        [[ $word == = ]] || words+=(\"$word\")\n"
+    "    local word lines head= words=() rest=\"${COMP_LINE:0:COMP_POINT}\"\n"
+    "    for word in \"${COMP_WORDS[@]:0:COMP_CWORD}\"; do\n"
+    "        head+=$word rest=${rest#*\"$word\"}\n"
+    "        [[ $rest != [[:space:]]* ]] || { words+=(\"$head\"); head=; }\n"
     "    done\n"
-    "    mapfile -t lines < <(\"${1/#\\~\\//$HOME/}\" --complete \"${words[@]}\" \"$2\" "
+    "    [[ $2 ]] || head+=${rest%%[!=:]*}\n"
+    "    [[ $head != --*=* ]] || { words+=(\"${head%%=*}\"); head=${head#*=}; }\n"
+    "    mapfile -t lines < <(\"${1/#\\~\\//$HOME/}\" --complete \"${words[@]:1}\" \"$head$2\" "
     "2>/dev/null)\n"
     "    COMPREPLY=(\"${lines[@]:1}\")\n"
     "    COMPREPLY=(\"${COMPREPLY[@]%%$'\\t'*}\")\n"

@@ -41,6 +41,12 @@ CASES = [
     ("ommat train --data pho", "photos/"),
     ("ommat train --data=pho", "--data=photos/"),
     ("ommat eval model --data photos/c", "photos/cats/"),
+    ("ommat eval --device vulkan:0 pho", "photos/"),
+    ("ommat eval --device=vulkan:0 pho", "photos/"),
+    ("ommat eval --labels a=b::c@d pho", "photos/"),
+    ("ommat eval --device vulkan:0 model --dat", "--data"),
+    ("ommat bench --device vulkan:0 resnet15", "resnet152"),
+    ("ommat bench --device vulkan:resnet15", "vulkan:resnet15"),
     ("ommat nonsense a", "a"),
     ("~/bin/ommat cla", "classify"),
 ]
