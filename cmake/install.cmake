@@ -23,7 +23,7 @@ if(TARGET ommat-mpi)
 endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ommat)
-write_basic_package_version_file(ommatConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(ommatConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT ommatTargets NAMESPACE ommat:: DESTINATION ${package_dir})
 install(FILES cmake/ommatConfig.cmake ${PROJECT_BINARY_DIR}/ommatConfigVersion.cmake
         DESTINATION ${package_dir})

@@ -5,7 +5,7 @@ import glob
 import os
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -21,7 +21,8 @@ from .nn._built_in import Native
 from .nn._parameter import BUFFER
 
 
-class Prediction(NamedTuple):
+@dataclass(frozen=True)
+class Prediction:
     label: str
     probability: float
     class_index: int

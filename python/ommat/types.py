@@ -1,7 +1,7 @@
 """The constants that `ommat.fn` takes, under DALI's names."""
 
+from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
 
 
 class DALIDataType(Enum):
@@ -38,7 +38,8 @@ class DALIInterpType(Enum):
     INTERP_GAUSSIAN = 5
 
 
-class SampleInfo(NamedTuple):
+@dataclass(frozen=True)
+class SampleInfo:
     """What an external source with `batch=False` is asked for."""
 
     idx_in_epoch: int
@@ -47,7 +48,8 @@ class SampleInfo(NamedTuple):
     epoch_idx: int
 
 
-class BatchInfo(NamedTuple):
+@dataclass(frozen=True)
+class BatchInfo:
     """What an external source with `batch_info=True` is asked for."""
 
     iteration: int

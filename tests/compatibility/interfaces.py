@@ -4,6 +4,7 @@ promised. Running this file adds new ones there, and never changes or drops one.
 import ast
 import builtins
 import json
+import re
 import tempfile
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from clang.cindex import CursorKind, TypeKind
 import headers
 import package
 import tiny
-from built import commands, completions, flags, ommat
+from built import BUILD, commands, completions, flags, ommat
 
 RECORDED = Path(__file__).with_name("recorded")
 
@@ -24,9 +25,13 @@ def may_grow(struct, header):
     return headers.members(struct)[0].spelling == "size" or "may add fields" in " ".join(comments)
 
 
+def included_as(header):
+    return f"<{header.relative_to(headers.INCLUDE)}>"
+
+
 def type_facts(typedef, header):
     name, kind = typedef.spelling, typedef.underlying_typedef_type
-    yield name, kind.spelling
+    yield name, f"{kind.spelling} in {included_as(header)}"
     members = headers.members(typedef)
     for each in members:
         if each.kind == CursorKind.ENUM_CONSTANT_DECL:
@@ -40,13 +45,25 @@ def type_facts(typedef, header):
 
 def c_facts():
     for header, declared in headers.declarations().items():
+        place = included_as(header)
+        yield place, "header"
         for each in declared:
             if each.kind == CursorKind.FUNCTION_DECL:
-                yield f"{each.spelling}()", each.type.spelling
+                yield f"{each.spelling}()", f"{each.type.spelling} in {place}"
             elif each.kind == CursorKind.TYPEDEF_DECL:
                 yield from type_facts(each, header)
             else:
-                yield f"#{each.spelling}", headers.source(each).removeprefix(each.spelling).strip()
+                text = headers.source(each).removeprefix(each.spelling).strip()
+                yield f"#{each.spelling}", f"{text} in {place}"
+
+
+def python_fact(member):
+    """How it is called, or the value of a constant, or else its kind."""
+    if not member.is_attribute:
+        return package.arguments(member) or "class"
+    owner = member.parent
+    is_constant = owner.is_module or any("Enum" in str(each) for each in owner.bases)
+    return f"= {member.value}" if is_constant and member.name != "__version__" else "attribute"
 
 
 def class_facts(name, kind):
@@ -56,16 +73,16 @@ def class_facts(name, kind):
     inherited = {each.path for base in bases for each in package.members(base).values()}
     built_in = [str(each) for each in kind.bases if hasattr(builtins, str(each))]
     for base in [each.name for each in bases] + built_in:
-        yield f"{name} is {base}", "name"
+        yield f"{name} is {base}", "base"
     for key, each in package.members(kind).items():
         if each.path not in inherited:
-            yield f"{name}.{key}", package.arguments(each) or "name"
+            yield f"{name}.{key}", python_fact(each)
 
 
 def python_facts():
     for module, members in package.modules().items():
         for name, member in members.items():
-            yield f"{module}.{name}", package.arguments(member) or "name"
+            yield f"{module}.{name}", python_fact(member)
             if member.is_class:
                 yield from class_facts(f"{module}.{name}", member)
 
@@ -73,7 +90,12 @@ def python_facts():
 def flag_facts():
     for flag in completions("-"):
         yield flag, "program"
+    for variable in re.findall(r"OMMAT_\w+", (BUILD / "share/man/man1/ommat.1").read_text()):
+        yield f"${variable}", "variable"
     for command in commands():
+        for before in range(3):  # JSON_RUNS gives each command its fewest.
+            if "--help" not in completions(*command.split(), *["x"] * before, ""):
+                yield f"{command} operand {before + 1}", "accepted"
         for flag, value in flags(command).items():
             yield f"{command} {flag}", "value" if value else "switch"
             is_listed = value and (value != "MODEL" or command == "train")  # Architectures, once.
@@ -155,7 +177,7 @@ def accepts_the_same_calls(old, new):
 
 def still_holds(old, new):
     if new is not None and old != new and new.startswith("(") and new.endswith(")"):
-        return old == "name" or accepts_the_same_calls(old, new)
+        return accepts_the_same_calls(old, new) if old.startswith("(") else old == "class"
     return old == new
 
 

@@ -1,11 +1,14 @@
 """Programs keep working: nothing that was recorded may go or change."""
 
+import re
 from functools import cache
 
+import griffe
 import pytest
 
+import package
 from built import BUILD, run
-from interfaces import INTERFACES, broken, read
+from interfaces import INTERFACES, broken, python_fact, read
 
 
 @cache
@@ -45,8 +48,44 @@ def test_the_library_exports_the_recorded_functions_under_its_old_name():
         ("(x, b=1, *, c=None)", False),
         ("(a, b=1)", False),
         ("(a, b=1, *, c=None, d)", False),
-        ("name", False),
+        ("attribute", False),
+        ("class", False),
     ],
 )
 def test_which_changes_of_arguments_break_a_program(new, holds):
     assert (not broken({"f": "(a, b=1, *, c=None)"}, {"f": new})) == holds
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "holds"),
+    [
+        ("class A:\n @property\n def x(self): ...", "class A:\n def x(self): ...", False),
+        ("class A:\n x: int", "class A:\n def x(self): ...", False),
+        ("class A:\n x: int", "class A:\n @property\n def x(self): ...", True),
+        ("class A:\n def x(self): ...", "class A:\n @property\n def x(self): ...", False),
+        ("class A(Enum):\n x = 0", "class A(Enum):\n x = 1", False),
+        ("class A:\n class x: ...", "class A:\n class x:\n  def __init__(self, y): ...", True),
+    ],
+)
+def test_which_changes_of_a_member_break_a_program(old, new, holds):
+    def fact(source):
+        with griffe.temporary_visited_module(source) as module:
+            return {"x": python_fact(module["A.x"])}
+
+    assert (not broken(fact(old), fact(new))) == holds
+
+
+def test_no_result_is_a_tuple():
+    """Programs would unpack it, and then it could not grow."""
+    public = [each for own in package.modules().values() for each in own.values() if each.is_class]
+    assert [each.name for each in public if "tuple" in " ".join(map(str, each.bases)).lower()] == []
+
+
+def test_cmake_takes_a_later_major_version_for_the_first(tmp_path):
+    text = (BUILD / "ommatConfigVersion.cmake").read_text()
+    version = re.search(r'set\(PACKAGE_VERSION (".*")\)', text)[1]
+    (tmp_path / "ommatConfigVersion.cmake").write_text(text.replace(version, '"99.0.0"'))
+    (tmp_path / "ommatConfig.cmake").touch()
+    script = tmp_path / "find.cmake"
+    script.write_text('find_package(ommat 0.1 REQUIRED)\nmessage(STATUS "${ommat_VERSION}")\n')
+    assert run("cmake", f"-Dommat_DIR={tmp_path}", "-P", script) == "-- 99.0.0\n"

@@ -12,7 +12,15 @@ PLUMBING = {
     *("__init__", "__new__", "__del__", "__repr__", "__slots__", "__hash__", "__reduce__"),
     *("__getattr__", "__setattr__", "__delattr__", "__init_subclass__", "__get__", "__set_name__"),
     *("__getstate__", "__setstate__", "__array_priority__", "__array_function__", "__all__"),
+    "__module__",
 }
+# Their constructors are the package's own affair, as are those of results.
+MADE_INSIDE = {
+    *("BackendRep", "BaseIterator", "Compiled", "DataNode", "Model", "Optimizer"),
+    *("QuantizedModel", "TensorCPU", "TensorList"),
+}
+# They look like results, but programs make them too, to try their own sources.
+MADE_OUTSIDE = {"BatchInfo", "SampleInfo"}
 
 
 def is_public(name):
@@ -56,12 +64,14 @@ def members(kind):
 
 def class_arguments(kind):
     """None for a class that only the package makes, such as a job's result, which may grow."""
-    if "NamedTuple" in map(str, kind.bases):
-        return f"({', '.join(name for name in kind.members if is_public(name))})"
+    if kind.name in MADE_INSIDE:
+        return None
     made_by = kind.all_members.get("__init__") or kind.all_members.get("__new__")
-    text = arguments(resolved(made_by)) if made_by else ""
-    is_result = "dataclass" in kind.labels and "=" not in text
-    return None if not text or is_result or text.startswith(("(_", "(native")) else text
+    if not made_by:
+        return "()" if "forward" in kind.all_members else None  # A layer with no settings.
+    text = arguments(resolved(made_by))
+    is_result = "dataclass" in kind.labels and "=" not in text and kind.name not in MADE_OUTSIDE
+    return None if is_result else text
 
 
 def parameters(function):
