@@ -1,6 +1,5 @@
-#include "backends/cpu/product.h"
-
-#include "core/arithmetic.h"
+/* Running a product. */
+#include "backends/cpu/product_stages.h"
 #include "core/memory.h"
 
 #include <math.h>
@@ -28,50 +27,6 @@ static const stage strassen_schedule[OM_STRASSEN_STAGES] = {
     {S1, T2, T1, C22},           /* R1 */
     {S4, T1, NOWHERE, C12},      /* B22 */
 };
-
-bool om_product_init(om_product *product, const om_cpu_kernels *kernels, bool strassen,
-                     int64_t depth, int64_t columns) {
-    int64_t panel = kernels->panel;
-    int64_t strip_columns = strassen ? 2 * panel : panel;
-    *product = (om_product){
-        .kernels = kernels,
-        .strassen = strassen,
-        .depth = depth,
-        .columns = columns,
-        .strips = om_ceil_div(columns, strip_columns),
-        .strip_columns = strip_columns,
-        .strip_floats = (strassen ? OM_STRASSEN_STAGES * (depth / 2) + 1 : depth) * panel,
-    };
-    return !strassen || (depth > 0 && depth % 2 == 0 && columns % strip_columns == 0);
-}
-
-void om_product_narrow(om_product *product, int64_t strip_columns) {
-    const om_cpu_kernels *kernels = product->kernels;
-    product->narrows = true;
-    product->strip_columns =
-        om_min(kernels->panel, om_round_up(om_max(1, strip_columns), kernels->lanes));
-    product->strips = om_ceil_div(product->columns, product->strip_columns);
-    product->strip_floats = product->depth * product->strip_columns;
-}
-
-static int stage_count(const om_product *product) {
-    return product->strassen ? OM_STRASSEN_STAGES : 1;
-}
-
-static int64_t stage_rows(const om_product *product, int64_t rows) {
-    return product->strassen ? (rows + 1) / 2 : rows;
-}
-
-static int64_t stage_depth(const om_product *product) {
-    return product->strassen ? product->depth / 2
-           : product->bf16   ? om_bf16_pairs(product->depth)
-                             : product->depth;
-}
-
-void om_product_use_bf16(om_product *product, const om_bf16_kernels *bf16) {
-    product->bf16 = bf16;
-    product->strip_floats = stage_depth(product) * product->kernels->panel;
-}
 
 int64_t om_product_pair_stride(const om_product *product) {
     return om_scratch_stride(stage_depth(product));
@@ -116,81 +71,10 @@ void om_product_prepare(const om_product *product, const float *matrix,
     }
 }
 
-/* The depth of one call: a panel this deep stays in cache while the rows pass by. A crossed
- * product reads it too fast for any but the first level. */
-static int64_t chunk_depth(const om_product *product) {
-    enum { CHUNK_FLOATS = 32768, CROSSED_FLOATS = 8192 };
-    int64_t most = (product->crossed ? CROSSED_FLOATS : CHUNK_FLOATS) / product->kernels->panel;
-    most = product->unskipped ? OM_SKIPPING_DEPTH : most;
-    int64_t depth = stage_depth(product);
-    return depth <= most ? depth : om_round_up(om_ceil_div(depth, om_ceil_div(depth, most)), 16);
-}
-
-bool om_product_can_split(const om_product *product, int64_t depth) {
-    return product->unskipped && depth && (!product->crossed || depth % chunk_depth(product) == 0);
-}
-
-static int64_t crossed_stride(const om_product *product) {
-    return om_scratch_stride(chunk_depth(product) + OM_CROSSED_ROW_NOTES);
-}
-
-/* The rows of each temporary. */
-static int64_t held_rows(const om_product *product, int64_t rows) {
-    return product->unskipped ? om_round_up(rows, OM_SKIPPING_ROWS) : stage_rows(product, rows);
-}
-
 int64_t om_product_scratch_floats(const om_product *product, int64_t rows, int64_t strips) {
     return held_rows(product, rows) * (CARRY * strips * product->kernels->panel +
                                        (product->crossed ? crossed_stride(product) : 0)) +
            (product->unskipped ? om_skipping_scratch_floats(rows) : 0);
-}
-
-static int64_t chunk_count(const om_product *product) {
-    return om_ceil_div(stage_depth(product), chunk_depth(product));
-}
-
-/* Where in a strip the weights of a stage start, or past the last one Strassen's scales. */
-static int64_t stage_offset(const om_product *product, int64_t stage_index) {
-    return stage_index * stage_depth(product) * product->kernels->panel;
-}
-
-/* The same for the notes of the chunk that starts at this depth. Its levels follow. */
-static int64_t notes_offset(const om_product *product, int64_t stage_index, int64_t depth) {
-    int64_t panel = product->kernels->panel;
-    int64_t chunks = stage_index * chunk_count(product) + depth / chunk_depth(product);
-    return stage_offset(product, stage_count(product)) + (product->strassen + chunks) * panel +
-           stage_index * stage_depth(product) + depth;
-}
-
-bool om_product_cross(om_product *product) {
-    int64_t depth = stage_depth(product);
-    if (!depth || depth % OM_CROSSED_DEPTH_UNIT || product->bf16 || product->narrows) {
-        return false;
-    }
-    product->crossed = true;
-    product->strip_floats = notes_offset(product, stage_count(product), 0);
-    return true;
-}
-
-int64_t om_product_crossing_parts(const om_product *product) {
-    return om_ceil_div(product->strips, OM_CROSSED_PANELS) * stage_count(product) *
-           chunk_count(product);
-}
-
-void om_product_cross_part(const om_product *product, float *matrix, int64_t part) {
-    int64_t panel = product->kernels->panel;
-    int64_t depth = part % chunk_count(product) * chunk_depth(product);
-    int64_t stage_index = part / chunk_count(product) % stage_count(product);
-    int64_t first = part / chunk_count(product) / stage_count(product) * OM_CROSSED_PANELS;
-    float *strip = matrix + first * product->strip_floats;
-    float *notes = strip + notes_offset(product, stage_index, depth);
-    product->kernels->crossed->prepare_weights(
-        &(om_crossed_weights){.b = strip + stage_offset(product, stage_index) + depth * panel,
-                              .notes = notes,
-                              .levels = notes + panel,
-                              .depth = om_min(chunk_depth(product), stage_depth(product) - depth),
-                              .panels = om_min(OM_CROSSED_PANELS, product->strips - first),
-                              .b_step = product->strip_floats});
 }
 
 static void aim_at_operand(const om_product *product, const om_activations *a, operand which,
@@ -404,48 +288,4 @@ om_lookahead om_lookahead_over(const float *first, int64_t count, int64_t fetche
     int64_t step = om_ceil_div(count * (int64_t)sizeof(float), om_max(1, fetches));
     return (om_lookahead){.walk = {(uintptr_t)first, (uintptr_t)om_min(step, OM_LONGEST_FETCH)},
                           .end = UINTPTR_MAX};
-}
-
-static double cycles_at_width(const om_product *product, int64_t rows, int64_t width) {
-    const double per_call = 100;
-    const double per_vector_stored = 1.5;
-    int64_t call_rows = stage_rows(product, rows);
-    /* Two multiply-adds start each cycle and take four, so fewer than eight sums wait. */
-    int64_t vectors = om_max(8 * om_ceil_div(call_rows, OM_TILE_ROWS),
-                             call_rows * width / product->kernels->lanes);
-    double steps = (double)stage_depth(product) * (product->bf16 ? product->bf16->step_cost : 1);
-    double call = per_call + (double)vectors * (steps / 2 + per_vector_stored);
-    if (product->crossed && !product->unskipped) {
-        const double saved_per_step = 0.1; /* Of the eighth that is due. */
-        const double per_vector_scaled = 1.5;
-        double chunks = (double)chunk_count(product);
-        double preparing = (double)call_rows * (15 * chunks + 3 * steps / product->kernels->lanes);
-        call += (double)vectors * (per_vector_scaled * chunks - saved_per_step * steps) +
-                preparing / (double)om_min(product->strips, OM_CROSSED_PANELS);
-    }
-    if (product->unskipped) {
-        const double per_vector_listed = 3;
-        const double per_vector_carried = 2;
-        const double share =
-            product->unskipped - (product->crossed ? 0.02 : 0); /* It can fall back. */
-        const double sharing = 512.0 / product->kernels->panel;
-        double listing = per_vector_listed * (double)call_rows * steps / product->kernels->lanes;
-        call += (double)vectors *
-                    (per_vector_carried * (double)chunk_count(product) - (1 - share) * steps / 2) +
-                listing / fmin((double)product->strips, sharing);
-    }
-    return stage_count(product) * call;
-}
-
-double om_product_strip_cycles(const om_product *product, int64_t rows) {
-    int64_t strips = om_max(1, product->strips);
-    double usual = cycles_at_width(product, rows, om_strip_width(product, 0));
-    double last = cycles_at_width(product, rows,
-                                  om_strip_width(product, (strips - 1) * product->strip_columns));
-    return usual + (last - usual) / (double)strips;
-}
-
-double om_product_prepare_cycles(const om_product *product, int64_t rows) {
-    double per_vector = product->strassen ? 3 : product->bf16 ? 1.5 : 0;
-    return per_vector * (double)(rows * product->depth) / product->kernels->lanes;
 }
