@@ -22,7 +22,7 @@ class Table(Conditions):
     failures: dict[str, str] = field(default_factory=dict)
 
 
-def _options_of(part: Part, options: Options) -> Options:
+def options_of(part: Part, options: Options) -> Options:
     folders = {"PHOTOS": str(options.photos[0].parent), "DATA": str(options.data)}
     flags = [folders.get(word, word) for word in part.flags.split()]
     flags += ["--precision", part.precision]
@@ -41,7 +41,7 @@ def measure_all(options: Options) -> Table:
             table.left_out.append(name)
             continue
         say(f"== {name}")
-        own = _options_of(part, options)
+        own = options_of(part, options)
         try:
             report = modes.measure(own)
         except (BenchError, Error, OSError) as error:
