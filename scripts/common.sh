@@ -50,8 +50,10 @@ install_packages() {
 install_build_packages() {
     local packages=(gcc libc6-dev make cmake pkg-config ca-certificates libpopt-dev libjansson-dev
         libjpeg-dev libspng-dev libwebp-dev libstb-dev libexif-dev nettle-dev
-        liblmdb-dev libprotobuf-c-dev protobuf-c-compiler libisal-dev zlib1g-dev libutf8proc-dev
-        libonnx-dev libhdf5-dev libzip-dev libvulkan-dev libvulkan-volk-dev glslang-tools)
+        liblmdb-dev libprotobuf-c-dev protobuf-compiler protobuf-c-compiler libisal-dev zlib1g-dev
+        libutf8proc-dev libonnx-dev libhdf5-dev libzip-dev libvulkan-dev libvulkan-volk-dev
+        glslang-tools)
+    [[ ${CC:-} != clang ]] || packages+=(clang)
     # libcurl's -dev packages exclude one another, and any of them will do.
     pkg-config --exists libcurl 2>/dev/null || packages+=(libcurl4-openssl-dev)
     [[ $(uname -m) != x86_64 ]] || packages+=(libcpuinfo-dev)

@@ -2,7 +2,7 @@
 
 
 class Error(Exception):
-    """Any of them."""
+    """The base of all the library's failures."""
 
 
 class ArgumentError(Error, ValueError):

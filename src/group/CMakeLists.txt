@@ -1,7 +1,16 @@
 ommat_layer(group EVERY_FILE)
 ommat_optimize_for_size(collectives.c join.c letters.c sum.c)
 
-if(OMMAT_MPI)
+# Debian's openmpi-bin has an mpicc without the headers, on which FindMPI would stop the build.
+set(lacks_headers 0)
+find_program(MPI_C_COMPILER mpicc)
+if(OMMAT_MPI AND MPI_C_COMPILER)
+    execute_process(COMMAND ${MPI_C_COMPILER} -E -include mpi.h -xc /dev/null
+                    RESULT_VARIABLE lacks_headers OUTPUT_QUIET ERROR_QUIET)
+endif()
+if(OMMAT_MPI AND lacks_headers)
+    message(STATUS "No MPI module, since ${MPI_C_COMPILER} finds no mpi.h (libopenmpi-dev)")
+elseif(OMMAT_MPI)
     find_package(MPI COMPONENTS C)
 endif()
 if(MPI_C_FOUND)

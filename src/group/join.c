@@ -47,7 +47,8 @@ static om_status load_module(long ranks, const om_mpi **mpi) {
     return *mpi ? OM_OK
                 : OM_FAIL(OM_ERROR_UNSUPPORTED,
                           "this is one of %ld ranks, but ommat's MPI module cannot be loaded: %s. "
-                          "Install Open MPI, or build the module for your MPI and name it in "
+                          "Install Open MPI (and for a build from source its headers, and build "
+                          "again), or build the module for your MPI and name it in "
                           "OMMAT_MPI_MODULE; OMMAT_MPI=off runs each rank by itself",
                           ranks, dlerror());
 }

@@ -47,7 +47,8 @@ def page(opening, sections):
 def c_item(cursor):
     code = headers.source(cursor)
     if cursor.kind == CursorKind.MACRO_DEFINITION:
-        return item(f"#define {re.match(r'[A-Z0-9_]+([(].*?[)])?', code)[0]}")
+        arguments = re.match(rf"{cursor.spelling}([(].*?[)])", code)
+        return item(f"#define {cursor.spelling}{arguments[1] if arguments else ''}")
     if cursor.kind == CursorKind.TYPEDEF_DECL and code.startswith(
         ("typedef struct", "typedef enum")
     ):

@@ -27,7 +27,7 @@ class QuantizedLayer:
 
 @dataclass(frozen=True)
 class Agreement:
-    """With the float model."""
+    """How well a quantized model agrees with the float one."""
 
     images: int
     top1: float

@@ -15,7 +15,7 @@ from .job import Data, check_model, job, log, open_data, open_splits, speaks
 
 @dataclass(frozen=True)
 class Progress:
-    """Of one pass over the data, after a batch."""
+    """The progress of one pass over the data, after a batch."""
 
     epoch: int
     epochs: int

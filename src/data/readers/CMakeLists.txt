@@ -10,7 +10,7 @@ if(NOT OMMAT_RECORDS)
     return()
 endif()
 
-find_program(PROTOC_C protoc-c REQUIRED)
+find_program(PROTOC_C NAMES protoc protoc-c REQUIRED)
 foreach(name datum example)
     add_custom_command(OUTPUT ${name}.pb-c.c ${name}.pb-c.h
                        COMMAND ${PROTOC_C} --proto_path=${CMAKE_CURRENT_SOURCE_DIR} --c_out=.

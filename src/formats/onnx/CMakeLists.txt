@@ -1,4 +1,4 @@
-find_program(PROTOC_C protoc-c REQUIRED)
+find_program(PROTOC_C NAMES protoc protoc-c REQUIRED)
 find_path(OMMAT_ONNX_PROTO onnx.proto PATH_SUFFIXES onnx REQUIRED)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
