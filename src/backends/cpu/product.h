@@ -17,10 +17,9 @@ typedef struct om_product {
     const om_bf16_kernels *bf16; /* NULL in f32. */
     bool strassen;
     bool crossed;
-    double
-        unskipped; /* The share of its steps that a skipping product is expected to take, or 0. */
-    bool scaled;   /* In bf16: a row of factors for the sums follows each strip's depth. */
-    bool narrows;  /* See om_product_narrow. */
+    double unskipped; /* The share of its steps that it expects to take, if it skips; or 0. */
+    bool scaled;      /* In bf16: a row of factors for the sums follows each strip's depth. */
+    bool narrows;     /* See om_product_narrow. */
     int64_t depth, columns;
 
     /* Weights are stored, and columns are shared out, in strips: one panel [depth, panel], or for
