@@ -7,7 +7,7 @@
 enum { MOST_PIXELS = 384 };
 
 static int64_t strip_filters(const om_filter_plan *plan) {
-    return OM_SKIPPING_VECTORS * plan->conv.kernels->lanes;
+    return (int64_t)OM_SKIPPING_VECTORS * plan->conv.kernels->lanes;
 }
 
 static int64_t block_floats(const om_filter_plan *plan) {

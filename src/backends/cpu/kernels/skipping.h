@@ -129,13 +129,14 @@ INLINE void add_listed_step(listed_tile *t, const lists *from, int64_t i, const 
 
 /* Fewer rounds have the same to fetch, so each fetches more. */
 INLINE void fetch_weights(om_walk *walk, int64_t b_step) {
+    const uintptr_t lines = 2 / LISTED_PANELS;
     uintptr_t done = 0;
     do {
         UNROLL for (int64_t p = 0; p < LISTED_PANELS; p++) {
             uintptr_t address = walk->address + done + (uintptr_t)(p * b_step) * sizeof(float);
-            fetch_lines(&address, 2 / LISTED_PANELS);
+            fetch_lines(&address, lines);
         }
-        done += 2 / LISTED_PANELS * OM_CACHE_LINE;
+        done += lines * OM_CACHE_LINE;
     } while (done < walk->step);
     walk->address += walk->step;
 }
@@ -161,7 +162,7 @@ static __attribute__((noinline)) void multiply_listed(const om_gemm *panels, con
                 add_listed_step(&t, &from, i + k, b, b_step);
             }
         }
-        UNROLL for (int p = 0; p < LISTED_PANELS; p++) {
+        UNROLL for (int64_t p = 0; p < LISTED_PANELS; p++) {
             tile part;
             FOR_TILE(LISTED_ROWS, r, v) {
                 part.sum[r][v] = t.sum[r][p * TILE_VECTORS + v];
