@@ -1,12 +1,13 @@
 """Takes from each mode's report its ratios to the fastest peer, and its other findings."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import singledispatch
 from statistics import median
 
 from .. import report as inference
 from ..comparison import Comparison
 from ..data import report as loading
+from ..data.comparison import Comparison as LoadingComparison
 from ..families import report as families
 from ..finetune import report as fine_tuning
 from ..markdown import Conditions
@@ -15,6 +16,7 @@ from ..ranks import report as ranks
 from ..ranks.comparison import ALONE, CONTENDERS, PEER, RANKS
 from ..rounds import Spread, ratio
 from ..training import report as training
+from ..training.comparison import Comparison as TrainingComparison
 from ..training.comparison import Entry as TrainingEntry
 from .parts import Part
 
@@ -60,6 +62,23 @@ def _inference_rows(work: str, goal: float | None, cells: list[Comparison]) -> l
         figure = _against_fastest(cell.threads, ours.rounds_ms, {peer.title: peer.rounds_ms})
         rows.setdefault(cell.batch, Row(work, cell.batch, "ms", goal, [])).figures.append(figure)
     return list(rows.values())
+
+
+def _rows_of_ommat(part: Part, cell: TrainingComparison | LoadingComparison) -> list[Row]:
+    """One for each of its forms."""
+    entries = cell.contenders.values()
+    peers = {each.title: each.rounds_ms for each in entries if each.is_peer}
+    return [
+        Row(
+            part.title + each.title.removeprefix("ommat"),
+            cell.batch,
+            "ms",
+            part.goal,
+            [_against_fastest(cell.threads, each.rounds_ms, peers)],
+        )
+        for each in entries
+        if not each.is_peer
+    ]
 
 
 @singledispatch
@@ -113,20 +132,9 @@ def _memory_notes(entries: list[TrainingEntry]) -> list[str]:
 @findings.register
 def _training(report: training.Report, part: Part) -> Findings:
     (cell,) = report.cells
-    entries = list(cell.contenders.values())
-    peers = {each.title: each.rounds_ms for each in entries if each.is_peer}
-    rows = [
-        Row(
-            part.title + each.title.removeprefix("ommat"),
-            cell.batch,
-            "ms",
-            None if index else part.goal,  # The first is the default.
-            [_against_fastest(cell.threads, each.rounds_ms, peers)],
-        )
-        for index, each in enumerate(entries)
-        if not each.is_peer
-    ]
-    return Findings(rows, _memory_notes(entries), cell.interference)
+    default, *options = _rows_of_ommat(part, cell)
+    rows = [default, *(replace(row, goal=None) for row in options)]
+    return Findings(rows, _memory_notes(list(cell.contenders.values())), cell.interference)
 
 
 @findings.register
@@ -167,28 +175,17 @@ def _fine_tuning(report: fine_tuning.Report, part: Part) -> Findings:
 def _loading(report: loading.Report, part: Part) -> Findings:
     (cell,) = report.cells
     entries = list(cell.contenders.values())
-    peers = {each.title: each.rounds_ms for each in entries if each.is_peer}
-    rows = [
-        Row(
-            part.title + each.title.removeprefix("ommat"),
-            cell.batch,
-            "ms",
-            part.goal,
-            [_against_fastest(cell.threads, each.rounds_ms, peers)],
-        )
-        for each in entries
-        if not each.is_peer
-    ]
     speeds = " and ".join(
-        f"{ratio(times, entries[0].rounds_ms).median:.2f}x {title}"
-        for title, times in peers.items()
+        f"{ratio(each.rounds_ms, entries[0].rounds_ms).median:.2f}x {each.title}"
+        for each in entries
+        if each.is_peer
     )
     peaks = [mb for each in cell.peak_mb.values() for mb in each]
     note = (
         f"The loader is {speeds}. It peaks at {min(peaks):.0f} to {max(peaks):.0f} MB, in every "
         "format, on the photos and on ten times as many."
     )
-    return Findings(rows, [note], cell.interference)
+    return Findings(_rows_of_ommat(part, cell), [note], cell.interference)
 
 
 @findings.register

@@ -21,11 +21,13 @@ static void store(om_filter_task *task) {
     for (int64_t first = 0; first < task->filters; first += OM_BAND) {
         int64_t filters = om_min(OM_BAND, task->filters - first);
         const float *sums = task->sums + first / width * width * depth + first % width;
-        bool in_place = depth == task->channels;
-        plan->conv.kernels->transpose_rows(
-            in_place ? task->block + first * plan->channels : task->spare,
-            in_place ? plan->channels : depth, sums, width, filters, depth);
-        for (int64_t i = 0; !in_place && i < filters; i++) {
+        if (om_filter_taps(plan) == 1) {
+            plan->conv.kernels->transpose_rows(task->block + first * plan->channels, plan->channels,
+                                               sums, width, filters, depth);
+            continue;
+        }
+        plan->conv.kernels->transpose_rows(task->spare, depth, sums, width, filters, depth);
+        for (int64_t i = 0; i < filters; i++) {
             om_filter_store(task, first + i, task->spare + i * depth);
         }
     }
