@@ -83,7 +83,8 @@ static void every_algorithm_across_blocks(void **state) {
     };
     for (int a = 0; om_conv_algorithm_at(a); a++) {
         const om_conv_algorithm *algorithm = om_conv_algorithm_at(a);
-        bool applies = algorithm->plan != om_plan_depthwise && !needs_spread(algorithm);
+        bool applies = algorithm->plan != om_plan_depthwise &&
+                       algorithm->plan != om_plan_diagonals && !needs_spread(algorithm);
         for (size_t i = 0; applies && i < OM_COUNT(sizes); i++) {
             const int64_t *s = sizes[i];
             int32_t stride = usual_stride(algorithm);
@@ -124,6 +125,25 @@ static void winograd_with_groups_and_dilation(void **state) {
                 check(&c, &d, algorithm->name) == instruction_set_count(algorithm->name);
         }
         assert_true(!algorithm->form || needs_spread(algorithm) || ran_everywhere >= CASES / 2);
+    }
+}
+
+static void diagonals_across_blocks(void **state) {
+    (void)state;
+    static const int32_t sizes[][5] = {/* Height, width, groups, channels in each, stride. */
+                                       {40, 30, 19, 4, 1},
+                                       {9, 150, 9, 8, 2},
+                                       {3, 2, 3, 48, 1},
+                                       {1, 1, 2, 16, 2}};
+    for (size_t i = 0; i < OM_COUNT(sizes); i++) {
+        const int32_t *s = sizes[i];
+        int64_t channels = (int64_t)s[2] * s[3];
+        conv_case c = {
+            .input = OM_SHAPE(1, channels, s[0], s[1]),
+            .filter = OM_SHAPE(channels, s[3], 3, 3),
+            .options = {.stride = {s[4], s[4]}, .padding_mode = OM_PAD_SAME, .groups = s[2]}};
+        assert_int_equal(check(&c, &(dice){.seed = 650000 + i}, "diagonals"),
+                         instruction_set_count(NULL));
     }
 }
 
@@ -328,6 +348,7 @@ int main(void) {
         cmocka_unit_test(every_algorithm_on_random_shapes),
         cmocka_unit_test(every_algorithm_across_blocks),
         cmocka_unit_test(winograd_with_groups_and_dilation),
+        cmocka_unit_test(diagonals_across_blocks),
         cmocka_unit_test(depthwise_7x7),
         cmocka_unit_test(dilated_depthwise),
         cmocka_unit_test(degenerate_shapes),

@@ -57,6 +57,10 @@ conv_case draw_case(dice *d, const om_conv_algorithm *algorithm) {
         in = om_round_up(in / 2 + 1, 2);
         out = roll(d, 0, 1) ? 128 : om_round_up(out, 32);
     }
+    if (algorithm->plan == om_plan_diagonals) { /* Some end within a vector. */
+        in = out = 2 << roll(d, 0, 4);
+        groups = c.options.groups = roll(d, 2, (int32_t)om_max(3, 80 / in));
+    }
     c.input.dims[OM_N] = roll(d, 1, 3);
     c.input.dims[OM_C] = in * groups;
     c.filter.dims[0] = out * groups;
@@ -105,6 +109,10 @@ const conv_case *degenerate_case(size_t index) {
         {.input = SHAPE(1, 4, 1, 1), .filter = SHAPE(32, 4, 3, 3), .options.padding = {1, 1, 1, 1}},
         {.input = SHAPE(1, 4, 3, 3), .filter = SHAPE(32, 4, 1, 1), .options.padding = {5, 0, 0, 4}},
         {.input = SHAPE(1, 4, 3, 3), .filter = SHAPE(8, 1, 2, 2), .options.groups = 4},
+        {.input = SHAPE(1, 8, 0, 0),
+         .filter = SHAPE(8, 4, 3, 3),
+         .options = {.padding = {2, 2, 2, 2}, .groups = 2}},
+        {.input = SHAPE(0, 8, 3, 3), .filter = SHAPE(8, 4, 3, 3), .options.groups = 2},
         {.input = SHAPE(1, 2, 3, 3),
          .filter = SHAPE(2, 1, 1, 1),
          .options = {.stride = {INT32_MAX, INT32_MAX},

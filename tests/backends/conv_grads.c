@@ -77,7 +77,8 @@ static bool serves(const om_conv_algorithm *algorithm, om_trace_fn *trace) {
     if (trace == trace_input_grad) {
         return usual_stride(algorithm) == 1 || needs_spread(algorithm);
     }
-    return !needs_spread(algorithm) && algorithm->plan != om_plan_sparse;
+    return !needs_spread(algorithm) && algorithm->plan != om_plan_sparse &&
+           algorithm->plan != om_plan_diagonals;
 }
 
 /* The input gradient's columns are the forward op's input channels. */
@@ -109,7 +110,8 @@ static void on_random_shapes(om_trace_fn *trace) {
             if (trace == trace_input_grad || (algorithm->plan != om_plan_stem && roll(&d, 0, 1))) {
                 swap_channels(&c);
             }
-            if (trace == trace_input_grad && algorithm->plan == om_plan_direct) {
+            if (trace == trace_input_grad &&
+                (algorithm->plan == om_plan_direct || algorithm->plan == om_plan_diagonals)) {
                 c.options.stride[0] = c.options.stride[1] = 1;
             }
             if (trace == trace_filter_grad && algorithm->strassen) {
@@ -142,7 +144,8 @@ static void across_blocks(om_trace_fn *trace, const int64_t *size) {
         bool depthwise = algorithm->plan == om_plan_depthwise;
         bool halves = trace == trace_filter_grad && algorithm->strassen;
         if (!serves(algorithm, trace) || (algorithm->form && size[5] != 3) ||
-            (halves && size[5] != 1) || (algorithm->plan == om_plan_stem && size[5] != 7)) {
+            (halves && size[5] != 1) || (algorithm->plan == om_plan_stem && size[5] != 7) ||
+            algorithm->plan == om_plan_diagonals) {
             continue;
         }
         int32_t stride = usual_stride(algorithm);

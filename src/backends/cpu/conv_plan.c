@@ -27,6 +27,7 @@ static const om_conv_algorithm algorithms[] = {
     {.name = "scatter", .plan = om_plan_scatter},
     {.name = "scatter_strassen", .plan = om_plan_scatter, .strassen = true},
     {.name = "sparse", .plan = om_plan_sparse},
+    {.name = "diagonals", .plan = om_plan_diagonals},
     {.name = "skipping", .plan = om_plan_direct, .skips = true},
 };
 

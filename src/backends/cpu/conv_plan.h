@@ -86,6 +86,7 @@ bool om_plan_sparse(om_conv_plan *plan);
 bool om_plan_scatter(om_conv_plan *plan);
 bool om_plan_stem(om_conv_plan *plan);
 bool om_plan_depthwise(om_conv_plan *plan);
+bool om_plan_diagonals(om_conv_plan *plan);
 
 /* Whether om_depthwise_lines has a kernel for the window, and that kernel. */
 bool om_suits_depthwise_lines(const om_window_axis *y, const om_window_axis *x);

@@ -84,6 +84,21 @@ typedef struct om_narrow_product {
     int64_t next_floats;
 } om_narrow_product;
 
+/* One vector of a grouped convolution's channels. Where an input's lane l meets a weight's, the
+ * product goes to lane l ^ d of the target, and d is that weight's diagonal. The weights are
+ * [rounds, steps, panel], and each round has as many of the diagonals as a panel has vectors, in
+ * order. */
+typedef struct om_diagonal_product {
+    const float *input, *weights;
+    const int64_t *offsets; /* [steps] From a pixel to each vector that it multiplies. */
+    int64_t rounds, steps;
+    int64_t rows, columns;         /* The pixels: in all, and in a line. */
+    int64_t pixel_step, line_step; /* To the next pixel; and from a line's last. */
+    int64_t channels;              /* That are stored. */
+    om_target target;
+    om_walk next; /* Goes on with each step of a tile. */
+} om_diagonal_product;
+
 /* Strassen's four sums of a matrix's quarters: A11 and A12 are the halves of its even rows, A21 and
  * A22 those of its odd rows, zero past the last. A12 and A22 are multiplied by balance.
  * S1 = A21 + A22, S2 = S1 - A11, S3 = A11 - A21, S4 = A12 - S2. */
@@ -186,6 +201,7 @@ typedef struct om_cpu_kernels {
 
     void (*gemm)(const om_gemm *args);
     void (*narrow_product)(const om_narrow_product *args);
+    void (*diagonal_product)(const om_diagonal_product *args);
     void (*quarter_sums)(const om_quarter_sums *args);
     om_winograd_input_fn *winograd_input[OM_WINOGRAD_FORMS];
     void (*winograd_output[OM_WINOGRAD_FORMS])(const om_winograd_output *args);

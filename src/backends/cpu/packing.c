@@ -237,8 +237,42 @@ static void copy_band(const om_conv_plan *plan, filter from, int64_t column, int
     }
 }
 
+/* The weights of one vector of outputs, as om_diagonal_product takes them. */
+static void copy_diagonals(const om_conv_plan *plan, const filter *from, int64_t column,
+                           float *to) {
+    int64_t lanes = plan->kernels->lanes;
+    int64_t panel = plan->kernels->panel;
+    int64_t sources = om_ceil_div(from->channels, lanes);
+    int64_t diagonals = from->channels / sources;
+    if (column + lanes > plan->channels) {
+        memset(to, 0, (size_t)(plan->product.depth * lanes) * sizeof(float));
+    }
+    for (int64_t out = column; out < om_min(plan->channels, column + lanes); out++) {
+        const float *weights = from->data + out / from->channels * from->group_stride +
+                               out % from->channels * from->column_stride;
+        float scale = from->scale ? from->scale[out] : 1;
+        for (int64_t c = 0; c < from->channels; c++) {
+            int64_t diagonal = (out ^ c) & (diagonals - 1);
+            int64_t in_round = diagonal * lanes & (panel - 1);
+            float *first = to + (diagonal * lanes - in_round) * from->taps * sources +
+                           c / lanes * panel + in_round + ((out - column) ^ diagonal);
+            for (int64_t tap = 0; tap < from->taps; tap++) {
+                first[(from->flipped ? from->taps - 1 - tap : tap) * sources * panel] =
+                    scale *
+                    om_filter_at(weights, c * from->channel_stride + tap * from->tap_stride);
+            }
+        }
+    }
+}
+
 static void fill_panel(const packing *work, int64_t group, int64_t column, float *panel) {
     const om_conv_plan *plan = work->plan;
+    if (plan->algorithm->plan == om_plan_diagonals) {
+        for (int64_t c = 0; c < plan->product.strip_columns; c += plan->kernels->lanes) {
+            copy_diagonals(plan, &work->filters[0], column + c, panel + c * plan->product.depth);
+        }
+        return;
+    }
     int64_t width = om_strip_width(&plan->product, column);
     int64_t count = om_min(width, plan->product.columns - column);
     if (count < width || plan->banded) {

@@ -37,9 +37,18 @@ static inline vec vec_fma(vec a, vec b, vec c) {
     return _mm256_fmadd_ps(a, b, c);
 }
 
-static inline vec vec_accumulate(vec sum, float a, vec b) {
-    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(vec_splat(a)), "x"(b));
+static inline vec vec_accumulate_lanes(vec sum, vec a, vec b) {
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
     return sum;
+}
+
+static inline vec vec_accumulate(vec sum, float a, vec b) {
+    return vec_accumulate_lanes(sum, vec_splat(a), b);
+}
+
+static inline vec vec_swap(vec value, int bits) {
+    __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    return _mm256_permutevar8x32_ps(value, _mm256_xor_si256(lanes, _mm256_set1_epi32(bits)));
 }
 
 static inline vec vec_max(vec a, vec b) {

@@ -40,13 +40,22 @@ static inline vec vec_fma(vec a, vec b, vec c) {
     return _mm512_fmadd_ps(a, b, c);
 }
 
-static inline vec vec_accumulate(vec sum, float a, vec b) {
+static inline vec vec_accumulate_lanes(vec sum, vec a, vec b) {
 #ifdef OM_EMULATED_AVX512
-    return vec_fma(vec_splat(a), b, sum);
+    return vec_fma(a, b, sum);
 #else
-    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(vec_splat(a)), "v"(b));
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
 #endif
+}
+
+static inline vec vec_accumulate(vec sum, float a, vec b) {
+    return vec_accumulate_lanes(sum, vec_splat(a), b);
+}
+
+static inline vec vec_swap(vec value, int bits) {
+    __m512i lanes = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+    return _mm512_permutexvar_ps(_mm512_xor_si512(lanes, _mm512_set1_epi32(bits)), value);
 }
 
 static inline vec vec_max(vec a, vec b) {
@@ -93,11 +102,6 @@ static inline vec vec_raise(vec bound, vec value) {
 
 static inline vec vec_lower(vec bound, vec value) {
     return _mm512_min_ps(value, bound);
-}
-
-static inline vec vec_swap(vec value, int bit) {
-    __m512i lanes = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
-    return _mm512_permutexvar_ps(_mm512_xor_si512(lanes, _mm512_set1_epi32(bit)), value);
 }
 
 /* sum + (a0 + b1) * (a1 + b0), or sum + (a0 - b1) * (b0 - a1), as vec_accumulate is written. */

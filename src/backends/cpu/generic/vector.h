@@ -43,6 +43,14 @@ static inline vec vec_accumulate(vec sum, float a, vec b) {
     return a * b + sum;
 }
 
+static inline vec vec_accumulate_lanes(vec sum, vec a, vec b) {
+    return a * b + sum;
+}
+
+static inline vec vec_swap(vec value, int bits) {
+    return (vec){value[bits], value[1 ^ bits], value[2 ^ bits], value[3 ^ bits]};
+}
+
 static inline vec vec_max(vec a, vec b) {
     vec_mask keep_a = (a >= b) | (a != a); // NOLINT(misc-redundant-expression): finds NaN.
     return (vec)((keep_a & (vec_mask)a) | (~keep_a & (vec_mask)b));

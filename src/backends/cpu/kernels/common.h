@@ -5,6 +5,8 @@
  *   vec_splat, vec_load, vec_store, vec_sqrt, vec_fma (a * b + c)
  *   vec_accumulate: sum + a * b, for a float a, in sum's register and in program order. With a
  * register file this full, compilers otherwise shuffle the sums about and spill them.
+ *   vec_accumulate_lanes: the same for a vector a
+ *   vec_swap: each lane trades places with the one whose index differs in the given bits
  *   vec_load_first, vec_store_first: fewer than LANES floats; the other lanes load as zero
  *   vec_max, vec_relu, vec_cap (the lesser of a value and a bound): all pass NaN on */
 #ifndef OM_BACKENDS_CPU_KERNELS_COMMON_H

@@ -1,5 +1,4 @@
-/* See crossed_kernels.h. It takes 32 registers, and vec_swap: each lane trades places with the one
- * whose index differs in a given bit. */
+/* See crossed_kernels.h. It takes 32 registers. */
 #ifndef OM_BACKENDS_CPU_KERNELS_CROSSED_H
 #define OM_BACKENDS_CPU_KERNELS_CROSSED_H
 

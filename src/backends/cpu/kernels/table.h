@@ -5,6 +5,7 @@
 #include "backends/cpu/kernels/bands.h"
 #include "backends/cpu/kernels/depthwise.h"
 #include "backends/cpu/kernels/depthwise_lines.h"
+#include "backends/cpu/kernels/diagonals.h"
 #include "backends/cpu/kernels/elements.h"
 #include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/kernels/machine.h"
@@ -50,7 +51,7 @@
         .winograd_filter = winograd_filter, .winograd_taps = winograd_taps,                        \
         .outer_products = outer_products, .pack_bands = pack_bands,                                \
         .strassen_bands = strassen_bands, .winograd_filter_row = winograd_filter_row,              \
-        .narrow_product = narrow_product,                                                          \
+        .narrow_product = narrow_product, .diagonal_product = diagonal_product,                    \
         .depthwise_lines = {{depthwise_3_by_1, depthwise_3_by_2},                                  \
                             {depthwise_5_by_1, depthwise_5_by_2},                                  \
                             {depthwise_7_by_1}},                                                   \

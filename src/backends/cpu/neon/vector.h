@@ -39,6 +39,15 @@ static inline vec vec_accumulate(vec sum, float a, vec b) {
     return sum;
 }
 
+static inline vec vec_accumulate_lanes(vec sum, vec a, vec b) {
+    __asm__ volatile("fmla %0.4s, %2.4s, %1.4s" : "+w"(sum) : "w"(a), "w"(b));
+    return sum;
+}
+
+static inline vec vec_swap(vec value, int bits) {
+    return (vec){value[bits], value[1 ^ bits], value[2 ^ bits], value[3 ^ bits]};
+}
+
 static inline vec vec_max(vec a, vec b) {
     return vmaxq_f32(a, b);
 }
