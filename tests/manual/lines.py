@@ -58,7 +58,7 @@ SLOW = {
     ),
     "frameworks": Slow("scripts/test-frameworks", "{} pytorch"),
     "notebooks": Slow("scripts/run-notebooks", "{} quick-start"),
-    "gpu-check": Slow("scripts/gpu-check results"),
+    "gpu-check": Slow("scripts/gpu-check results", "OMMAT_GPU_TABLE_SECONDS=40 {}"),
     "eager-example": Slow("build/examples/fashion_mnist --eager", "{} --epochs 1"),
     "export-families": Slow(
         "PYTHONPATH=bench python -m harness.families.export FOLDER [FAMILY...] [--small]"
