@@ -101,6 +101,15 @@ int om_free_tape_slot(const om_context *ctx) {
     return -1;
 }
 
+bool om_tape_is_open(const om_context *ctx, const om_tape *tape) {
+    for (int slot = 0; ctx && tape && slot < OM_MAX_TAPES; slot++) {
+        if (ctx->tapes[slot] == tape) {
+            return !tape->sweeping;
+        }
+    }
+    return false;
+}
+
 static om_status open_tape(om_context *ctx, int count, om_value *const *inputs,
                            const om_tape_options *given, om_tape **tape) {
     om_tape_options options;

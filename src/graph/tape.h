@@ -33,6 +33,9 @@ static inline om_tape_entry *om_tape_entry_of(const om_tape *tape, const om_valu
     return &tape->entries[value->tape_entry[tape->slot] - 1];
 }
 
+/* Whether ctx can still sweep tape. Either may be NULL, and tape may have been freed. */
+bool om_tape_is_open(const om_context *ctx, const om_tape *tape);
+
 /* Adds node if its result depends on the tape's inputs. */
 om_status om_tape_record(om_tape *tape, const om_node *node);
 

@@ -234,10 +234,7 @@ void om_optimizer_update(om_context *ctx, om_optimizer *optimizer, int count,
 }
 
 static om_status check_tape(const om_context *ctx, const om_optimizer *self, const om_tape *tape) {
-    bool ours = false;
-    for (int slot = 0; tape && slot < OM_MAX_TAPES; slot++) {
-        ours = ours || (ctx->tapes[slot] == tape && tape->input_count == self->count);
-    }
+    bool ours = om_tape_is_open(ctx, tape) && tape->input_count == self->count;
     for (int i = 0; ours && i < self->count; i++) {
         const om_value *input = tape->entries[i].value;
         ours = (input->variable ? input->variable : input->tensor) == self->trainees[i].tensor ||

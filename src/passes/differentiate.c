@@ -184,15 +184,6 @@ static void sweep_forwards(om_context *ctx, const sweep *job) {
     }
 }
 
-static bool is_open(const om_context *ctx, const om_tape *tape) {
-    for (int slot = 0; ctx && tape && slot < OM_MAX_TAPES; slot++) {
-        if (ctx->tapes[slot] == tape) {
-            return !tape->sweeping;
-        }
-    }
-    return false;
-}
-
 static om_status check_seed(const om_context *ctx, const om_value *like, const om_value *seed,
                             const char *what, int position) {
     char subject[32];
@@ -202,7 +193,7 @@ static om_status check_seed(const om_context *ctx, const om_value *like, const o
 }
 
 static om_status check(const om_context *ctx, const sweep *job) {
-    if (!is_open(ctx, job->tape)) {
+    if (!om_tape_is_open(ctx, job->tape)) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the tape is not open: each is used once, in its scope");
     }
     if (job->input_count != job->tape->input_count) {
@@ -232,7 +223,7 @@ static om_status check(const om_context *ctx, const sweep *job) {
 
 static void run_sweep(om_context *ctx, const sweep *job) {
     om_tape *tape = job->tape;
-    bool open = is_open(ctx, tape);
+    bool open = om_tape_is_open(ctx, tape);
     int result_count = job->reverse ? job->input_count : job->output_count;
     if (om_context_usable(ctx) && om_context_accept(ctx, check(ctx, job), job->name)) {
         char layer[OM_NAME_BYTES];
@@ -271,7 +262,7 @@ om_status om_check_loss(const om_context *ctx, const om_tape *tape, const om_val
         return OM_FAIL(OM_ERROR_ARGUMENT, "the loss is %s %s, not one floating-point number",
                        om_dtype_name(loss->dtype), om_shape_format(&loss->shape).text);
     }
-    if (is_open(ctx, tape) && tape->input_count && !om_tape_has(tape, loss)) {
+    if (om_tape_is_open(ctx, tape) && tape->input_count && !om_tape_has(tape, loss)) {
         return OM_FAIL(OM_ERROR_ARGUMENT,
                        "the loss depends on none of the tape's inputs: open the tape before the "
                        "forward pass, on variables taken since the last update");
