@@ -14,11 +14,6 @@
 #define IF_BUILT(read) NULL
 #endif
 
-static bool starts_with(const om_mapping *file, const char *signature) {
-    size_t length = strlen(signature);
-    return file->size >= length && memcmp(file->bytes, signature, length) == 0;
-}
-
 /* A zip archive lists its members at its end. */
 static bool lists_member(const om_mapping *file, const char *name) {
     size_t tail = (size_t)om_min((int64_t)file->size, 1 << 20);
@@ -26,9 +21,8 @@ static bool lists_member(const om_mapping *file, const char *name) {
 }
 
 static bool seems_keras(const om_mapping *file) {
-    return starts_with(file, "\x89HDF") ||
-           (starts_with(file, "PK\x03\x04") && lists_member(file, "config.json") &&
-            lists_member(file, "model.weights."));
+    return om_seems_hdf5(file) || (om_seems_zip(file) && lists_member(file, "config.json") &&
+                                   lists_member(file, "model.weights."));
 }
 
 static const om_importer importers[] = {

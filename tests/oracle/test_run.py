@@ -152,6 +152,19 @@ def test_a_model_is_found_by_its_contents_or_its_folder(ommat, tmp_path, write):
     assert_refused(ommat("info", path.parent), "2 ONNX or Keras files")
 
 
+@pytest.mark.parametrize(
+    ("start", "words"),
+    [
+        (b"\x89PNG", "not a Keras model, but a PNG image"),
+        (b"PK\x03\x04", "damaged or truncated zip archive"),
+        (b"\x89HDF", "damaged or truncated HDF5 file"),
+    ],
+)
+def test_a_keras_name_is_not_taken_on_trust(ommat, tmp_path, start, words):
+    (tmp_path / "model.keras").write_bytes(start + b"x" * 40)
+    assert_refused(ommat("info", tmp_path / "model.keras"), words)
+
+
 def test_info(ommat, pair):
     (info,) = json_lines(ommat("info", pair, "--json"))
     assert info["inputs"][1] == {"name": "b=c", "dtype": "f32", "shape": [None, 3]}

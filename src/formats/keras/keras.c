@@ -4,12 +4,10 @@
 #include "core/mapping.h"
 #include "formats/foreign.h"
 
-#include <string.h>
-
 /* The file may have been taken for a model by its name alone. */
 static om_status check_kind(const om_mapping *file) {
     const char *kind = om_foreign_describe(file);
-    return kind && !strstr(kind, "zip archive") && !strstr(kind, "HDF5")
+    return kind && !om_seems_zip(file) && !om_seems_hdf5(file)
                ? OM_FAIL(OM_ERROR_FORMAT, "not a Keras model, but %s", kind)
                : OM_OK;
 }
