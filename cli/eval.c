@@ -28,14 +28,17 @@ static bool on_progress(const om_task_progress *progress, void *user) {
     return true;
 }
 
-static void report(const om_scores *scores, bool json) {
+static void report(const om_scores *scores, int32_t classes, bool json) {
     if (json) {
         print_json(json_pack("{sI sf sf sf}", "count", (json_int_t)scores->count, "top1",
                              scores->top1, "top5", scores->top5, "loss", scores->loss));
-    } else {
-        printf("images  %" PRId64 "\ntop-1   %.2f%%\ntop-5   %.2f%%\nloss    %.4f\n", scores->count,
-               100 * scores->top1, 100 * scores->top5, scores->loss);
+        return;
     }
+    printf("images  %" PRId64 "\ntop-1   %.2f%%\n", scores->count, 100 * scores->top1);
+    if (classes > 5) {
+        printf("top-5   %.2f%%\n", 100 * scores->top5);
+    }
+    printf("loss    %.4f\n", scores->loss);
 }
 
 static int run(const invocation *call) {
@@ -58,7 +61,7 @@ static int run(const invocation *call) {
         progress_erase();
     }
     if (status == STATUS_OK) {
-        report(&scores, call->json);
+        report(&scores, om_model_describe(model)->classes, call->json);
     }
     om_model_destroy(model);
     om_dataset_release(dataset);

@@ -12,6 +12,7 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
+import tiny
 from pictures import assert_refused, json_lines, train_arguments, write_classes
 
 MINI = "resnet10_mini"
@@ -62,6 +63,14 @@ def test_eval_agrees_with_pytorch(ommat, model, tmp_path, batch):
     assert 0 < expected["top1"] < expected["top5"]
     scores = json_lines(ommat("eval", model, "--data", data, "--batch", batch, "--json"))
     assert scores == [pytest.approx(expected, rel=1e-5)]
+
+
+@pytest.mark.parametrize(("names", "rows"), [("abcde", []), ("abcdef", ["top-5"])])
+def test_eval_shows_top_5_only_for_more_than_five_classes(ommat, tmp_path, names, rows):
+    tiny.write_model(tmp_path / "model", list(names))
+    data = write_classes(tmp_path / "data", dict.fromkeys(names, 1))
+    lines = ommat("eval", tmp_path / "model", "--data", data).stdout.splitlines()
+    assert [line.split()[0] for line in lines] == ["images", "top-1", *rows, "loss"]
 
 
 STEPS, WARMUP, DECAY = 12, 2, 0.5
