@@ -1,4 +1,4 @@
-pkg_check_modules(cli_libraries REQUIRED IMPORTED_TARGET popt jansson)
+pkg_check_modules(cli_libraries REQUIRED IMPORTED_TARGET popt jansson mxml)
 
 add_executable(ommat
                data_inspect.c data_pack.c dataset.c

@@ -30,10 +30,11 @@ static size_t character_length(const char *text) {
     return 0;
 }
 
-/* Terminals obey U+0080 to U+009F as well as ASCII's controls. */
+/* Terminals obey U+0080 to U+009F as well as ASCII's controls, and XML bars U+FFFE and U+FFFF. */
 static bool starts_with_control(const char *text) {
     const unsigned char *bytes = (const unsigned char *)text;
-    return bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+    return bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0) ||
+           (bytes[0] == 0xef && bytes[1] == 0xbf && bytes[2] >= 0xbe);
 }
 
 static char *escape(const char *text, bool controls_too) {

@@ -10,6 +10,23 @@ die() {
     exit 1
 }
 
+# Runs a command, and shows its output only if it fails. Leaves that in $output.
+quietly() {
+    local status=0
+    output=$("$@" 2>&1 </dev/null) || status=$?
+    ((status == 0)) || printf '%s\n' "$output" >&2
+    return "$status"
+}
+
+# Likewise runs CMake, but shows warnings too, without the lines of progress around them.
+quiet_cmake() {
+    local output
+    quietly cmake "$@" || return
+    if [[ $output == *[Ww]arning* ]]; then
+        grep -Ev '^(-- |\[ *[0-9]+(%|/[0-9]+)\] )' <<<"$output" >&2 || :
+    fi
+}
+
 as_root() {
     if ((EUID == 0)); then
         "$@"
@@ -33,23 +50,23 @@ install_packages() {
         echo "This is not Debian or Ubuntu, so these or their equivalents are assumed: $*" >&2
         return
     fi
-    local package missing=()
+    local package output missing=()
     for package; do
         is_installed "$package" || missing+=("$package")
     done
     if ((${#missing[@]})); then
         step "Installing ${missing[*]}"
         # One broken source need not matter: the install fails if it does.
-        as_root apt-get update -qq >&2 || true
-        as_root env DEBIAN_FRONTEND=noninteractive \
-            apt-get install -y -qq --no-install-recommends --no-remove "${missing[@]}" >&2
+        quietly as_root apt-get update -qq || true
+        quietly as_root env DEBIAN_FRONTEND=noninteractive \
+            apt-get install -y -qq --no-install-recommends --no-remove "${missing[@]}"
     fi
 }
 
 # Installs what the library and the program need.
 install_build_packages() {
     local packages=(gcc libc6-dev make cmake pkg-config ca-certificates libpopt-dev libjansson-dev
-        libjpeg-dev libspng-dev libwebp-dev libstb-dev libexif-dev nettle-dev
+        libmxml-dev libjpeg-dev libspng-dev libwebp-dev libstb-dev libexif-dev nettle-dev
         liblmdb-dev libprotobuf-c-dev protobuf-compiler protobuf-c-compiler libisal-dev zlib1g-dev
         libutf8proc-dev libonnx-dev libhdf5-dev libzip-dev libvulkan-dev libvulkan-volk-dev
         glslang-tools)
