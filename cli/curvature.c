@@ -40,8 +40,8 @@ static const flag flags[] = {
      .target = &plot},
     {"samples", "N", "Images to use (default: 32 at 224x224, and more of smaller ones)",
      .read = read_count, .target = &options.samples, .most = INT32_MAX},
-    {"batch", "N", "Images at a time (default: 16)", .read = read_count, .target = &options.batch,
-     .most = 4096},
+    {"batch", "N", "Images at a time (default: 16)", .read = read_count,
+     .target = &options.batch_size, .most = 4096},
     {"batch-norm", "MODE", "Its statistics: running (the default), or batch, as in training",
      .read = read_choice, .target = &statistics, .choices = statistics_name},
     {"parameters", "GLOB", "Only these parameters, such as 'layer4.*'; may be repeated",
@@ -49,7 +49,7 @@ static const flag flags[] = {
     {"tolerance", "X", "The residual to reach, as a share of its eigenvalue (default: 0.001)",
      .read = read_positive, .target = &tolerance, .most = 1},
     {"max-steps", "N", "The most products for eigenvalues (default: 100 + 20 K)",
-     .read = read_count, .target = &options.most_steps, .most = 1000000},
+     .read = read_count, .target = &options.max_steps, .most = 1000000},
     {"probes", "N", "Random vectors for the trace (default: 16; more if products are cheap)",
      .read = read_count, .target = &options.probes, .most = 100000},
     {"density-probes", "N", "Random vectors for the plot (default: 4)", .read = read_count,
@@ -107,14 +107,14 @@ static json_t *json_numbers(const double *numbers, int64_t count) {
 
 static void report_json(const om_curvature_info *info) {
     json_t *result = allocated(json_pack(
-        "{so so sb sf sf sf sf si sI sI ss sI sf si sf}", "eigenvalues",
+        "{so so sb sf sf sf sf si sI sI ss sI sf si sI}", "eigenvalues",
         json_numbers(info->eigenvalues, info->count), "residuals",
         json_numbers(info->residuals, info->count), "converged", info->converged, "lowest",
         info->lowest, "lowest_residual", info->lowest_residual, "trace", info->trace, "trace_error",
         info->trace_error, "probes", info->probes, "samples", (json_int_t)info->samples, "batch",
         (json_int_t)info->batch, "batch_norm", statistics_name(statistics), "parameters",
-        (json_int_t)info->parameters, "loss", info->loss, "products", info->products, "vectors_mb",
-        (double)info->vector_bytes / (1 << 20)));
+        (json_int_t)info->parameters, "loss", info->loss, "products", info->products,
+        "vector_bytes", (json_int_t)info->vector_bytes));
     if (plot) {
         int64_t count = (int64_t)info->density_probes * info->density_steps;
         json_object_set_new(result, "density",
@@ -168,7 +168,7 @@ static int check_usage(void) {
     if (options.probes == 1 || options.density_probes == 1) {
         return FAIL(STATUS_USAGE, "a standard error needs at least 2 probes");
     }
-    if (options.most_steps && options.most_steps < options.top) {
+    if (options.max_steps && options.max_steps < options.top) {
         return FAIL(STATUS_USAGE, "--max-steps must be at least %d, as --top is", options.top);
     }
     return STATUS_OK;

@@ -20,13 +20,13 @@ static void report_json(const findings *found) {
     const om_class *each = NULL;
     for (int32_t i = 0; (each = om_inspection_class(found->inspection, i)); i++) {
         json_t *row = json_pack("{si so sI}", "label", each->label, "name", json_text(each->name),
-                                "records", (json_int_t)each->samples);
+                                "samples", (json_int_t)each->samples);
         if (each->wordnet_id) {
             json_object_set_new(row, "wordnet_id", json_text(each->wordnet_id));
         }
         json_array_append_new(classes, allocated(row));
     }
-    print_json(json_pack("{ss sI si sI sI sI so}", "format", found->info->format, "records",
+    print_json(json_pack("{ss sI si sI sI sI so}", "format", found->info->format, "samples",
                          (json_int_t)found->info->samples, "classes", found->inspection->classes,
                          "bad", (json_int_t)found->bad, "unlabelled",
                          (json_int_t)found->inspection->unlabelled, "left_out",
@@ -34,7 +34,7 @@ static void report_json(const findings *found) {
 }
 
 static void report_classes(const om_inspection *inspection) {
-    printf("\n%8s %9s  %s\n", "label", "records", "name");
+    printf("\n%8s %9s  %s\n", "label", "samples", "name");
     const om_class *each = NULL;
     for (int32_t i = 0; i < MOST_CLASSES_SHOWN && (each = om_inspection_class(inspection, i));
          i++) {
@@ -52,7 +52,7 @@ static void report_classes(const om_inspection *inspection) {
 
 static void report_text(const findings *found) {
     printf("format      %s\n", found->info->format);
-    printf("records     %" PRId64 "%s\n", found->info->samples,
+    printf("samples     %" PRId64 "%s\n", found->info->samples,
            found->info->has_validation && !found->info->split ? " in all splits" : "");
     printf("classes     %d\n", found->inspection->classes);
     printf("bad         %" PRId64 "\n", found->bad);

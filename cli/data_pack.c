@@ -44,10 +44,9 @@ static int pack(om_dataset *dataset, bool json) {
     json_t *files = json ? allocated(json_array()) : NULL;
     catch_interruptions(); /* So that what has been written is removed. */
     stop_reading_on(&interruption);
-    int status =
-        reading_status(om_dataset_pack(dataset, name, out,
-                                       OM_PACK(.on_packed = note_file, .on_packed_user = files,
-                                               .seed = seed, .shuffle = shuffle)));
+    int status = reading_status(om_dataset_pack(
+        dataset, name, out,
+        OM_PACK(.on_packed = note_file, .user = files, .seed = seed, .shuffle = shuffle)));
     if (status == STATUS_OK && json) {
         print_json(json_pack("{ss sO sI}", "format", name, "files", files, "bad",
                              (json_int_t)skipped_count()));

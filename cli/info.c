@@ -111,7 +111,7 @@ static json_t *list_ports(const om_model *model, port_fn *port_at) {
     for (int32_t i = 0; port_at(model, i); i++) {
         const om_port_info *port = port_at(model, i);
         json_array_append_new(
-            list, allocated(json_pack("{so ss so}", "name", json_text(port->name), "dtype",
+            list, allocated(json_pack("{so ss so}", "name", json_text(port->name), "type",
                                       port->type, "shape", json_shape(port->rank, port->dims))));
     }
     return list;

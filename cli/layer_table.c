@@ -9,10 +9,10 @@ void layer_table_add(json_t *rows, const om_quantized_layer *layer) {
     json_t *zero_point = json_is_real(scale) ? json_integer(layer->zero_point) : json_null();
     json_array_append_new(
         rows, allocated(json_pack(
-                  "{so so ss so so so so so so}", "layer", json_text(layer->name), "op",
+                  "{so so ss so so so so so so}", "name", json_text(layer->name), "op",
                   json_text(layer->op), "precision", layer->reason ? "f32" : "int8", "reason",
-                  json_text(layer->reason), "weight_snr_db", json_figure(layer->weight_snr),
-                  "output_snr_db", json_figure(layer->output_snr), "total_snr_db",
+                  json_text(layer->reason), "weight_snr", json_figure(layer->weight_snr),
+                  "output_snr", json_figure(layer->output_snr), "total_snr",
                   json_figure(layer->total_snr), "scale", scale, "zero_point", zero_point)));
 }
 
@@ -39,17 +39,17 @@ static void print_figure(const json_t *row, const char *key) {
 }
 
 void layer_table_print(const json_t *rows) {
-    int name_width = width_of(rows, "layer");
+    int name_width = width_of(rows, "name");
     int op_width = width_of(rows, "op");
     printf("%-*s%-*s%-4s%9s%9s%9s\n", name_width, "layer", op_width, "op", "type", "weights",
            "output", "total");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        print_text(text_of(row, "layer"), name_width);
+        print_text(text_of(row, "name"), name_width);
         printf("%-*s%-4s", op_width, text_of(row, "op"), text_of(row, "precision"));
-        print_figure(row, "weight_snr_db");
-        print_figure(row, "output_snr_db");
-        print_figure(row, "total_snr_db");
+        print_figure(row, "weight_snr");
+        print_figure(row, "output_snr");
+        print_figure(row, "total_snr");
         putchar('\n');
     }
     puts("Signal-to-noise ratios in dB: of rounding the layer's weights, of rounding its output,\n"

@@ -109,7 +109,7 @@ int open_model(const char *name, const uint64_t *seed, om_model **model) {
                  .mean = settings.mean.given ? settings.mean.values : NULL,
                  .std = settings.std.given ? settings.std.values : NULL,
                  .labels_file = settings.labels, .ignore_exif = settings.no_exif,
-                 .progress = progress_of_download);
+                 .on_download = progress_of_download);
 
     /* A file or folder of that name comes first. */
     bool exists = access(name, F_OK) == 0;

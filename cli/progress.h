@@ -7,7 +7,7 @@
 /* A name, a bar filled to share unless that is negative, and figures. */
 void progress_show(const char *name, double share, const char *figures);
 
-om_progress_fn progress_of_download;
+om_download_fn progress_of_download;
 void progress_of_task(const om_task_progress *progress);
 
 void progress_erase(void);

@@ -16,7 +16,7 @@
 enum { FEWEST_RUNS = 5, MOST_RUNS = 100, TIMING_MS = 300 };
 
 static struct {
-    text_list calibration, validation, float_layers, int8_layers;
+    text_list calibration, validation, keep_float, force_int8;
     const char *out;
     int method;
     double percentile;
@@ -67,9 +67,9 @@ static const flag flags[] = {
     {"min-snr", "DB", "Keep the noisiest layers in float until the logits have this (default: 15)",
      .read = read_number, .target = &given.min_snr, .most = 200},
     {"keep-float", "GLOB", "Layers or modules that stay in float; may be repeated",
-     .read = read_repeated, .target = &given.float_layers},
+     .read = read_repeated, .target = &given.keep_float},
     {"force-int8", "GLOB", "Layers or modules that become int8, however noisy; may be repeated",
-     .read = read_repeated, .target = &given.int8_layers},
+     .read = read_repeated, .target = &given.force_int8},
     {0},
 };
 
@@ -119,22 +119,21 @@ static void keep_layer(const om_quantized_layer *layer, void *user) {
 }
 
 static om_status make_and_compare(job *self) {
-    const char *float_layers[MAX_REPEATS + 1] = {0};
-    const char *int8_layers[MAX_REPEATS + 1] = {0};
-    memcpy(float_layers, given.float_layers.items, sizeof given.float_layers.items);
-    memcpy(int8_layers, given.int8_layers.items, sizeof given.int8_layers.items);
+    const char *keep_float[MAX_REPEATS + 1] = {0};
+    const char *force_int8[MAX_REPEATS + 1] = {0};
+    memcpy(keep_float, given.keep_float.items, sizeof given.keep_float.items);
+    memcpy(force_int8, given.force_int8.items, sizeof given.force_int8.items);
     return om_model_quantize(
         self->models[0], self->calibration, given.out,
         OM_QUANTIZATION(.on_note = keep_note, .on_progress = progress_of_pass,
                         .on_layer = keep_layer, .user = self, .agreement = &self->agreement,
-                        .validation = self->validation, .float_layers = float_layers,
-                        .int8_layers = int8_layers,
+                        .validation = self->validation, .keep_float = keep_float,
+                        .force_int8 = force_int8,
                         .min_snr = given.min_snr.given ? &given.min_snr.value : NULL,
                         .percentile = given.percentile, .seed = given.seed,
-                        .samples = given.samples, .calibration = (om_calibration)(given.method + 1),
+                        .samples = given.samples, .method = (om_calibration)(given.method + 1),
                         .no_bias_correction = given.no_bias_correction,
-                        .no_equalization = given.no_equalization,
-                        .full_range_weights = given.full_range),
+                        .no_equalization = given.no_equalization, .full_range = given.full_range),
         &self->models[1]);
 }
 
@@ -183,14 +182,14 @@ static int64_t bytes_of(const om_model *model) {
 }
 
 static void report_json(const job *self) {
-    print_json(
-        json_pack("{so sO sI sI sf sf s{sI so so sb}}", "file",
-                  json_text(om_model_describe(self->models[1])->weights_file), "layers",
-                  self->layers, "float_bytes", (json_int_t)bytes_of(self->models[0]), "int8_bytes",
-                  (json_int_t)bytes_of(self->models[1]), "float_ms", self->ms[0], "int8_ms",
-                  self->ms[1], "agreement", "count", (json_int_t)self->agreement.count, "top1",
-                  json_figure(self->agreement.top1), "snr_db", json_figure(self->agreement.snr),
-                  "held_out", self->agreement.calibrated == 0));
+    print_json(json_pack("{so sO sI sI sf sf s{sI so so sb}}", "file",
+                         json_text(om_model_describe(self->models[1])->weights_file), "layers",
+                         self->layers, "float_bytes", (json_int_t)bytes_of(self->models[0]),
+                         "int8_bytes", (json_int_t)bytes_of(self->models[1]), "float_ms",
+                         self->ms[0], "int8_ms", self->ms[1], "agreement", "count",
+                         (json_int_t)self->agreement.count, "top1",
+                         json_figure(self->agreement.top1), "snr", json_figure(self->agreement.snr),
+                         "held_out", self->agreement.calibrated == 0));
 }
 
 static void report_text(const job *self) {

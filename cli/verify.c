@@ -154,7 +154,7 @@ static void run_cell(int job, void *answer, void *user) {
                                       .precision = self->precision),
                   .atol = asked.atol.given ? &asked.atol.value : NULL,
                   .rtol = asked.rtol.given ? &asked.rtol.value : NULL, .seed = asked.seed,
-                  .batch_size = asked.batch_size, .side = asked.side);
+                  .batch_size = asked.batch_size, .image_size = asked.side);
     if (om_verify_run(self->which, options, result) != OM_OK) {
         snprintf(result->message, sizeof result->message, "%s", om_last_error());
     }

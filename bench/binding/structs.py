@@ -46,8 +46,8 @@ class TensorOptions(Options):
 class ModelOptions(Options):
     _fields_ = (
         ("device", c.POINTER(DeviceOptions)),
-        ("progress", c.c_void_p),
-        ("progress_user", c.c_void_p),
+        ("on_download", c.c_void_p),
+        ("user", c.c_void_p),
         ("labels_file", c.c_char_p),
         ("mean", c.POINTER(c.c_float)),
         ("std", c.POINTER(c.c_float)),

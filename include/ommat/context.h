@@ -10,7 +10,10 @@
 #include <ommat/device.h>
 #include <ommat/tensor.h>
 
+/** Where ops run or are recorded. It holds their values and their first error. */
 typedef struct om_context om_context;
+
+/** An op's operand or result. While tracing, it has a shape and a type but no contents. */
 typedef struct om_value om_value;
 
 /** Makes a context that runs each op at once. */
@@ -19,6 +22,7 @@ OM_API om_status om_context_create(const om_device_options *options, om_context 
 /** Frees a context from om_context_create, and all its values. NULL is allowed. */
 OM_API void om_context_destroy(om_context *ctx);
 
+/** The first failure's code, or OM_OK. */
 OM_API om_status om_context_status(const om_context *ctx);
 
 /** Explains the first failure, or returns NULL if there was none. */
@@ -63,6 +67,7 @@ OM_API void om_assign(om_context *ctx, om_tensor *tensor, om_value *value);
 /** A value of rank 0. */
 OM_API om_value *om_scalar(om_context *ctx, om_dtype dtype, double number);
 
+/** A value's element type and shape, which are known while tracing too. */
 OM_API om_dtype om_value_dtype(const om_value *value);
 OM_API int om_value_rank(const om_value *value);
 OM_API const int64_t *om_value_dims(const om_value *value);

@@ -5,9 +5,10 @@
 
 #include <ommat/train.h>
 
+/** The result of a measurement. */
 typedef struct om_curvature om_curvature;
 
-/** The library owns it, and later releases may add fields. */
+/** How far a measurement has come. The library owns it, and later releases may add fields. */
 typedef struct om_curvature_progress {
     double products; /**< So far, with the finished part of the current one. */
     int32_t planned; /**< In all; 0 until the eigenvalues have been found. */
@@ -28,7 +29,7 @@ typedef struct om_curvature_options {
                                  0 means 2 GiB. */
     double tolerance;       /**< For a residual, as a share of its eigenvalue. 0 means 0.001. */
     int32_t top;            /**< Eigenvalues to find, at most 200. 0 means 5. */
-    int32_t most_steps;     /**< Products to spend on them. 0 means 100 + 20 * top. */
+    int32_t max_steps;      /**< Products to spend on them. 0 means 100 + 20 * top. */
     int32_t probes;         /**< For the trace, from 2 to 100,000. 0 means 16, or
                                  up to 1,000 for a model whose products are cheap. */
     int32_t density_probes; /**< From 2 to 1,000. 0 means no density. */
@@ -37,8 +38,8 @@ typedef struct om_curvature_options {
     /* These are for om_model_curvature alone. */
     int32_t samples; /**< A seeded choice, or all if there are no more. 0 means as many as have the
                           pixels of 32 at 224x224, but from 8 to 2,048. */
-    int32_t batch;   /**< 0 means 16. */
-    om_mode mode;    /**< OM_EVALUATE, or OM_PROBE for each batch's own statistics. */
+    int32_t batch_size; /**< 0 means 16. */
+    om_mode mode;       /**< OM_EVALUATE, or OM_PROBE for each batch's own statistics. */
 
     /** Its ranks share the work, and all get the result. For om_module_curvature, each brings
      *  batches of its own. */
@@ -63,10 +64,10 @@ OM_API om_status om_module_curvature(const om_module *module, om_loss_fn *loss, 
                                      int input_count, int batch_count, om_tensor *const *tensors,
                                      const om_curvature_options *options, om_curvature **curvature);
 
-/** NULL is allowed. */
+/** Frees a result. NULL is allowed. */
 OM_API void om_curvature_destroy(om_curvature *curvature);
 
-/** The result owns it, and later releases may add fields. */
+/** What was measured. The result owns it, and later releases may add fields. */
 typedef struct om_curvature_info {
     int64_t parameters; /**< The Hessian's side. */
     int64_t samples;
@@ -80,7 +81,7 @@ typedef struct om_curvature_info {
     const double *eigenvalues;
     const double *residuals; /**< The Hessian has an eigenvalue within this distance of each. */
     int32_t count;           /**< top, or parameters if that is less. */
-    int32_t converged;       /**< Zero if most_steps came before the tolerance. */
+    int32_t converged;       /**< Zero if max_steps came before the tolerance. */
     double lowest;           /**< The least eigenvalue is at most this, which is not refined. */
     double lowest_residual;
 
@@ -96,6 +97,7 @@ typedef struct om_curvature_info {
     int64_t vector_bytes; /**< What was used of memory_bytes. */
 } om_curvature_info;
 
+/** A result's figures. */
 OM_API const om_curvature_info *om_curvature_describe(const om_curvature *curvature);
 
 /** Draws the density as an SVG file. Fails if none was measured. */

@@ -7,11 +7,12 @@
 
 #include <ommat/status.h>
 
+/** An open data set. It counts its references. */
 typedef struct om_dataset om_dataset;
 
 /** Data has splits if it is a folder with train/ and val/ (or valid/, dev/ and the like), or files
- * named so: train-00000-of-01024 and validation-00000-of-00128, train.rec and val.rec, or IDX's
- * train and t10k. Data without splits opens whole, whichever is asked for. */
+ *  named so: train-00000-of-01024 and validation-00000-of-00128, train.rec and val.rec, or IDX's
+ *  train and t10k. Data without splits opens whole, whichever is asked for. */
 typedef enum om_split {
     OM_SPLIT_WHOLE = 0,
     OM_SPLIT_TRAIN = 1,
@@ -70,7 +71,8 @@ OM_API om_status om_dataset_open_files(const om_files_options *options, om_datas
 /** Gives up the caller's reference. NULL is allowed. */
 OM_API void om_dataset_release(om_dataset *dataset);
 
-/** The data set owns it, and later releases may add fields. */
+/** What is known without reading the samples. The data set owns it, and later releases may add
+ *  fields. */
 typedef struct om_dataset_info {
     const char *format; /**< "folder", "list", "files", "tfrecord", "recordio", "lmdb" or "idx". */
     const char *name;   /**< For messages: its first path. */
@@ -83,9 +85,10 @@ typedef struct om_dataset_info {
     const char *first_left_out; /**< Its path and the reason, or NULL. */
 } om_dataset_info;
 
+/** A data set's format, size and split. */
 OM_API const om_dataset_info *om_dataset_describe(const om_dataset *dataset);
 
-/** The data set owns it, and later releases may add fields. */
+/** One class of an inspection. The data set owns it, and later releases may add fields. */
 typedef struct om_class {
     int32_t label;          /**< As the samples have it. */
     const char *name;       /**< As the data has it, even if that is a number; or NULL. */
@@ -93,7 +96,7 @@ typedef struct om_class {
     int64_t samples;        /**< 0 for an empty class folder. */
 } om_class;
 
-/** The data set owns it, and later releases may add fields. */
+/** What om_dataset_inspect found. The data set owns it, and later releases may add fields. */
 typedef struct om_inspection {
     int64_t bad;        /**< Samples that on_bad let pass. They count in no class. */
     int64_t unlabelled; /**< Sound ones whose label is not one whole number from 0 up. */
@@ -109,12 +112,13 @@ OM_API const om_class *om_inspection_class(const om_inspection *inspection, int3
 /** The name of format number index that om_dataset_pack writes, or NULL past the last. */
 OM_API const char *om_pack_format_name(int index);
 
+/** Hears of a record file that was written, and how many records it holds. */
 typedef void om_packed_fn(const char *path, int64_t records, void *user);
 
 typedef struct om_pack_options {
     size_t size;             /**< Set by OM_PACK. */
     om_packed_fn *on_packed; /**< Hears of each record file, once all are in place. */
-    void *on_packed_user;
+    void *user;
     uint64_t seed;
     int32_t shuffle;  /**< 1: in an order that seed picks. 0: in the data's own. */
     int32_t reserved; /**< Zero. */
@@ -134,10 +138,10 @@ typedef struct om_record om_record;
 /** Reads sample number index, from 0, and verifies its checksums. It need not hold an image. */
 OM_API om_status om_record_read(const om_dataset *dataset, int64_t index, om_record **record);
 
-/** NULL is allowed. */
+/** Frees a record. NULL is allowed. */
 OM_API void om_record_destroy(om_record *record);
 
-/** The record owns it, and later releases may add fields. */
+/** What a record holds. The record owns it, and later releases may add fields. */
 typedef struct om_record_info {
     const char *name;     /**< Its file, and its offset if the file holds many. */
     const uint8_t *bytes; /**< All of it, less the framing. */
@@ -152,8 +156,10 @@ typedef struct om_record_info {
     size_t label_count;
 } om_record_info;
 
+/** A record's bytes, image and labels. */
 OM_API const om_record_info *om_record_describe(const om_record *record);
 
+/** Which list a tf.Example's feature holds. */
 typedef enum om_feature_kind {
     OM_FEATURE_EMPTY = 0,
     OM_FEATURE_BYTES = 1,
@@ -161,12 +167,14 @@ typedef enum om_feature_kind {
     OM_FEATURE_INT64 = 3,
 } om_feature_kind;
 
+/** One value of an OM_FEATURE_BYTES feature. */
 typedef struct om_byte_string {
     const uint8_t *bytes;
     size_t length;
 } om_byte_string;
 
-/** The record owns it, and later releases may add fields. */
+/** A key of a tf.Example, with its values. The record owns it, and later releases may add
+ *  fields. */
 typedef struct om_feature {
     const char *key;
     om_feature_kind kind;

@@ -8,6 +8,7 @@
 
 #include <ommat/context.h>
 
+/** A recording for one derivative. Its context owns it. */
 typedef struct om_tape om_tape;
 
 typedef struct om_tape_options {
@@ -26,8 +27,8 @@ OM_API om_tape *om_tape_open(om_context *ctx, int count, om_value *const *inputs
                              const om_tape_options *options);
 
 /** Reverse mode: gradients[i] is that of loss, which has one element, for the tape's input i. A
- * loss that depends on no input is an error. Here and below, input_count is the tape's, and the
- * tape is gone afterwards. */
+ *  loss that depends on no input is an error. Here and below, input_count is the tape's, and the
+ *  tape is gone afterwards. */
 OM_API void om_grad(om_context *ctx, om_tape *tape, om_value *loss, int input_count,
                     om_value **gradients);
 
@@ -40,9 +41,10 @@ OM_API void om_vjp(om_context *ctx, om_tape *tape, int input_count, int output_c
 OM_API void om_jvp(om_context *ctx, om_tape *tape, int input_count, int output_count,
                    om_value *const *outputs, om_value *const *tangents, om_value **results);
 
-/** Returns a value of one element. */
+/** A loss, written in ops. Returns a value of one element. */
 typedef om_value *om_loss_fn(om_context *ctx, om_value *const *inputs, void *user);
 
+/** How the two derivatives nest. All give the same product, but for rounding. */
 typedef enum om_hvp_form {
     OM_FORWARD_OVER_REVERSE = 0,
     OM_REVERSE_OVER_REVERSE = 1,

@@ -17,6 +17,7 @@ typedef enum om_precision {
     OM_PRECISION_INT8 = 4, /**< As the default, but a model that is not quantized is refused. */
 } om_precision;
 
+/** Where and how a context, a function or a model computes. */
 typedef struct om_device_options {
     size_t size;            /**< Set by OM_DEVICE. */
     const char *device;     /**< "cpu" (the default), "reference", "vulkan" or "vulkan:N". */
@@ -31,7 +32,7 @@ typedef struct om_device_options {
 /** The name of device number index, or NULL past the last. From number 2 on, it looks for GPUs. */
 OM_API const char *om_device_name(int index);
 
-/** The library owns it, and later releases may add fields. */
+/** A Vulkan device. The library owns it, and later releases may add fields. */
 typedef struct om_gpu_info {
     const char *device; /**< "vulkan:0" */
     const char *name, *driver;

@@ -40,10 +40,10 @@ typedef struct om_feed_options {
 /** Builds the pipeline that training uses: shuffled, and with a stand-in for any skipped sample.
  *
  *  Its outputs are the images, in OM_NHWC; the labels; and with mixup or cutmix, each class's
- * share. With a model, labels are its class indices, matched as for evaluation, and it is an error
- * if they do not match. Without one they are as the data set has them, and the classes run from 0
- * to the greatest. Matching drops records that on_bad has let go, and om_batch.samples then counts
- * the rest. The model is not needed afterwards. */
+ *  share. With a model, labels are its class indices, matched as for evaluation, and it is an error
+ *  if they do not match. Without one they are as the data set has them, and the classes run from 0
+ *  to the greatest. Matching drops records that on_bad has let go, and om_batch.samples then counts
+ *  the rest. The model is not needed afterwards. */
 OM_API om_status om_feed_create(om_dataset *dataset, const om_feed_options *options,
                                 om_pipeline **pipeline);
 

@@ -4,6 +4,7 @@
 
 #include <ommat/context.h>
 
+/** A function of ops, with its compiled plans. */
 typedef struct om_function om_function;
 
 /** Computes outputs from inputs with ops on ctx. Called once for each new set of input shapes.
@@ -15,7 +16,7 @@ OM_API om_status om_function_create(om_trace_fn *trace, void *user, int input_co
                                     int output_count, const om_device_options *options,
                                     om_function **function);
 
-/** NULL is allowed. */
+/** Frees a function and its plans. NULL is allowed. */
 OM_API void om_function_destroy(om_function *function);
 
 /** Runs the function, compiling it first if the shapes, types or layouts are new. Any number of
@@ -26,6 +27,7 @@ OM_API void om_function_destroy(om_function *function);
 OM_API om_status om_function_run(om_function *function, om_tensor *const *inputs,
                                  om_tensor **outputs);
 
+/** Whether a step computes, or only converts. */
 typedef enum om_step_kind {
     OM_STEP_COMPUTE = 0,
     OM_STEP_QUANTIZATION = 1, /**< Quantize or dequantize. */
@@ -33,7 +35,7 @@ typedef enum om_step_kind {
 } om_step_kind;
 
 /** One step of a profiled run, or on a GPU one shader. The library owns it, and later releases may
- * add fields. */
+ *  add fields. */
 typedef struct om_step_profile {
     const char *layer;  /**< Its name in the model, or else its op's. */
     const char *op;     /**< With what was fused into it: "conv2d+add+relu". */
@@ -45,6 +47,7 @@ typedef struct om_step_profile {
     om_step_kind kind;
 } om_step_profile;
 
+/** Hears of one step, which lasts only for the call. */
 typedef void om_profile_fn(const om_step_profile *step, void *user);
 
 /** Runs the function once, and then reports each step in order. A GPU times each shader by its own
@@ -53,6 +56,7 @@ typedef void om_profile_fn(const om_step_profile *step, void *user);
 OM_API om_status om_function_profile(om_function *function, om_tensor *const *inputs,
                                      om_profile_fn *report, void *user);
 
+/** The kinds of step that a filter counts. */
 typedef enum om_counted_steps {
     OM_COUNT_COMPUTE = 0,      /**< Leaves out quantization and layout. */
     OM_COUNT_QUANTIZATION = 1, /**< Leaves out layout alone. */
@@ -70,7 +74,7 @@ typedef struct om_step_filter {
 
 #define OM_STEP_FILTER(...) (&(om_step_filter){.size = sizeof(om_step_filter), __VA_ARGS__})
 
-/** Sets *counts. A filter of NULL means all defaults. */
+/** Sets *counts to whether filter counts step. A filter of NULL means all defaults. */
 OM_API om_status om_step_counts(const om_step_profile *step, const om_step_filter *filter,
                                 bool *counts);
 

@@ -9,6 +9,7 @@
 
 #include <ommat/context.h>
 
+/** This process's place in a job. */
 typedef struct om_group om_group;
 
 /** Hears, on rank 0 and inside one of the group's calls, what a rank gave to om_group_tell. */
@@ -38,14 +39,15 @@ OM_API void om_group_fail(om_group *group, const char *message);
  *  OM_ERROR_CANCELLED if rank 0 has left, so that it need print nothing. */
 OM_API om_status om_group_leave(om_group *group, const char *failure);
 
-/** The group owns it, and later releases may add fields. */
+/** One rank among all. The group owns it, and later releases may add fields. */
 typedef struct om_group_info {
     int32_t rank; /**< From 0. */
     int32_t ranks;
     int32_t threads; /**< This rank's share of the cores that it may use, where others may too. */
 } om_group_info;
 
-/** NULL stands for this process alone, here and wherever an option names a group. */
+/** This process's rank. NULL stands for this process alone, here and wherever an option names a
+ *  group. */
 OM_API const om_group_info *om_group_describe(const om_group *group);
 
 /** Sends a line to rank 0, without waiting. */

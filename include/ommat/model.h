@@ -1,21 +1,22 @@
 /** Trained models: built-in image classifiers, and any graph imported from ONNX or Keras. Any
- * number of threads may use one model at once. What needs a classifier refuses any other model. */
+ *  number of threads may use one model at once. What needs a classifier refuses any other model. */
 #ifndef OMMAT_MODEL_H
 #define OMMAT_MODEL_H
 
 #include <ommat/function.h>
 #include <ommat/resnet.h>
 
+/** A network with its weights, and any labels and preprocessing. */
 typedef struct om_model om_model;
 
 /** Reports a download; total is 0 if unknown. Returns false to cancel it. */
-typedef bool om_progress_fn(const char *file, uint64_t done, uint64_t total, void *user);
+typedef bool om_download_fn(const char *file, uint64_t done, uint64_t total, void *user);
 
 typedef struct om_model_options {
     size_t size;                     /**< Set by OM_MODEL. */
     const om_device_options *device; /**< NULL means all defaults. */
-    om_progress_fn *progress;
-    void *progress_user;
+    om_download_fn *on_download;
+    void *user;
     const char *labels_file; /**< One label a line, in place of the model's own. */
     const float *mean;       /**< Three values on a scale of 0 to 1, in place of the model's own. */
     const float *std;        /**< Likewise, and above 0. */
@@ -45,10 +46,10 @@ OM_API om_status om_model_save(const om_model *model, const char *folder);
  *  between QuantizeLinear and DequantizeLinear. The model's own file is never replaced. */
 OM_API om_status om_model_export(const om_model *model, const char *path);
 
-/** NULL is allowed. */
+/** Frees a model. NULL is allowed. */
 OM_API void om_model_destroy(om_model *model);
 
-/** The model owns it, and later releases may add fields. */
+/** What a model is. The model owns it, and later releases may add fields. */
 typedef struct om_model_info {
     const char *architecture;
     const char *weights_file;  /**< NULL for random weights. */
@@ -63,6 +64,7 @@ typedef struct om_model_info {
     bool needs_contents; /**< Some shapes depend on the inputs' contents: see om_model_function. */
 } om_model_info;
 
+/** A model's architecture, sizes and precision. */
 OM_API const om_model_info *om_model_describe(const om_model *model);
 
 /** An input or an output. The model owns it, and later releases may add fields. */
@@ -74,13 +76,13 @@ typedef struct om_port_info {
     om_dtype dtype;      /**< Of the tensors that stand for it. */
 } om_port_info;
 
-/** In the model's order; NULL past the last. */
+/** Port number index in the model's order, or NULL past the last. */
 OM_API const om_port_info *om_model_input(const om_model *model, int32_t index);
 OM_API const om_port_info *om_model_output(const om_model *model, int32_t index);
 
 /** Runs any model on a tensor for each input, of that port's dtype and sizes. Each output receives
  *  a new row-major tensor, which the caller releases; all are NULL on failure. The counts are the
- * lengths of the lists, and must be the model's. */
+ *  lengths of the lists, and must be the model's. */
 OM_API om_status om_model_run(om_model *model, int input_count, om_tensor *const *inputs,
                               int output_count, om_tensor **outputs);
 
@@ -104,7 +106,7 @@ OM_API om_function *om_model_function(om_model *model);
 OM_API om_function *om_model_compiled_part(om_model *model);
 
 /** Applies the whole network in a context of your own. Fails as an op does; always, if shapes
- * depend on contents. */
+ *  depend on contents. */
 OM_API void om_model_apply(om_context *ctx, const om_model *model, int input_count,
                            om_value *const *inputs, int output_count, om_value **outputs);
 
@@ -113,21 +115,22 @@ OM_API void om_model_apply(om_context *ctx, const om_model *model, int input_cou
 OM_API om_value *om_model_forward(om_context *ctx, const om_model *model, om_value *images);
 
 /** A classifier as om_model_forward has it, which the model owns. Training it changes what the
- * model predicts, never its file, and no other thread may use the model meanwhile. Tensors may be
- * mapped read-only, and unaligned, until om_variable or om_assign first takes them. Nothing can be
+ *  model predicts, never its file, and no other thread may use the model meanwhile. Tensors may be
+ *  mapped read-only, and unaligned, until om_variable or om_assign first takes them. Nothing can be
  *  added to it: such a call returns NULL, and om_last_error() says so. An int8 model has none, and
- * gives NULL in the same way. */
+ *  gives NULL in the same way. */
 OM_API om_module *om_model_module(om_model *model);
 
 /** Keeps a part from being trained: "backbone", which is all but the last layer; "stem"; a module
  *  such as "layer1" or "blocks.0"; or the parameters that match a glob. om_module_freeze thaws
- * them. */
+ *  them. */
 OM_API om_status om_model_freeze(om_model *model, const char *part);
 
 /** Reads a JPEG, PNG, WebP or BMP file into a new tensor [1, C, H, W], resized and normalized as
  *  the model wants it. The layout is OM_NCHW. */
 OM_API om_status om_model_preprocess(const om_model *model, const char *path, om_tensor **input);
 
+/** A class, and its probability for one image. */
 typedef struct om_prediction {
     int32_t index;
     float probability;

@@ -7,6 +7,7 @@
 
 #include <ommat/derivatives.h>
 
+/** A layer, or a tree of them. */
 typedef struct om_module om_module;
 
 typedef struct om_module_options {
@@ -24,11 +25,13 @@ OM_API om_status om_module_create(const om_module_options *options, om_module **
 /** Frees a tree, given its root. NULL is allowed. */
 OM_API void om_module_destroy(om_module *root);
 
+/** The code of the tree's first failure, or OM_OK. */
 OM_API om_status om_module_status(const om_module *module);
 
 /** Explains the tree's first failure, or returns NULL if there was none. */
 OM_API const char *om_module_error(const om_module *module);
 
+/** How batch norm and dropout behave in a forward pass. */
 typedef enum om_mode {
     OM_EVALUATE = 0, /**< Batch norm uses its running statistics; dropout does nothing. */
     OM_TRAIN = 1,    /**< Batch norm uses the batch's, and updates its own; dropout draws. */
@@ -49,6 +52,7 @@ typedef om_value *om_forward_fn(om_context *ctx, const om_module *module, om_val
 OM_API om_module *om_nn_module(om_module *parent, const char *name, om_forward_fn *forward,
                                void *user);
 
+/** How an optimizer treats a tensor. */
 typedef enum om_parameter_kind {
     OM_WEIGHT = 0, /**< Trained. */
     OM_BIAS = 1,   /**< Trained, but weight decay can leave it out. A norm's scale is one too. */
@@ -77,7 +81,7 @@ OM_API om_tensor *om_nn_parameter(om_module *module, const char *name, int rank,
 OM_API om_tensor *om_nn_share(om_module *module, const char *name, om_tensor *tensor,
                               om_parameter_kind kind);
 
-/** The tree owns it, and later releases may add fields. */
+/** A named tensor of a tree. The tree owns it, and later releases may add fields. */
 typedef struct om_parameter {
     const char *name; /**< In full: "layer1.0.bn1.running_mean". */
     om_tensor *tensor;
@@ -94,8 +98,8 @@ OM_API om_tensor *om_module_tensor(const om_module *module, const char *name);
 OM_API om_module *om_module_child(const om_module *module, const char *name);
 
 /** Freezes or thaws the parameters whose names, from module on, match a shell glob: "layer[12].*".
- *  Fails if there are none, and leaves the tree usable. Running statistics follow the mode alone.
- */
+ *  Fails if there are none, and leaves the tree usable. Running statistics follow the mode
+ *  alone. */
 OM_API om_status om_module_freeze(om_module *module, const char *glob, bool frozen);
 
 /** Counts the trainable parameters. */

@@ -1,8 +1,9 @@
 /** A pipeline's operators.
  *
  *  Each adds a stream, or returns NULL if it or the pipeline has failed. An argument that is a
- * stream of numbers can differ from sample to sample; where it is optional, NULL means its default.
- * Random operators draw by the order in which they were added, so give each its own statement. */
+ *  stream of numbers can differ from sample to sample; where it is optional, NULL means its
+ *  default. Random operators draw by the order in which they were added, so give each its own
+ *  statement. */
 #ifndef OMMAT_OPERATORS_H
 #define OMMAT_OPERATORS_H
 
@@ -40,6 +41,7 @@ typedef struct om_feature_options {
 OM_API om_stream *om_pipe_feature(om_pipeline *pipeline, om_stream *records, const char *key,
                                   om_feature_kind kind, const om_feature_options *options);
 
+/** What om_pipe_random draws from. */
 typedef enum om_distribution {
     OM_DRAW_UNIFORM = 0, /**< From parameters[0] up to parameters[1]. */
     OM_DRAW_NORMAL = 1,  /**< The parameters are the mean and the standard deviation. */
@@ -130,11 +132,11 @@ typedef struct om_region_options {
 #define OM_REGION(...) (&(om_region_options){.size = sizeof(om_region_options), __VA_ARGS__})
 
 /** Crops images to a random rectangle; if none fits, to the largest central one of an allowed
- * aspect ratio. Zeros mean an area of 0.08 to 1, and an aspect ratio of 3/4 to 4/3. */
+ *  aspect ratio. Zeros mean an area of 0.08 to 1, and an aspect ratio of 3/4 to 4/3. */
 OM_API om_stream *om_pipe_random_crop(om_pipeline *pipeline, om_stream *images,
                                       const om_region_options *options);
 
-/** All but the nearest antialias. */
+/** The filter of a resize. All but the nearest antialias. */
 typedef enum om_resampling {
     OM_RESAMPLE_LINEAR = 0,
     OM_RESAMPLE_NEAREST = 1,
@@ -144,7 +146,8 @@ typedef enum om_resampling {
     OM_RESAMPLE_HAMMING = 5,
 } om_resampling;
 
-/** The last two keep the aspect ratio, and round sides to the nearest pixel. */
+/** How an image meets the size asked for. The last two keep the aspect ratio, and round sides to
+ *  the nearest pixel. */
 typedef enum om_fit {
     OM_FIT_STRETCH = 0,
     OM_FIT_NOT_SMALLER = 1, /**< With a square size, that is the shorter side. */
@@ -213,6 +216,7 @@ typedef struct om_color_options {
 
 #define OM_COLOR(...) (&(om_color_options){.size = sizeof(om_color_options), __VA_ARGS__})
 
+/** Changes images' brightness, contrast, saturation and hue. */
 OM_API om_stream *om_pipe_color_jitter(om_pipeline *pipeline, om_stream *images,
                                        const om_color_options *options);
 
@@ -237,7 +241,7 @@ OM_API om_stream *om_pipe_crop_mirror_normalize(om_pipeline *pipeline, om_stream
                                                 const om_normalize_options *options);
 
 /** Sets a random rectangle of arrays to 0, where when is not 0, or always for NULL. Zeros in
- * options mean an area of 0.02 to 0.33, and an aspect ratio of 0.3 to 1 / 0.3. */
+ *  options mean an area of 0.02 to 0.33, and an aspect ratio of 0.3 to 1 / 0.3. */
 OM_API om_stream *om_pipe_random_erase(om_pipeline *pipeline, om_stream *arrays, om_stream *when,
                                        const om_region_options *options);
 

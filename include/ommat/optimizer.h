@@ -8,6 +8,7 @@
 
 #include <ommat/module.h>
 
+/** An update rule, with its learning rate and its state. */
 typedef struct om_optimizer om_optimizer;
 
 typedef struct om_sgd_options {
@@ -20,6 +21,7 @@ typedef struct om_sgd_options {
 
 #define OM_SGD(...) (&(om_sgd_options){.size = sizeof(om_sgd_options), __VA_ARGS__})
 
+/** Makes stochastic gradient descent, with rate as its learning rate. */
 OM_API om_status om_sgd_create(const om_module *module, double rate, const om_sgd_options *options,
                                om_optimizer **optimizer);
 
@@ -34,10 +36,11 @@ typedef struct om_adamw_options {
 
 #define OM_ADAMW(...) (&(om_adamw_options){.size = sizeof(om_adamw_options), __VA_ARGS__})
 
+/** Makes Adam with decoupled weight decay, with rate as its learning rate. */
 OM_API om_status om_adamw_create(const om_module *module, double rate,
                                  const om_adamw_options *options, om_optimizer **optimizer);
 
-/** NULL is allowed. */
+/** Frees an optimizer, and leaves its module. NULL is allowed. */
 OM_API void om_optimizer_destroy(om_optimizer *optimizer);
 
 /** Sets the learning rate, between steps. Nothing is compiled again. */

@@ -10,6 +10,7 @@
 #include <ommat/dataset.h>
 #include <ommat/tensor.h>
 
+/** A graph of operators, and its position in the data. */
 typedef struct om_pipeline om_pipeline;
 
 /** An operator's result: a record, a label, a number, an 8-bit image, an array of floats or a
@@ -38,9 +39,10 @@ typedef struct om_pipeline_options {
 
 #define OM_PIPELINE(...) (&(om_pipeline_options){.size = sizeof(om_pipeline_options), __VA_ARGS__})
 
+/** Makes an empty pipeline, to add a reader and operators to. */
 OM_API om_status om_pipeline_create(const om_pipeline_options *options, om_pipeline **pipeline);
 
-/** Allowed at any point of an epoch; batches stay valid. NULL is allowed. */
+/** Frees a pipeline, at any point of an epoch; batches stay valid. NULL is allowed. */
 OM_API void om_pipeline_destroy(om_pipeline *pipeline);
 
 /** The first failure in describing the pipeline; om_pipeline_error is NULL if there was none. */
@@ -69,8 +71,8 @@ typedef struct om_reader_options {
 
 #define OM_READER(...) (&(om_reader_options){.size = sizeof(om_reader_options), __VA_ARGS__})
 
-/** The records of a data set, which the pipeline keeps a reference to. A pipeline has one reader.
- */
+/** The records of a data set, which the pipeline keeps a reference to. A pipeline has one
+ *  reader. */
 OM_API om_stream *om_pipe_read(om_pipeline *pipeline, om_dataset *dataset,
                                const om_reader_options *options);
 
@@ -87,7 +89,7 @@ OM_API om_stream *om_pipe_seed(om_pipeline *pipeline, om_stream *stream, uint64_
  *  the description gives them one shape, and otherwise come one by one. */
 OM_API om_status om_pipeline_build(om_pipeline *pipeline, int count, om_stream *const *outputs);
 
-/** Later releases may add fields. */
+/** What om_pipeline_next gives. Later releases may add fields. */
 typedef struct om_batch {
     om_tensor *const *outputs; /**< The batch owns them. */
     const int64_t *samples;    /**< The index of each sample in the data set. */
@@ -101,8 +103,8 @@ typedef struct om_batch {
 
 /** Gives the next batch's samples to a pipeline that has inputs: count row-major tensors for its
  *  first input, then as many for the second, and so on. With a reader there must be at least as
- * many as its batch has. They replace any fed before, and must not change until that batch is taken
- * or the pipeline is fed again or destroyed. */
+ *  many as its batch has. They replace any fed before, and must not change until that batch is
+ *  taken or the pipeline is fed again or destroyed. */
 OM_API om_status om_pipeline_feed(om_pipeline *pipeline, int32_t count, om_tensor *const *samples);
 
 /** Waits for the next batch, and helps to make it. After an epoch's last batch it gives NULL, once,
@@ -111,11 +113,12 @@ OM_API om_status om_pipeline_feed(om_pipeline *pipeline, int32_t count, om_tenso
  *  it was. */
 OM_API om_status om_pipeline_next(om_pipeline *pipeline, om_batch **batch);
 
-/** Nothing writes to a batch before this, which any thread may call. Release one before asking for
- *  the next, and its memory is used again. NULL is allowed. */
+/** Gives a batch back. Nothing writes to it before this, which any thread may call. Release one
+ *  before asking for the next, and its memory is used again. NULL is allowed. */
 OM_API void om_batch_release(om_batch *batch);
 
-/** The pipeline owns it and keeps it current, and later releases may add fields. */
+/** Where a pipeline stands. The pipeline owns it and keeps it current, and later releases may add
+ *  fields. */
 typedef struct om_pipeline_info {
     int64_t epoch;         /**< The position: the epoch, from 0, */
     int64_t batch;         /**< and how many of its batches have been taken. */
@@ -124,6 +127,7 @@ typedef struct om_pipeline_info {
     double waited_seconds; /**< Spent in om_pipeline_next so far. */
 } om_pipeline_info;
 
+/** A pipeline's position, and the size of its epoch. */
 OM_API const om_pipeline_info *om_pipeline_describe(const om_pipeline *pipeline);
 
 /** Goes to a position, from where the batches are those of an unbroken run. */

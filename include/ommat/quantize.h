@@ -32,9 +32,11 @@ typedef struct om_quantized_layer {
     int32_t zero_point;
 } om_quantized_layer;
 
+/** Hears how one layer came out. */
 typedef void om_quantized_layer_fn(const om_quantized_layer *layer, void *user);
 
-/** Start with {.size = sizeof(om_agreement)}, so that later releases can add fields. */
+/** How alike two models' answers are. Start with {.size = sizeof(om_agreement)}, so that later
+ *  releases can add fields. */
 typedef struct om_agreement {
     size_t size;
     int64_t count; /**< Images. */
@@ -56,18 +58,18 @@ typedef struct om_quantize_options {
     om_dataset *validation;
     /** Shell globs or modules' names, ending with NULL, of layers that stay in float, and of layers
      *  that are not left there for their noise. Each must match a layer. */
-    const char *const *float_layers, *const *int8_layers;
+    const char *const *keep_float, *const *force_int8;
     /** The noisiest layers stay in float until the logits have this SNR. NULL means 15, and 0
      *  keeps none. */
     const double *min_snr;
     double percentile; /**< Above 50, up to 100; implies OM_CALIBRATE_PERCENTILE. 0 means 99.999. */
     uint64_t seed;     /**< Picks the samples. */
     int32_t samples;   /**< At most so many are read. 0 means 200. */
-    om_calibration calibration;
+    om_calibration method;
     int32_t no_bias_correction; /**< Non-zero: biases stay as they are. */
     int32_t no_equalization;    /**< Non-zero: small channels are not scaled up. */
     /** Non-zero: weights are a little more exact, and slower on AVX2 without VNNI. */
-    int32_t full_range_weights;
+    int32_t full_range;
     int32_t reserved; /**< Zero. */
 } om_quantize_options;
 
@@ -78,7 +80,7 @@ typedef struct om_quantize_options {
  *  integers. dataset has images like those that it will see, and needs no labels. Unless path is
  *  NULL, the result is saved there as by om_model_save, as the last step; a bad path fails before
  *  any work. An imported model must take one batch of images, and need not be a classifier. Its
- * result has the same inputs and outputs, unless path ends in .safetensors. */
+ *  result has the same inputs and outputs, unless path ends in .safetensors. */
 OM_API om_status om_model_quantize(om_model *model, om_dataset *dataset, const char *path,
                                    const om_quantize_options *options, om_model **int8);
 

@@ -11,6 +11,7 @@ OM_API bool om_is_architecture(const char *name);
 /** The name of built-in architecture number index, or NULL past the last. */
 OM_API const char *om_architecture_name(int index);
 
+/** How the last block's pixels become one feature a channel. */
 typedef enum om_resnet_pooling {
     OM_RESNET_AVERAGE = 0,
     OM_RESNET_MAX = 1,
@@ -34,7 +35,7 @@ typedef struct om_resnet_options {
 OM_API om_module *om_nn_resnet(om_module *parent, const char *name, const char *architecture,
                                const om_resnet_options *options);
 
-/** 16 for ResNet-50; 0 for a module that is no ResNet. */
+/** Counts the residual blocks: 16 for ResNet-50; 0 for a module that is no ResNet. */
 OM_API int om_resnet_block_count(const om_module *resnet);
 
 /** Does what om_forward does, and also fills blocks with the output of each residual block. */

@@ -7,7 +7,8 @@
 
 #include <ommat/optimizer.h>
 
-/** optimizer may be NULL. The file appears whole, or an older one stays as it was. */
+/** Writes every tensor. optimizer may be NULL. The file appears whole, or an older one stays as it
+ *  was. */
 OM_API om_status om_state_save(const om_module *module, const om_optimizer *optimizer,
                                const char *path);
 

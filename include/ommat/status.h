@@ -9,13 +9,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/** Marks the functions that the library exports. */
 #ifdef __cplusplus
 #define OM_API extern "C" __attribute__((visibility("default")))
 #else
 #define OM_API __attribute__((visibility("default")))
 #endif
 
-/** Later releases may add codes: treat any value but OM_OK as a failure. */
+/** How a call ended. Later releases may add codes: treat any value but OM_OK as a failure. */
 typedef enum om_status {
     OM_OK = 0,
     OM_ERROR_ARGUMENT = 1,    /**< A wrong option, shape or handle. */
@@ -33,7 +34,7 @@ typedef enum om_status {
 OM_API const char *om_last_error(void);
 
 /** ask returns true to stop, and again each time that it is asked after that. It should be quick.
- * It may call the library, but not on what is being run. */
+ *  It may call the library, but not on what is being run. */
 typedef struct om_interrupt {
     bool (*ask)(void *user); /**< NULL for none. */
     void *user;

@@ -4,8 +4,10 @@
 
 #include <ommat/status.h>
 
+/** An array with a shape, an element type and a layout. It counts its references. */
 typedef struct om_tensor om_tensor;
 
+/** The type of elements. */
 typedef enum om_dtype {
     OM_F32 = 0,
     OM_F64 = 1, /**< Only the "reference" device computes in it. */
@@ -46,14 +48,15 @@ OM_API om_tensor *om_tensor_retain(om_tensor *tensor);
 /** Gives up the caller's reference. NULL is allowed. */
 OM_API void om_tensor_release(om_tensor *tensor);
 
+/** A tensor's shape, number of elements, element type and layout. */
 OM_API int om_tensor_rank(const om_tensor *tensor);
 OM_API const int64_t *om_tensor_dims(const om_tensor *tensor);
 OM_API size_t om_tensor_count(const om_tensor *tensor);
 OM_API om_dtype om_tensor_dtype(const om_tensor *tensor);
 OM_API om_layout om_tensor_layout(const om_tensor *tensor);
 
-/** Change a constant or a parameter with om_assign: compiled functions would miss a write through
- * this pointer, and a loaded model's tensors are read-only. */
+/** The elements. Change a constant or a parameter with om_assign: compiled functions would miss a
+ *  write through this pointer, and a loaded model's tensors are read-only. */
 OM_API void *om_tensor_data(const om_tensor *tensor);
 
 #endif

@@ -12,6 +12,7 @@
 /** Hears, in one line, of a choice or an assumption that the user should know of. */
 typedef void om_note_fn(const char *message, void *user);
 
+/** How far a pass over the data has come. */
 typedef struct om_task_progress {
     int32_t epoch;            /**< From 1; 0 in om_evaluate. */
     int32_t epochs;           /**< In all. */
@@ -26,7 +27,8 @@ typedef struct om_task_progress {
 /** Called after each batch. Returns false to end the call with OM_ERROR_CANCELLED. */
 typedef bool om_task_progress_fn(const om_task_progress *progress, void *user);
 
-/** Start with {.size = sizeof(om_scores)}, so that later releases can add fields. */
+/** How well a classifier did. Start with {.size = sizeof(om_scores)}, so that later releases can
+ *  add fields. */
 typedef struct om_scores {
     size_t size;
     int64_t count;     /**< Each sample once, less the bad ones that were skipped. */
@@ -47,21 +49,25 @@ typedef struct om_evaluate_options {
 #define OM_EVALUATION(...)                                                                         \
     (&(om_evaluate_options){.size = sizeof(om_evaluate_options), __VA_ARGS__})
 
+/** Scores a classifier on each sample once, with the model's own preprocessing. */
 OM_API om_status om_evaluate(om_model *model, om_dataset *dataset,
                              const om_evaluate_options *options, om_scores *scores);
 
+/** The figures of a finished epoch. */
 typedef struct om_epoch {
     int32_t epoch;             /**< From 1. */
     int32_t epochs;            /**< In all. */
     double loss, top1;         /**< On the augmented batches, as training went. */
     double val_loss, val_top1; /**< NaN without validation data. */
-    double rate;               /**< Of the last step. */
+    double rate;               /**< The learning rate of the last step. */
     double images_per_second, data_wait_share;
     const char *json; /**< All but epochs, as its line of the metrics file. */
 } om_epoch;
 
+/** Called after each epoch and its validation. */
 typedef void om_epoch_fn(const om_epoch *epoch, void *user);
 
+/** The optimizer that om_train uses. */
 typedef enum om_optimizer_kind {
     OM_OPTIMIZER_DEFAULT = 0, /**< AdamW. */
     OM_OPTIMIZER_ADAMW = 1,

@@ -5,15 +5,17 @@
 
 #include <ommat/device.h>
 
+/** A list of cases. */
 typedef struct om_verify_suite om_verify_suite;
 
+/** What a case runs, and what it is compared with. */
 typedef enum om_case_kind {
     OM_CASE_BUILT_IN = 0, /**< Some ops, against the "reference" device. */
     OM_CASE_FOLDER = 1,   /**< A model with inputs and outputs, in ONNX's test-data layout. */
     OM_CASE_MODEL = 2,    /**< A model on drawn inputs, step by step against "reference". */
 } om_case_kind;
 
-/** The suite owns it, and later releases may add fields. */
+/** One case. The suite owns it, and later releases may add fields. */
 typedef struct om_verify_case {
     const char *name;   /**< "conv/3x3", or a folder's or a file's own name. It seeds the inputs. */
     const char *source; /**< The case's folder or model; NULL if it is built in. */
@@ -25,14 +27,14 @@ typedef struct om_verify_case {
  *  folder of such folders, or else the name of a model. It loads no model and opens no device. */
 OM_API om_status om_verify_list(const char *source, om_verify_suite **suite);
 
-/** NULL is allowed. */
+/** Frees a suite and its cases. NULL is allowed. */
 OM_API void om_verify_suite_destroy(om_verify_suite *suite);
 
-/** NULL past the last. The order is the same on every machine. */
+/** Case number index, or NULL past the last. The order is the same on every machine. */
 OM_API const om_verify_case *om_verify_case_at(const om_verify_suite *suite, int32_t index);
 
 /** Sets OM_PRECISION_INT8 for a case that runs in that alone, and OM_PRECISION_F32 for one that
- * runs in any of the others. It loads the case's model, and fails if that does. */
+ *  runs in any of the others. It loads the case's model, and fails if that does. */
 OM_API om_status om_verify_precision(const om_verify_case *which, om_precision *precision);
 
 typedef struct om_verify_options {
@@ -43,18 +45,19 @@ typedef struct om_verify_options {
     const double *atol, *rtol;
     uint64_t seed;      /**< Mixed with the case's name. */
     int32_t batch_size; /**< For a model's first dimension, if that is open. 0 means 1. */
-    int32_t side;       /**< For its other open ones. 0 means its own image size, or else 32. */
+    int32_t image_size; /**< For its other open ones. 0 means its own image size, or else 32. */
 } om_verify_options;
 
 #define OM_VERIFY(...) (&(om_verify_options){.size = sizeof(om_verify_options), __VA_ARGS__})
 
+/** How a case ended. */
 typedef enum om_verdict {
     OM_VERDICT_FAILED = 0,
     OM_VERDICT_PASSED = 1,
     OM_VERDICT_SKIPPED = 2, /**< A case folder's model was refused as OM_ERROR_UNSUPPORTED. */
 } om_verdict;
 
-/** Each text is one line, or empty. */
+/** A verdict, and where a failure arose. Each text is one line, or empty. */
 typedef struct om_verify_result {
     size_t size; /**< Set it to sizeof(om_verify_result). */
     om_verdict verdict;

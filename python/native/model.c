@@ -34,7 +34,7 @@ static bool read_colour(PyObject *object, float *values, const float **option) {
 static PyObject *open_model(PyObject *module, PyObject *args) {
     (void)module;
     om_device_options device;
-    om_model_options o = *OM_MODEL(.device = &device, .progress = downloads_on);
+    om_model_options o = *OM_MODEL(.device = &device, .on_download = downloads_on);
     const char *name = NULL;
     PyObject *mean = NULL;
     PyObject *std = NULL;
@@ -42,8 +42,7 @@ static PyObject *open_model(PyObject *module, PyObject *args) {
     float colours[2][3];
     uint64_t seed = 0;
     if (!PyArg_ParseTuple(args, "yOO&O&OOipO", &name, &drawn, py_device, &device, py_text,
-                          &o.labels_file, &mean, &std, &o.image_size, &o.ignore_exif,
-                          &o.progress_user) ||
+                          &o.labels_file, &mean, &std, &o.image_size, &o.ignore_exif, &o.user) ||
         !read_colour(mean, colours[0], &o.mean) || !read_colour(std, colours[1], &o.std) ||
         (drawn != Py_None && !py_seed(drawn, &seed))) {
         return NULL;

@@ -114,27 +114,27 @@ static PyObject *quantize(PyObject *module, PyObject *args) {
     (void)module;
     job own;
     const char *path = NULL;
-    PyObject *float_layers = NULL;
-    PyObject *int8_layers = NULL;
+    PyObject *keep_float = NULL;
+    PyObject *force_int8 = NULL;
     py_optional min_snr;
     om_agreement agreement = {.size = sizeof agreement};
     om_quantize_options o = *OM_QUANTIZATION(.on_note = on_note, .on_progress = reads_on,
                                              .on_layer = on_layer, .agreement = &agreement);
-    if (!PyArg_ParseTuple(args, "O&O&OOO&dO&iippp", read_job, &own, py_text, &path, &float_layers,
-                          &int8_layers, py_optional_number, &min_snr, &o.percentile, py_seed,
-                          &o.seed, &o.samples, &o.calibration, &o.no_bias_correction,
-                          &o.no_equalization, &o.full_range_weights)) {
+    if (!PyArg_ParseTuple(args, "O&O&OOO&dO&iippp", read_job, &own, py_text, &path, &keep_float,
+                          &force_int8, py_optional_number, &min_snr, &o.percentile, py_seed,
+                          &o.seed, &o.samples, &o.method, &o.no_bias_correction, &o.no_equalization,
+                          &o.full_range)) {
         return NULL;
     }
-    o.float_layers = py_texts(float_layers);
-    o.int8_layers = o.float_layers ? py_texts(int8_layers) : NULL;
+    o.keep_float = py_texts(keep_float);
+    o.force_int8 = o.keep_float ? py_texts(force_int8) : NULL;
     o.min_snr = min_snr.given;
     o.validation = validation_of(&own);
     o.user = own.listener;
     om_model *int8 = NULL;
     RUN(own, false, om_model_quantize(own.model->model, own.data->dataset, path, &o, &int8));
-    PyMem_Free((void *)o.int8_layers);
-    PyMem_Free((void *)o.float_layers);
+    PyMem_Free((void *)o.force_int8);
+    PyMem_Free((void *)o.keep_float);
     return Py_BuildValue("(N(LddL))", py_wrap_model(int8), (long long)agreement.count,
                          agreement.top1, agreement.snr, (long long)agreement.calibrated);
 }
@@ -158,8 +158,9 @@ static PyObject *curvature(PyObject *module, PyObject *args) {
     const char *plot = NULL;
     om_curvature_options o = *OM_CURVATURE(.on_note = on_note, .on_progress = measures_on);
     if (!PyArg_ParseTuple(args, "O&O&O&ldiiiiiiii", read_job, &own, py_text, &plot, py_seed,
-                          &o.seed, &o.memory_bytes, &o.tolerance, &o.top, &o.most_steps, &o.probes,
-                          &o.density_probes, &o.density_steps, &o.samples, &o.batch, &o.mode)) {
+                          &o.seed, &o.memory_bytes, &o.tolerance, &o.top, &o.max_steps, &o.probes,
+                          &o.density_probes, &o.density_steps, &o.samples, &o.batch_size,
+                          &o.mode)) {
         return NULL;
     }
     o.user = own.listener;

@@ -23,9 +23,11 @@ from .nn._parameter import BUFFER
 
 @dataclass(frozen=True)
 class Prediction:
+    """A class, by its name and its index, and its probability for one image."""
+
     label: str
     probability: float
-    class_index: int
+    index: int
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Port:
 
 @dataclass(frozen=True)
 class ModelInfo:
+    """What `Model.info` gives."""
+
     architecture: str
     weights_file: str | None
     preprocessing: str | None

@@ -22,30 +22,37 @@ _op = _core.ops
 
 
 def relu(x: Operand) -> Tensor:
+    """max(x, 0)."""
     return _op["relu"](x)
 
 
 def relu6(x: Operand) -> Tensor:
+    """min(max(x, 0), 6)."""
     return _op["relu6"](x)
 
 
 def leaky_relu(x: Operand, slope: float = 0.01) -> Tensor:
+    """x where it is positive, and else slope * x."""
     return _op["leaky_relu"](x, slope)
 
 
 def elu(x: Operand, alpha: float = 1.0) -> Tensor:
+    """x where it is positive, and else alpha * (exp(x) - 1)."""
     return _op["elu"](x, alpha)
 
 
 def sigmoid(x: Operand) -> Tensor:
+    """1 / (1 + exp(-x))."""
     return _op["sigmoid"](x)
 
 
 def tanh(x: Operand) -> Tensor:
+    """The hyperbolic tangent."""
     return _op["tanh"](x)
 
 
 def silu(x: Operand) -> Tensor:
+    """x * sigmoid(x)."""
     return _op["silu"](x)
 
 
@@ -55,46 +62,57 @@ def gelu(x: Operand, approximate: str = "none") -> Tensor:
 
 
 def hard_sigmoid(x: Operand) -> Tensor:
+    """relu6(x + 3) / 6."""
     return _op["hard_sigmoid"](x)
 
 
 def hard_swish(x: Operand) -> Tensor:
+    """x * hard_sigmoid(x)."""
     return _op["hard_swish"](x)
 
 
 def softplus(x: Operand) -> Tensor:
+    """log(1 + exp(x)), and x itself above 20."""
     return _op["softplus"](x)
 
 
 def softmax(x: TensorLike, axis: int = -1) -> Tensor:
+    """exp(x) over its sum along axis."""
     return _op["softmax"](x, axis)
 
 
 def log_softmax(x: TensorLike, axis: int = -1) -> Tensor:
+    """The logarithm of softmax, which stays finite where that underflows."""
     return _op["log_softmax"](x, axis)
 
 
 def exp(x: Operand) -> Tensor:
+    """e to the power of x."""
     return _op["exp"](x)
 
 
 def log(x: Operand) -> Tensor:
+    """The natural logarithm."""
     return _op["log"](x)
 
 
 def sqrt(x: Operand) -> Tensor:
+    """The square root."""
     return _op["sqrt"](x)
 
 
 def rsqrt(x: Operand) -> Tensor:
+    """1 / sqrt(x)."""
     return _op["rsqrt"](x)
 
 
 def erf(x: Operand) -> Tensor:
+    """The error function."""
     return _op["erf"](x)
 
 
 def floor(x: Operand) -> Tensor:
+    """Rounds down, with a derivative of zero."""
     return _op["floor"](x)
 
 
@@ -104,14 +122,17 @@ def rint(x: Operand) -> Tensor:
 
 
 def clamp(x: Operand, low: float = -math.inf, high: float = math.inf) -> Tensor:
+    """min(max(x, low), high)."""
     return _op["clamp"](x, low, high)
 
 
 def maximum(a: Operand, b: Operand) -> Tensor:
+    """The greater of each pair of elements; NaN if either is."""
     return _op["maximum"](a, b)
 
 
 def minimum(a: Operand, b: Operand) -> Tensor:
+    """The lesser of each pair of elements; NaN if either is."""
     return _op["minimum"](a, b)
 
 
@@ -126,6 +147,7 @@ def where(condition: Operand, a: Operand, b: Operand) -> Tensor:
 
 
 def stop_gradient(x: Operand) -> Tensor:
+    """x, with a derivative of zero."""
     return _op["stop_gradient"](x)
 
 
@@ -140,14 +162,18 @@ def linear(x: TensorLike, weight: TensorLike, bias: TensorLike | None = None) ->
 
 
 def broadcast_to(x: Operand, shape: int | Sequence[int]) -> Tensor:
+    """x, repeated to fill shape."""
     return _op["broadcast"](x, integers(shape))
 
 
 def concat(tensors: Iterable[TensorLike], axis: int = 0) -> Tensor:
+    """Joins tensors along an axis that they have."""
     return _op["concat"](tensors, axis)
 
 
 def stack(tensors: Iterable[TensorLike], axis: int = 0) -> Tensor:
+    """Joins tensors of one shape along a new axis."""
+
     def with_axis(x: Tensor) -> Tensor:
         at = axis_from_start(axis, x.ndim + 1)
         return x.reshape((*x.shape[:at], 1, *x.shape[at:]))
@@ -156,6 +182,7 @@ def stack(tensors: Iterable[TensorLike], axis: int = 0) -> Tensor:
 
 
 def take(x: TensorLike, indices: TensorLike, axis: int) -> Tensor:
+    """As NumPy's: x with one axis replaced by all those of indices."""
     return _op["take"](x, as_tensor(indices), axis)
 
 
@@ -217,6 +244,7 @@ def max_pool2d(
     dilation: Pair = 1,
     ceil_mode: bool = False,
 ) -> Tensor:
+    """The maximum of each window. padding is as in `conv2d`."""
     geometry = windows(kernel_size if stride is None else stride, dilation, padding)
     return _op["max_pool2d"](x, *geometry, *pair("kernel_size", kernel_size), 2 * ceil_mode, 0)
 
@@ -229,6 +257,7 @@ def avg_pool2d(
     ceil_mode: bool = False,
     count_include_pad: bool = True,
 ) -> Tensor:
+    """The mean of each window. padding is as in `conv2d`."""
     geometry = windows(kernel_size if stride is None else stride, 1, padding)
     window = pair("kernel_size", kernel_size)
     return _op["avg_pool2d"](x, *geometry, *window, 2 * ceil_mode, count_include_pad)
@@ -263,6 +292,7 @@ def layer_norm(
     axis: int | Sequence[int] = -1,
     eps: float = 1e-5,
 ) -> Tensor:
+    """Normalizes over one axis or several, whose dimensions weight and bias have."""
     x = as_tensor(x)
     return _op["layer_norm"](x, weight, bias, axis_mask(axis, x.ndim), positive("eps", eps))
 
@@ -274,6 +304,7 @@ def group_norm(
     bias: TensorLike | None = None,
     eps: float = 1e-5,
 ) -> Tensor:
+    """Normalizes each sample's groups of consecutive channels. weight and bias are [C]."""
     return _op["group_norm"](x, weight, bias, positive("groups", groups), positive("eps", eps))
 
 

@@ -27,6 +27,8 @@ int64 = FeatureType.INT64
 
 @dataclass(frozen=True, eq=False)
 class Feature:
+    """What FixedLenFeature and VarLenFeature give."""
+
     dtype: FeatureType
     shape: tuple[int, ...]  # -1 is the side that varies.
     absent: NDArray[Any]  # What a record without it gives.

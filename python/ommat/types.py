@@ -22,6 +22,8 @@ class DALIDataType(Enum):
 
 
 class DALIImageType(Enum):
+    """A decoder's output_type."""
+
     RGB = 0
     BGR = 1
     GRAY = 2
@@ -30,6 +32,8 @@ class DALIImageType(Enum):
 
 
 class DALIInterpType(Enum):
+    """A resize's interp_type."""
+
     INTERP_NN = 0
     INTERP_LINEAR = 1
     INTERP_CUBIC = 2

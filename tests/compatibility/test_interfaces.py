@@ -81,6 +81,30 @@ def test_no_result_is_a_tuple():
     assert [each.name for each in public if "tuple" in " ".join(map(str, each.bases)).lower()] == []
 
 
+# A result in Python, its struct in C, its place in the JSON, and the names that C lacks.
+RESULTS = [
+    ("Prediction", "om_prediction", "classify .top[]", ""),
+    ("Scores", "om_scores", "eval ", ""),
+    ("Epoch", "om_epoch", "train ", ""),
+    ("Agreement", "om_agreement", "quantize .agreement", "held_out"),
+    ("QuantizedLayer", "om_quantized_layer", "quantize .layers[]", "precision"),
+    ("Curvature", "om_curvature_info", "curvature ", "batch_norm density"),
+    ("Step", "om_step_profile", "profile ", "share gflops peak_share"),
+    ("Port", "om_port_info", "info .inputs[]", "shape"),
+]
+
+
+@pytest.mark.parametrize(("kind", "struct", "place", "others"), RESULTS)
+def test_a_result_has_the_same_names_in_c_python_and_json(kind, struct, place, others):
+    def names(interface, owner):
+        found = (re.fullmatch(rf"{re.escape(owner)}\.(\w+)", key) for key in read(interface))
+        return {each[1] for each in found if each}
+
+    in_python, in_json = names("python", f"ommat.{kind}"), names("json", place)
+    assert in_python & in_json
+    assert (in_python | in_json) - names("c", struct) == set(others.split())
+
+
 def test_cmake_takes_a_later_major_version_for_the_first(tmp_path):
     text = (BUILD / "ommatConfigVersion.cmake").read_text()
     version = re.search(r'set\(PACKAGE_VERSION (".*")\)', text)[1]

@@ -45,7 +45,7 @@ def test_an_int8_model_with_every_kind_of_layer_opens():
 @pytest.mark.parametrize("name", RECORDS.values())
 def test_records_have_their_classes_images_and_labels(name):
     (found,) = json_lines("data", "inspect", FILES / name)
-    assert [(each["name"], each["records"]) for each in found["per_class"]] == [
+    assert [(each["name"], each["samples"]) for each in found["per_class"]] == [
         (label, 4) for label in LABELS
     ]
     (scores,) = json_lines("eval", FILES / "model", "--data", FILES / name)

@@ -1,5 +1,6 @@
 """docs/reference-*.md, from the headers and the package. Running this file rewrites them."""
 
+import builtins
 import re
 
 from clang.cindex import CursorKind
@@ -11,9 +12,12 @@ from built import ROOT
 C_OPENING = """\
 # C reference
 
-Every function, type and macro of `<ommat/ommat.h>`, with the start of its comment. The headers have
-the rest, and each field's meaning; [api.md](api.md) has the conventions. `scripts/update-records`
-writes this page from the headers.
+Every function, type, field and macro of `<ommat/ommat.h>`. [api.md](api.md) has the conventions.
+`scripts/update-records` writes this page from the headers.
+
+A struct of options stands with its macro, which takes fields by name, sets `size`, zeroes the rest
+and gives a pointer that lasts to the end of the block: `OM_CONV2D(.stride = {2, 2})`. Fields named
+`reserved` stay zero, and are not shown.
 """
 PYTHON_OPENING = """\
 # Python reference
@@ -44,25 +48,62 @@ def page(opening, sections):
     return "\n".join([opening, ",\n".join(links) + "\n", *parts])
 
 
-def c_item(cursor):
+def c_code(cursor):
     code = headers.source(cursor)
     if cursor.kind == CursorKind.MACRO_DEFINITION:
         arguments = re.match(rf"{cursor.spelling}([(].*?[)])", code)
-        return item(f"#define {cursor.spelling}{arguments[1] if arguments else ''}")
-    if cursor.kind == CursorKind.TYPEDEF_DECL and code.startswith(
-        ("typedef struct", "typedef enum")
-    ):
-        names = ", ".join(each.spelling for each in headers.members(cursor))
-        code = f"{code.split()[1]} {cursor.spelling}" + (f" {{{names}}}" if names else "")
-    return item(code, headers.paragraphs(cursor.raw_comment)[0])
+        return f"#define {cursor.spelling}{arguments[1] if arguments else ''}"
+    kind = re.match(r"typedef (struct|enum) ", code)
+    return f"{kind[1]} {cursor.spelling}" if kind else code
+
+
+def option_macros():
+    """By the name of the struct that each makes."""
+    declared = [each for own in headers.declarations().values() for each in own]
+    made = ((re.search(r"[(]&[(](\w+)[)]", headers.source(each)), each) for each in declared)
+    return {found[1]: each for found, each in made if found}
+
+
+def taken_by(struct):
+    """Names the functions that take it."""
+    names = [
+        each.spelling
+        for own in headers.declarations().values()
+        for each in own
+        if each.kind == CursorKind.FUNCTION_DECL and f" {struct.spelling} *" in each.type.spelling
+    ]
+    return f"For {', '.join(names)}." if names else ""
+
+
+def member_items(typedef):
+    """The last field of a line such as `int a, b;` has the text of all."""
+    lines = {each.extent.start.offset: each for each in headers.members(typedef)}
+    for each in lines.values():
+        if not each.spelling.startswith("reserved"):
+            text = escaped(headers.comment(each))
+            yield f"  - `{headers.source(each)}`" + (f": {text}" if text else "")
+
+
+def c_items(declared, macros):
+    listed_with_structs = {each.spelling for each in macros.values()}
+    for group in headers.groups(declared):
+        first, text = group[0], headers.comment(group[0])
+        if first.spelling in listed_with_structs:
+            continue
+        if macro := macros.get(first.spelling):
+            group, text = [first, macro], f"{taken_by(first)} {text}".strip()
+        yield item("`<br>`".join(map(c_code, group)), text)
+        if first.kind == CursorKind.TYPEDEF_DECL:
+            yield from member_items(first)
 
 
 def c_page():
-    sections = {}
+    sections, macros = {}, option_macros()
     for header, declared in headers.declarations().items():
         name = header.relative_to(headers.INCLUDE / "ommat")
-        opening = f"{escaped(headers.opening_comment(header)[0])} [Source](../include/ommat/{name})"
-        sections[str(name)] = [opening, "", *map(c_item, declared)]
+        opening = "\n\n".join(map(escaped, headers.opening_comment(header)))
+        source = f"[Source](../include/ommat/{name})"
+        sections[str(name)] = [f"{opening} {source}", "", *c_items(declared, macros)]
     del sections["ommat.h"]
     return page(C_OPENING, sections)
 
@@ -88,8 +129,10 @@ def class_items(kind, listed):
         for name, each in own.items()
         if name.startswith("__") or not (each.is_function or each.docstring)
     ]
-    if bases:
-        yield f"  - Extends `{bases[0].name}`."
+    parents = [base.name for base in bases[:1]]
+    parents += [str(base) for base in kind.bases if hasattr(builtins, str(base))]
+    if parents:
+        yield f"  - Extends {' and '.join(f'`{name}`' for name in parents)}."
     if bare:
         yield f"  - Has {', '.join(f'`{name}`' for name in bare)}."
     yield from (python_item(name, each, "  ") for name, each in own.items() if name not in bare)

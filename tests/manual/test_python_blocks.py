@@ -17,7 +17,7 @@ torch.save(safetensors.torch.load_file(ommat.load("resnet18").info.weights_file)
 """,
         "assert ommat.load('resnet50.safetensors').info.classes == 5",
     ),
-    "docs/mpi.md": ("", "assert scores.samples == 20"),
+    "docs/mpi.md": ("", "assert scores.count == 20"),
     "docs/onnx.md": (
         "import numpy as np; x = np.load('x.npy')",
         "assert y.shape == (1, 5) and (z == np.maximum(y, 0)).all()",

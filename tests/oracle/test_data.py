@@ -21,7 +21,7 @@ FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
 def counts(report):
-    return tuple(report[key] for key in ("format", "records", "classes", "bad"))
+    return tuple(report[key] for key in ("format", "samples", "classes", "bad"))
 
 
 def limit(kind, most):
@@ -82,7 +82,7 @@ def test_fashion_mnist(ommat, lib, tmp_path):
         assert bytes(record.label for record in records) == labels[8::101]
     report = inspect(ommat, FASHION, "--split", "val")
     assert counts(report) == ("idx", 10000, 10, 0)
-    assert report["per_class"][9] == {"label": 9, "name": "Ankle boot", "records": 1000}
+    assert report["per_class"][9] == {"label": 9, "name": "Ankle boot", "samples": 1000}
 
 
 def test_pixels_are_packed_without_loss(ommat, lib, shared_data, tmp_path):

@@ -145,7 +145,7 @@ def test_quantizing_keeps_the_inputs_and_outputs(ommat, data, tmp_path, write):
     path, size = write(tmp_path / "m.onnx"), f"--size={SIDE}"
     (report,) = json_lines(quantize(ommat, path, data, tmp_path / "int8", size))
     assert report["file"] == str(tmp_path / "int8" / "model.onnx")
-    assert report["agreement"]["snr_db"] > 25
+    assert report["agreement"]["snr"] > 25
     assert (report["agreement"]["top1"] is None) == (write not in CLASSIFIERS)
     before, after = onnx.load(path).graph, onnx.load(report["file"])
     onnx.checker.check_model(after, full_check=True)
@@ -168,8 +168,8 @@ def test_layers_of_a_graph_stay_in_float(ommat, data, tmp_path):
 
     def floats(*flags):
         (report,) = json_lines(quantize(ommat, path, data, out, *flags))
-        names = [row["layer"] for row in report["layers"] if row["precision"] == "f32"]
-        return names, report["agreement"]["snr_db"]
+        names = [row["name"] for row in report["layers"] if row["precision"] == "f32"]
+        return names, report["agreement"]["snr"]
 
     names, snr = floats()
     assert names == []

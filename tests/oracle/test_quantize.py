@@ -95,7 +95,7 @@ def report_of(result):
 
 
 def in_float(report):
-    return [row["layer"] for row in report["layers"] if row["precision"] == "f32"]
+    return [row["name"] for row in report["layers"] if row["precision"] == "f32"]
 
 
 def snr(found, expected):
@@ -107,13 +107,13 @@ def test_the_report_is_true(lib, model, int8):
     assert int8.report["agreement"] == {
         "count": len(logits),
         "top1": np.mean(logits.argmax(1) == model.logits.argmax(1)),
-        "snr_db": pytest.approx(snr(logits, model.logits), abs=0.1),
+        "snr": pytest.approx(snr(logits, model.logits), abs=0.1),
         "held_out": False,
     }
     assert snr(logits, model.logits) > 30
     assert int8.report["int8_bytes"] == int8.path.stat().st_size < int8.report["float_bytes"] / 2
     assert in_float(int8.report) == []
-    assert all(row["total_snr_db"] > 20 for row in int8.report["layers"])
+    assert all(row["total_snr"] > 20 for row in int8.report["layers"])
 
 
 def test_the_table_has_the_ratios_of_the_stored_layers(model, all_float, quantize, tmp_path):
@@ -129,10 +129,10 @@ def test_the_table_has_the_ratios_of_the_stored_layers(model, all_float, quantiz
 
     for index, row in enumerate(rows, 1):
         if row["op"].startswith("conv2d"):
-            assert row["weight_snr_db"] == decibels(file.weight(index), exact.weight(index))
-        if row["layer"].startswith("layer"):
+            assert row["weight_snr"] == decibels(file.weight(index), exact.weight(index))
+        if row["name"].startswith("layer"):
             y = outputs[index]
-            assert row["output_snr_db"] == decibels(file.rounded(index, y), y)
+            assert row["output_snr"] == decibels(file.rounded(index, y), y)
 
 
 @pytest.mark.parametrize("architecture", ["mobilenetv2_050", "tf_mobilenetv3_small_100"])
@@ -172,7 +172,7 @@ def test_equalization_that_lowers_caps(lib, quantize, photos, tmp_path):
     forced = ["--force-int8", "*"]
     result, equalized = run(*forced, "--min-snr", 0)
     report = report_of(result)
-    assert report["layers"][-1]["total_snr_db"] == pytest.approx(report["agreement"]["snr_db"])
+    assert report["layers"][-1]["total_snr"] == pytest.approx(report["agreement"]["snr"])
     result, without = run(*forced, "--min-snr", 60)
     assert "equalization is left out" in result.stderr
     assert run(*forced, "--no-equalization")[1] == without != equalized
@@ -195,7 +195,7 @@ def test_layers_are_judged_in_f32_whatever_the_precision(quantize):
 def test_methods(model, all_float, quantize):
     def run(*flags):
         rows = report_of(quantize("--json", "--no-equalization", *flags))["layers"]
-        return next(row for row in rows if row["layer"] == "layer1.0.conv1")
+        return next(row for row in rows if row["name"] == "layer1.0.conv1")
 
     exact = Int8File(all_float.path)
     index = [layer["name"] for layer in exact.layers].index("layer1.0.conv1")
@@ -247,7 +247,7 @@ def test_a_layer_that_would_wreck_it_stays_in_float(model, quantize, tmp_path):
     result = quantize("--json", "--min-snr", 30, source=source)
     assert in_float(report_of(result)) == ["layer3.0.conv2"]
     assert "layer3.0.conv2 stays in float" in result.stderr
-    assert report_of(result)["agreement"]["snr_db"] > 30
+    assert report_of(result)["agreement"]["snr"] > 30
     assert in_float(report_of(quantize("--json", source=source))) == ["layer3.0.conv2"]
     assert "agree poorly" not in result.stderr
     for flags, words in (
@@ -256,7 +256,7 @@ def test_a_layer_that_would_wreck_it_stays_in_float(model, quantize, tmp_path):
     ):
         result = quantize("--json", *flags, source=source)
         assert in_float(report_of(result)) == []
-        assert report_of(result)["agreement"]["snr_db"] < 15
+        assert report_of(result)["agreement"]["snr"] < 15
         assert all(word in result.stderr for word in words), result.stderr
         assert ("--min-snr" in result.stderr) == ("--min-snr" in flags)
 
@@ -267,7 +267,7 @@ def test_the_default_goal_is_15(model, quantize, tmp_path):
     usual = report_of(quantize(*flags))
     assert usual["layers"] == report_of(quantize(*flags, "--min-snr", 15))["layers"]
     assert in_float(usual)
-    assert usual["layers"][-1]["total_snr_db"] >= 15
+    assert usual["layers"][-1]["total_snr"] >= 15
 
 
 def test_layers_that_are_asked_for(quantize):
@@ -308,7 +308,7 @@ def test_dark_images(quantize, int8, photos, tmp_path):
     agreement = report_of(result)["agreement"]
     assert agreement["held_out"]
     assert "nearly blank" in result.stderr
-    assert f"poorly, at {agreement['snr_db']:.1f} dB: calibrate on more images" in result.stderr
+    assert f"poorly, at {agreement['snr']:.1f} dB: calibrate on more images" in result.stderr
     assert int8.stderr.splitlines() == [
         "ommat: calibrated on only 20 images, so others may be clipped: give 100 or more"
     ]
@@ -323,7 +323,7 @@ def test_zeros(model, quantize, tmp_path):
     result = quantize("--json", source=changed(model, tmp_path / "zeros", silence))
     assert in_float(report_of(result)) == ["layer2.0.conv2"]
     assert "layer2.0.conv2 stays in float: its input is always zero" in result.stderr
-    assert report_of(result)["agreement"]["snr_db"] > 30
+    assert report_of(result)["agreement"]["snr"] > 30
 
 
 @pytest.mark.parametrize(("value", "words"), [(np.nan, "weights"), (1e37, "output")])

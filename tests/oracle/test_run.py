@@ -167,8 +167,8 @@ def test_a_keras_name_is_not_taken_on_trust(ommat, tmp_path, start, words):
 
 def test_info(ommat, pair):
     (info,) = json_lines(ommat("info", pair, "--json"))
-    assert info["inputs"][1] == {"name": "b=c", "dtype": "f32", "shape": [None, 3]}
-    assert [port["dtype"] for port in info["outputs"]] == ["f32", "bool", "i32"]
+    assert info["inputs"][1] == {"name": "b=c", "type": "f32", "shape": [None, 3]}
+    assert [port["type"] for port in info["outputs"]] == ["f32", "bool", "i32"]
     assert (info["preprocessing"], info["weights_bytes"]) == (None, pair.stat().st_size)
     assert "../up, i32 [N]" in ommat("info", pair).stdout
 

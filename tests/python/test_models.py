@@ -83,11 +83,9 @@ def test_classify_and_evaluate_are_the_commands(trained, photos, command):
     assert [each.label for each in found] == [each["label"] for each in expected]
     assert found == model.classify(photo.read_bytes())
     probabilities = om.softmax(model(model.preprocess(photo)))[0]
-    assert probabilities[found[0].class_index].item() == pytest.approx(
-        found[0].probability, rel=1e-4
-    )
+    assert probabilities[found[0].index].item() == pytest.approx(found[0].probability, rel=1e-4)
     scores, (theirs,) = om.evaluate(model, photos), command("eval", folder, "--data", photos)
-    assert (scores.samples, scores.top1) == (theirs["count"], theirs["top1"])
+    assert (scores.count, scores.top1) == (theirs["count"], theirs["top1"])
     assert scores.loss == pytest.approx(theirs["loss"], rel=1e-5)
 
 
@@ -100,7 +98,7 @@ def test_quantize_is_the_commands(trained, photos, command, tmp_path):
     flags = "--samples=8", "--method=min-max", "--keep-float=conv1", "--min-snr=0"
     (report,) = command("quantize", folder, "--calibrate", photos, "--out", theirs, *flags)
     assert ours.read_bytes() == theirs.read_bytes()
-    assert int8.agreement.snr == pytest.approx(report["agreement"]["snr_db"], rel=1e-4)
+    assert int8.agreement.snr == pytest.approx(report["agreement"]["snr"], rel=1e-4)
     assert (int8.info.precision, int8.layers[0].name) == ("int8", "conv1")
     assert int8.layers[0].reason
     with pytest.raises(om.Error, match="int8"):
@@ -185,9 +183,7 @@ def test_bad_samples_are_named_or_skipped(trained, photos, tmp_path, caplog):
     with pytest.raises(om.errors.FormatError, match=r"bad\.png"):
         om.evaluate(trained[1], tmp_path / "list.txt")
     with caplog.at_level(logging.WARNING, "ommat"):
-        assert (
-            om.evaluate(trained[1], om.Dataset(tmp_path / "list.txt", skip_bad=True)).samples == 1
-        )
+        assert om.evaluate(trained[1], om.Dataset(tmp_path / "list.txt", skip_bad=True)).count == 1
     assert "bad.png" in caplog.text
 
 

@@ -72,7 +72,7 @@ for name, settings in {"synced": {"sync_batch_norm": True}, "apart": {"wire": "b
     facts[name] = epochs[0].loss, epochs[0].val_loss, hashlib.sha256(tensors).hexdigest()
 scores = om.evaluate(om.load("synced"), "photos", group=group)
 curvature = om.curvature(model, "photos", top=1, probes=2, parameters="fc.*", group=group)
-report(**facts, samples=[scores.samples, curvature.samples], top=curvature.eigenvalues[0],
+report(**facts, samples=[scores.count, curvature.samples], top=curvature.eigenvalues[0],
        threads=group.threads)
 """)
     assert done.returncode == 0, done.stderr

@@ -42,8 +42,30 @@ def members(typedef):
 
 
 def paragraphs(comment):
-    text = re.sub(r"^/\*\*|\*/$|^ *\*(?= |$)", "", comment or "", flags=re.M)
+    text = re.sub(r"^/\*\*<?|\*/$|^ *\*(?= |$)", "", comment or "", flags=re.M)
     return [" ".join(each.split()) for each in re.split(r"\n\s*\n", text)]
+
+
+def comment(cursor):
+    """On one line. Clang attaches none to a macro, so that is read from the lines above it."""
+    text = cursor.raw_comment
+    if cursor.kind == CursorKind.MACRO_DEFINITION:
+        above = Path(cursor.location.file.name).read_bytes()[: cursor.extent.start.offset].decode()
+        found = re.search(r"(/\*\*(?:(?!\*/).)*\*/)\n(#[^\n]*\n)*#define $", above, re.S)
+        text = found and found[1]
+    return " ".join(paragraphs(text))
+
+
+def groups(declared):
+    """A comment also covers the declarations that follow its own with no line between."""
+    found = []
+    for each in declared:
+        follows = found and found[-1][-1].extent.end.line + 1 == each.extent.start.line
+        if follows and not comment(each):
+            found[-1].append(each)
+        else:
+            found.append([each])
+    return found
 
 
 def opening_comment(header):

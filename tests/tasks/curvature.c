@@ -93,7 +93,7 @@ static void what_has_no_one_hessian_is_refused(void **state) {
     assert_fails(measure(&task, OM_CURVATURE(.probes = 1), &result), OM_ERROR_ARGUMENT, "probes");
     assert_fails(measure(&task, OM_CURVATURE(.tolerance = NAN), &result), OM_ERROR_ARGUMENT,
                  "tolerance");
-    assert_fails(measure(&task, OM_CURVATURE(.batch = 2), &result), OM_ERROR_ARGUMENT,
+    assert_fails(measure(&task, OM_CURVATURE(.batch_size = 2), &result), OM_ERROR_ARGUMENT,
                  "om_model_curvature");
     task.calls_left = 5;
     assert_fails(measure(&task, OM_CURVATURE(.on_progress = count_down, .user = &task), &result),

@@ -140,7 +140,7 @@ static om_status quantize(void *unused, uint64_t *digest) {
     om_status status = stop_failing(om_model_quantize(
         model, data, "made.safetensors",
         OM_QUANTIZATION(.on_layer = hear_layer, .user = digest, .samples = 2,
-                        .calibration = OM_CALIBRATE_PERCENTILE,
+                        .method = OM_CALIBRATE_PERCENTILE,
                         .agreement = &(om_agreement){.size = sizeof(om_agreement)}),
         &int8));
     assert_int_equal(access("made.safetensors", F_OK) == 0, status == OM_OK);

@@ -56,12 +56,12 @@ static void refusals_leave_nothing(void **state) {
     om_model *made = NULL;
     const om_quantize_options *const wrong[] = {
         OM_QUANTIZATION(.samples = -1),
-        OM_QUANTIZATION(.calibration = (om_calibration)4), /* NOLINT(*EnumCastOutOfRange) */
-        OM_QUANTIZATION(.calibration = OM_CALIBRATE_MIN_MAX, .percentile = 99),
+        OM_QUANTIZATION(.method = (om_calibration)4), /* NOLINT(*EnumCastOutOfRange) */
+        OM_QUANTIZATION(.method = OM_CALIBRATE_MIN_MAX, .percentile = 99),
         OM_QUANTIZATION(.agreement = &(om_agreement){0}),
-        OM_QUANTIZATION(.calibration = OM_CALIBRATE_PERCENTILE, .percentile = NAN),
+        OM_QUANTIZATION(.method = OM_CALIBRATE_PERCENTILE, .percentile = NAN),
         OM_QUANTIZATION(.min_snr = &(double){NAN}),
-        OM_QUANTIZATION(.int8_layers = (const char *[]){"none", NULL}),
+        OM_QUANTIZATION(.force_int8 = (const char *[]){"none", NULL}),
         NULL,
     };
     for (int i = 0; wrong[i]; i++) {

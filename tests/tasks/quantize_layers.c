@@ -171,7 +171,7 @@ static double error_of(const trial *self) {
 
 static void errors_make_up_for_each_other(void **state) {
     (void)state;
-    const om_quantize_options *options = OM_QUANTIZATION(.full_range_weights = 1);
+    const om_quantize_options *options = OM_QUANTIZATION(.full_range = 1);
     trial self = prepare(OM_SHAPE(32, 16, 3, 3));
     assert_ok(om_round_weights(&self.exact, &self.input, options, 1, &self.rounded));
     double with_feedback = error_of(&self);
@@ -184,7 +184,7 @@ static void errors_make_up_for_each_other(void **state) {
 
     release_tensors(&self.rounded);
     assert_ok(om_round_weights(&self.exact, &self.input,
-                               OM_QUANTIZATION(.full_range_weights = 1, .no_bias_correction = 1), 1,
+                               OM_QUANTIZATION(.full_range = 1, .no_bias_correction = 1), 1,
                                &self.rounded));
     assert_true(with_feedback < with_bias / 4);
     assert_true(with_bias < error_of(&self) / 4);

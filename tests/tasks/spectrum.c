@@ -221,7 +221,7 @@ static void a_small_basis_restarts_to_the_same_eigenvalues(void **state) {
 static void too_few_steps_are_reported(void **state) {
     (void)state;
     known matrix = known_matrix(1024, like_a_hessian);
-    om_curvature result = measure(&matrix, 1, OM_CURVATURE(.most_steps = 7, .probes = 2));
+    om_curvature result = measure(&matrix, 1, OM_CURVATURE(.max_steps = 7, .probes = 2));
     assert_false(result.info.converged);
     assert_int_equal(result.info.products, 9);
     om_free(result.numbers);
@@ -261,7 +261,7 @@ static void the_density_has_each_band_s_share(void **state) {
     for (int64_t vectors = 9; vectors < 100; vectors *= 9) {
         om_curvature result =
             measure(&matrix, 1,
-                    OM_CURVATURE(.top = 1, .most_steps = 10, .density_probes = 6, .probes = 2,
+                    OM_CURVATURE(.top = 1, .max_steps = 10, .density_probes = 6, .probes = 2,
                                  .memory_bytes = vectors * matrix.size * 4));
         const om_curvature_info *info = &result.info;
         double all = 0;

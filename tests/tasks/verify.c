@@ -110,7 +110,8 @@ static om_verify_result verify(const char *source, const char *name, struct faul
            strcmp(om_verify_case_at(suite, index)->name, name) != 0) {
         index++;
     }
-    const om_verify_options *options = OM_VERIFY(.device = OM_DEVICE(.threads = 1), .side = 32);
+    const om_verify_options *options =
+        OM_VERIFY(.device = OM_DEVICE(.threads = 1), .image_size = 32);
     om_verify_result result = {.size = sizeof result};
     faults = (struct faults){0};
     assert_ok(om_verify_run(om_verify_case_at(suite, index), options, &result));

@@ -19,6 +19,7 @@ OM_API om_value *om_clamp(om_context *ctx, om_value *x, double low, double high)
 /** 1 / (1 + exp(-x)). */
 OM_API om_value *om_sigmoid(om_context *ctx, om_value *x);
 
+/** The hyperbolic tangent. */
 OM_API om_value *om_tanh(om_context *ctx, om_value *x);
 
 /** x * sigmoid(x). */

@@ -5,16 +5,19 @@
 
 #include <ommat/context.h>
 
+/** a + b, a - b, a * b and a / b. */
 OM_API om_value *om_add(om_context *ctx, om_value *a, om_value *b);
 OM_API om_value *om_sub(om_context *ctx, om_value *a, om_value *b);
 OM_API om_value *om_mul(om_context *ctx, om_value *a, om_value *b);
 OM_API om_value *om_div(om_context *ctx, om_value *a, om_value *b);
+
+/** -x, |x|, e^x, the natural logarithm, sqrt(x), 1 / sqrt(x) and the error function. */
 OM_API om_value *om_neg(om_context *ctx, om_value *x);
 OM_API om_value *om_abs(om_context *ctx, om_value *x);
 OM_API om_value *om_exp(om_context *ctx, om_value *x);
 OM_API om_value *om_log(om_context *ctx, om_value *x);
 OM_API om_value *om_sqrt(om_context *ctx, om_value *x);
-OM_API om_value *om_rsqrt(om_context *ctx, om_value *x); /**< 1 / sqrt(x). */
+OM_API om_value *om_rsqrt(om_context *ctx, om_value *x);
 OM_API om_value *om_erf(om_context *ctx, om_value *x);
 
 /** Whole numbers, in x's type, with a derivative of zero. A half rounds to the even neighbour. */

@@ -4,6 +4,7 @@
 
 #include <ommat/context.h>
 
+/** How a convolution or a pooling pads its input. */
 typedef enum om_padding_mode {
     OM_PAD_EXPLICIT = 0, /**< As the padding field says. */
     OM_PAD_VALID = 1,    /**< None. */
@@ -26,7 +27,7 @@ OM_API om_value *om_conv2d(om_context *ctx, om_value *x, om_value *w, om_value *
                            const om_conv2d_options *options);
 
 /** The gradient of om_conv2d's input, whose dimensions are input_dims [N, C, H, W], from that of
- * its result, dy. Also known as transposed convolution. */
+ *  its result, dy. Also known as transposed convolution. */
 OM_API om_value *om_conv2d_input_grad(om_context *ctx, om_value *dy, om_value *w,
                                       const int64_t *input_dims, const om_conv2d_options *options);
 

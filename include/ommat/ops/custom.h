@@ -5,10 +5,10 @@
 #include <ommat/context.h>
 
 /** Fills output from inputs. All are row-major, and last only for the call. It must depend on
- * nothing but its inputs: a compiled function may call it fewer or more times than it is written.
+ *  nothing but its inputs: a compiled function may call it fewer or more times than it is written.
  *
  *  Any result but OM_OK fails the context, or ends the function's run, in which some assignments
- * may then have been made. */
+ *  may then have been made. */
 typedef om_status om_custom_run_fn(om_tensor *const *inputs, om_tensor *output, void *user);
 
 /** A derivative with respect to inputs[input], written in ops and linear in seed. Returns NULL
@@ -16,8 +16,9 @@ typedef om_status om_custom_run_fn(om_tensor *const *inputs, om_tensor *output, 
 typedef om_value *om_custom_rule_fn(om_context *ctx, om_value *const *inputs, om_value *output,
                                     int input, om_value *seed, void *user);
 
-/** One rule is enough, since the other is its transpose, unless it applies the op itself to seed,
- * as a linear op's does. With neither, differentiating through the op is an error. */
+/** An op of your own. One rule is enough, since the other is its transpose, unless it applies the
+ *  op itself to seed, as a linear op's does. With neither, differentiating through the op is an
+ *  error. */
 typedef struct om_custom_op {
     size_t size; /**< Set by OM_CUSTOM_OP. */
     const char *name;

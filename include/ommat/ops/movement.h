@@ -45,6 +45,7 @@ typedef struct om_pad_options {
 /** x with a border, on any of its axes. */
 OM_API om_value *om_pad(om_context *ctx, om_value *x, const om_pad_options *options);
 
+/** How om_resize2d finds the values between pixels. */
 typedef enum om_interpolation {
     OM_NEAREST = 0, /**< Output i is input floor(i * ratio of lengths), computed in f32. */
     OM_BILINEAR = 1,

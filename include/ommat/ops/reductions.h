@@ -4,7 +4,7 @@
 
 #include <ommat/context.h>
 
-/** axis is from 0 to 7. */
+/** One axis of a set, to join with |. axis is from 0 to 7. */
 #define OM_AXIS(axis) (UINT32_C(1) << (axis))
 
 typedef struct om_reduce_options {
@@ -15,15 +15,17 @@ typedef struct om_reduce_options {
 
 #define OM_REDUCE(...) (&(om_reduce_options){.size = sizeof(om_reduce_options), __VA_ARGS__})
 
+/** The sum over the axes that options name. */
 OM_API om_value *om_sum(om_context *ctx, om_value *x, const om_reduce_options *options);
 
-/** NaN for no elements. */
+/** The mean: NaN for no elements. */
 OM_API om_value *om_mean(om_context *ctx, om_value *x, const om_reduce_options *options);
 
 /** The biased variance: the mean of (x - mean)^2. */
 OM_API om_value *om_variance(om_context *ctx, om_value *x, const om_reduce_options *options);
 
-/** NaN if any element is, and minus infinity for none. Equal maxima share the derivative evenly. */
+/** The maximum: NaN if any element is, and minus infinity for none. Equal maxima share the
+ *  derivative evenly. */
 OM_API om_value *om_reduce_max(om_context *ctx, om_value *x, const om_reduce_options *options);
 
 #endif

@@ -29,7 +29,7 @@ class QuantizedLayer:
 class Agreement:
     """How well a quantized model agrees with the float one."""
 
-    images: int
+    count: int  # Images.
     top1: float
     snr: float
     calibrated: int  # How many of the images were also calibrated on.

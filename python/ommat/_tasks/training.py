@@ -38,14 +38,16 @@ class Epoch:
     top1: float
     val_loss: float
     val_top1: float
-    lr: float
+    rate: float  # The learning rate of the last step.
     images_per_second: float
     data_wait_share: float
 
 
 @dataclass(frozen=True)
 class Scores:
-    samples: int
+    """Of count samples: the accuracies, from 0 to 1, and the mean cross-entropy."""
+
+    count: int
     top1: float
     top5: float
     loss: float

@@ -152,6 +152,8 @@ class LayerNorm(_Layer):
 
 
 class GroupNorm(_Layer):
+    """`group_norm`, with a weight and a bias for each channel."""
+
     def __init__(
         self,
         num_groups: int,

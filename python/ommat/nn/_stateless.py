@@ -40,11 +40,15 @@ class Sequential(Module):
 
 
 class Identity(Module):
+    """Gives its input."""
+
     def forward(self, x: Any) -> Any:
         return x
 
 
 class ReLU(Module):
+    """`relu` as a module."""
+
     def forward(self, x: TensorLike) -> Tensor:
         return ops.relu(x)
 
@@ -57,6 +61,8 @@ class Flatten(Module):
 
 
 class MaxPool2d(Module):
+    """`max_pool2d` as a module."""
+
     def __init__(
         self,
         kernel_size: Pair,
@@ -72,6 +78,8 @@ class MaxPool2d(Module):
 
 
 class AvgPool2d(Module):
+    """`avg_pool2d` as a module."""
+
     def __init__(
         self,
         kernel_size: Pair,

@@ -196,7 +196,7 @@ om_status om_dataset_pack(om_dataset *dataset, const char *format, const char *p
     for (split *each = self->splits; each < self->splits + OM_PARTS; each++) {
         if (status == OM_OK && each->output.records > 0 && self->options.on_packed) {
             self->options.on_packed(each->targets.shown.text, each->output.records,
-                                    self->options.on_packed_user);
+                                    self->options.user);
         }
         om_bytes_free(&each->indices);
         om_bytes_free(&each->output.buffer);

@@ -67,8 +67,8 @@ static om_status verify(const om_path *path, const om_remote_file *file) {
 
 static om_status report(const transfer *job) {
     const om_model_options *options = job->options;
-    if (options->progress &&
-        !options->progress(job->file->name, job->done, job->file->size, options->progress_user)) {
+    if (options->on_download &&
+        !options->on_download(job->file->name, job->done, job->file->size, options->user)) {
         return OM_FAIL(OM_ERROR_CANCELLED, "cancelled");
     }
     return OM_OK;

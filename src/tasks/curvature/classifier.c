@@ -119,7 +119,7 @@ static om_status read_samples(study *self) {
 }
 
 static int64_t batch_size_of(const study *self) {
-    return om_min(self->options.batch ? self->options.batch : USUAL_BATCH, self->count);
+    return om_min(self->options.batch_size ? self->options.batch_size : USUAL_BATCH, self->count);
 }
 
 /* Where a rank's samples start. A batch stays whole if its statistics are used. */

@@ -204,7 +204,7 @@ static om_status measure_module(const om_objective *given, const om_curvature_op
         return OM_FAIL(OM_ERROR_ARGUMENT,
                        "om_module_curvature: there are no batches, or an argument is NULL");
     }
-    if (options->samples || options->batch || options->mode) {
+    if (options->samples || options->batch_size || options->mode) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "samples, batch and mode are for om_model_curvature");
     }
     OM_TRY(om_ranks_agree_on_module(options->group, "curvature", given->module));

@@ -22,9 +22,9 @@ static om_status read_count(const char *name, int32_t *count, int32_t usual, int
 static json_t *describe(const om_curvature_options *o) {
     return json_pack("{so sI sf si si si si si si si sb}", "seed",
                      json_sprintf("%" PRIu64, o->seed), "memory", (json_int_t)o->memory_bytes,
-                     "tolerance", o->tolerance, "top", o->top, "most steps", o->most_steps,
-                     "probes", o->probes, "density probes", o->density_probes, "density steps",
-                     o->density_steps, "samples", o->samples, "batch", o->batch,
+                     "tolerance", o->tolerance, "top", o->top, "max steps", o->max_steps, "probes",
+                     o->probes, "density probes", o->density_probes, "density steps",
+                     o->density_steps, "samples", o->samples, "batch", o->batch_size,
                      "use of batch statistics", o->mode == OM_PROBE);
 }
 
@@ -32,13 +32,13 @@ om_status om_curvature_read_options(const om_curvature_options *given,
                                     om_curvature_options *options) {
     OM_TRY(om_options_read(options, sizeof *options, given));
     OM_TRY(read_count("top", &options->top, 5, 1, 200));
-    OM_TRY(read_count("most_steps", &options->most_steps, 100 + 20 * options->top, options->top,
+    OM_TRY(read_count("max_steps", &options->max_steps, 100 + 20 * options->top, options->top,
                       1000000));
     OM_TRY(read_count("probes", &options->probes, 0, 2, 100000));
     OM_TRY(read_count("density_probes", &options->density_probes, 0, 2, 1000));
     OM_TRY(read_count("density_steps", &options->density_steps, 24, 1, 1000));
     OM_TRY(read_count("samples", &options->samples, 0, 1, INT32_MAX));
-    OM_TRY(read_count("batch", &options->batch, 0, 1, INT32_MAX));
+    OM_TRY(read_count("batch_size", &options->batch_size, 0, 1, INT32_MAX));
     if (!(options->tolerance >= 0 && options->tolerance <= 1)) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "tolerance runs from 0 to 1, not %g", options->tolerance);
     }

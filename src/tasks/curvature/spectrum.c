@@ -76,7 +76,7 @@ static om_status find_eigenvalues(survey *self) {
     om_lanczos *lanczos = &self->lanczos;
     om_curvature_info *info = self->info;
     int as_density = info->density_steps < lanczos->capacity ? info->density_steps : 0;
-    int64_t fewest = om_max(om_min(info->count + SLACK, self->options->most_steps), as_density);
+    int64_t fewest = om_max(om_min(info->count + SLACK, self->options->max_steps), as_density);
     OM_TRY(om_lanczos_start(lanczos, key_of(self, -2), false));
     for (bool done = false; !done;) {
         OM_TRY(step(self));
@@ -89,7 +89,7 @@ static om_status find_eigenvalues(survey *self) {
         }
         done = lanczos->size == info->parameters ||
                (info->products >= fewest &&
-                (info->converged || info->products >= self->options->most_steps));
+                (info->converged || info->products >= self->options->max_steps));
         OM_TRY(restart_if_full(self));
     }
     return OM_OK;

@@ -157,7 +157,7 @@ static om_status round_layer(om_graph_draft *self, om_quantize_options options, 
     *layer = *exact;
     layer->weight = layer->bias = NULL;
     layer->int8 = true;
-    layer->grid = om_histogram_grid(input->histogram, options.calibration, options.percentile);
+    layer->grid = om_histogram_grid(input->histogram, options.method, options.percentile);
     if (layer->grid.scale == 0) {
         choice->reason = "its input is always zero, or too small or large for a scale";
         return OM_OK;

@@ -65,7 +65,7 @@ static om_status round_layer(om_draft *draft, const om_quantize_options *options
     layer->int8 = index > 0;
     layer->grid = om_layer_only_moves(layer)
                       ? layers[layer->inputs[0]].grid
-                      : om_histogram_grid(values, options->calibration, options->percentile);
+                      : om_histogram_grid(values, options->method, options->percentile);
     *choice = (om_choice){.weight_snr = NAN, .output_snr = om_histogram_snr(values, layer->grid)};
     for (int32_t i = 0; i < layer->input_count; i++) {
         if (layers[layer->inputs[i]].grid.scale == 0) {

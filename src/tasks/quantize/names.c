@@ -84,14 +84,14 @@ static om_status check_list(const om_qnet *net, const char *const *globs) {
 }
 
 om_status om_check_globs(const om_qnet *net, const om_quantize_options *options) {
-    OM_TRY(check_list(net, options->float_layers));
-    return check_list(net, options->int8_layers);
+    OM_TRY(check_list(net, options->keep_float));
+    return check_list(net, options->force_int8);
 }
 
 bool om_is_forced_to_int8(const om_qlayer *layer, const om_quantize_options *options) {
-    return is_named(layer, options->int8_layers);
+    return is_named(layer, options->force_int8);
 }
 
 bool om_is_kept_in_float(const om_qlayer *layer, const om_quantize_options *options) {
-    return is_named(layer, options->float_layers) && !om_is_forced_to_int8(layer, options);
+    return is_named(layer, options->keep_float) && !om_is_forced_to_int8(layer, options);
 }

@@ -69,7 +69,7 @@ static void note_float_layers(const om_draft *draft, const om_quantize_options *
 }
 
 static bool forces_any(const om_quantize_options *options) {
-    return options->int8_layers && *options->int8_layers;
+    return options->force_int8 && *options->force_int8;
 }
 
 void om_note_draft(const om_draft *draft, const om_preprocessing *recipe, double snr,

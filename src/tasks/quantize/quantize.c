@@ -25,13 +25,13 @@ static const double usual_min_snr = 15;
 static om_status read_options(const om_quantize_options *given, om_quantize_options *options) {
     OM_TRY(om_options_read(options, sizeof *options, given));
     OM_TRY(om_options_check_reserved(options->reserved));
-    if ((unsigned)options->calibration > OM_CALIBRATE_LEAST_ERROR) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "unknown calibration %d", (int)options->calibration);
+    if ((unsigned)options->method > OM_CALIBRATE_LEAST_ERROR) {
+        return OM_FAIL(OM_ERROR_ARGUMENT, "unknown calibration %d", (int)options->method);
     }
     if (options->percentile == 0) {
         options->percentile = 99.999;
-    } else if (!options->calibration || options->calibration == OM_CALIBRATE_PERCENTILE) {
-        options->calibration = OM_CALIBRATE_PERCENTILE;
+    } else if (!options->method || options->method == OM_CALIBRATE_PERCENTILE) {
+        options->method = OM_CALIBRATE_PERCENTILE;
     } else {
         return OM_FAIL(OM_ERROR_ARGUMENT, "a percentile needs calibration by percentile");
     }

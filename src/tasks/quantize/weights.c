@@ -235,9 +235,8 @@ om_status om_round_weights(const om_qlayer *exact, const om_moments *input,
         .to_neighbours =
             (float)pow(fmin(fmax(input->neighbours, 0), 0.95), dilation ? dilation : 1),
     };
-    self.headroom =
-        !options->full_range_weights &&
-        om_gains_by_headroom(exact->settings.groups != 0, is_plain_3x3(&self), self.inputs);
+    self.headroom = !options->full_range && om_gains_by_headroom(exact->settings.groups != 0,
+                                                                 is_plain_3x3(&self), self.inputs);
     self.scratch = om_alloc((size_t)(2 * self.depth * threads), sizeof(float));
     float(*shares)[RUN] = om_alloc((size_t)self.inputs, sizeof *shares);
     om_status status = self.scratch && shares ? OM_OK : OM_ERROR_MEMORY;

@@ -15,8 +15,8 @@ static int64_t open_length(const om_trial *trial, const om_model_info *info,
     if (is_image && axis == OM_C && !channels_last) {
         return info->channels;
     }
-    if (trial->options.side) {
-        return trial->options.side;
+    if (trial->options.image_size) {
+        return trial->options.image_size;
     }
     int32_t own = axis + channels_last == OM_H ? info->height : info->width;
     return is_image && own > 0 ? own : DEFAULT_SIDE;

@@ -11,7 +11,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-OM_ENDS_WITH(om_verify_options, side);
+OM_ENDS_WITH(om_verify_options, image_size);
 OM_ENDS_WITH(om_verify_result, pass);
 
 om_tolerance om_tolerance_of(om_precision precision, const om_verify_options *options) {
@@ -84,7 +84,7 @@ static om_status read_options(const om_verify_options *given, om_trial *trial) {
     OM_TRY(om_options_read(&trial->device, sizeof trial->device, options->device));
     trial->device.size = sizeof trial->device;
     if (!is_bound(options->atol) || !is_bound(options->rtol) || options->batch_size < 0 ||
-        options->side < 0) {
+        options->image_size < 0) {
         return OM_FAIL(OM_ERROR_ARGUMENT,
                        "om_verify_run: tolerances and sizes must be finite, and not negative");
     }
