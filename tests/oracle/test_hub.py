@@ -445,7 +445,7 @@ def test_concurrent_loads_share_one_download(hub, succeeds):
 
 def load_with_progress(lib, report):
     callback = Progress(lambda name, done, total, _: report(name.decode(), done, total))
-    return Model(lib, ID, progress=ctypes.cast(callback, ctypes.c_void_p))
+    return Model(lib, ID, on_download=ctypes.cast(callback, ctypes.c_void_p))
 
 
 def test_progress_and_cancelling(hub, lib, cache):
