@@ -14,5 +14,7 @@ if(OMMAT_SANITIZE) # At -O2, instrumenting one set of unrolled kernels takes a m
     set_property(SOURCE generic/kernels.c avx2/kernels.c avx512/kernels.c neon/kernels.c
                  APPEND PROPERTY COMPILE_OPTIONS -O1)
 endif()
+ommat_optimize_for_size(conv_plan.c loop_plan.c loop_program.c product_cost.c product_form.c
+                        separable_plan.c)
 add_subdirectory(bf16)
 add_subdirectory(int8)

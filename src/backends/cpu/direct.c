@@ -5,7 +5,7 @@
 #include "core/arithmetic.h"
 
 /* Measured with a second-level cache of 512 KiB. Rows are those of one kernel call. */
-enum { BLOCK_COLUMNS = 512, BLOCK_FLOATS = 12288, CACHED_WEIGHTS = 131072 };
+enum { BLOCK_FLOATS = 12288, CACHED_WEIGHTS = 131072 };
 enum { LEAST_ROWS = 18, STREAMING_ROWS = 54, MOST_ROWS = 120 };
 enum { SKIPPING_ROWS = 198, SKIPPING_FLOATS = 204800 };
 
@@ -113,7 +113,7 @@ static void cut_blocks(om_conv_plan *plan) {
                                .run_rows = by_image ? pixels : plan->images * pixels,
                                .unit = unit,
                                .strips = product->strips,
-                               .block_strips = BLOCK_COLUMNS / product->strip_columns};
+                               .block_strips = OM_MOST_RUN_COLUMNS / product->strip_columns};
     int64_t rows_in_cache = BLOCK_FLOATS / om_max(1, product->depth + product->columns / 2);
     int64_t least = om_conv_matrix_floats(plan) <= CACHED_WEIGHTS ? LEAST_ROWS : STREAMING_ROWS;
     int64_t room = product->crossed ? 2 : 1; /* Those processors have twice the cache. */

@@ -12,6 +12,9 @@
 
 enum { OM_STRASSEN_STAGES = 7 };
 
+/* Of one om_product_run in a direct convolution. */
+enum { OM_MOST_RUN_COLUMNS = 512 };
+
 typedef struct om_product {
     const om_cpu_kernels *kernels;
     const om_bf16_kernels *bf16; /* NULL in f32. */

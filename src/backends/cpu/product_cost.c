@@ -25,7 +25,7 @@ static double cycles_at_width(const om_product *product, int64_t rows, int64_t w
         const double per_vector_carried = 2;
         const double share =
             product->unskipped - (product->crossed ? 0.02 : 0); /* It can fall back. */
-        const double sharing = 512.0 / product->kernels->panel;
+        const double sharing = (double)OM_MOST_RUN_COLUMNS / product->kernels->panel;
         double listing = per_vector_listed * (double)call_rows * steps / product->kernels->lanes;
         call += (double)vectors *
                     (per_vector_carried * (double)chunk_count(product) - (1 - share) * steps / 2) +

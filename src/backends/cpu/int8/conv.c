@@ -83,8 +83,10 @@ static om_qconv_plan choose(const om_qconv_plan *sizes, const om_cpu_settings *s
         if (forced && strcmp(forced, plan.algorithm->name) == 0) {
             return plan;
         }
-        plan.cycles = om_streaming_cycles(plan.cycles * (1 + settings->half_rate),
-                                          plan.weight_bytes, plan.threads);
+        /* A Zen 5 streams an int8 model's weights at 8 bytes a cycle, not 5. */
+        size_t streamed = settings->has_adders ? plan.weight_bytes / 8 * 5 : plan.weight_bytes;
+        plan.cycles =
+            om_streaming_cycles(plan.cycles * (1 + settings->half_rate), streamed, plan.threads);
         best = !best.algorithm || plan.cycles < best.cycles ? plan : best;
     }
     return best;

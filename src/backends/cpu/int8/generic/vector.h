@@ -68,7 +68,7 @@ INLINE void ivec_store_bytes(uint8_t *to, ivec value) {
 
 INLINE bvec ivec_pack(ivec a, ivec b, ivec c, ivec d) {
     const ivec parts[] = {a, b, c, d};
-    bvec bytes;
+    bvec bytes = {0};
     UNROLL for (int64_t i = 0; i < 4; i++) {
         ivec_store_bytes((uint8_t *)&bytes + i * LANES, parts[i]);
     }
