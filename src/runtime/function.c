@@ -51,10 +51,13 @@ static om_status compile(void *user, const om_signature *signature, om_weight_ca
     const om_function *function = user;
     om_context ctx = {0};
     om_status status = om_function_trace(function, signature, &ctx);
+    bool assigns = ctx.graph.output_count > function->output_count;
+    if (status == OM_OK && function->rewriter.rewrite) {
+        status = function->rewriter.rewrite(function->rewriter.user, signature, &ctx.graph);
+    }
     if (status == OM_OK) {
         om_device device = function->device;
         device.threads = signature->is_share ? 1 : device.threads;
-        bool assigns = ctx.graph.output_count > function->output_count;
         status = om_plan_compile(&ctx.graph, &device, weights, plan);
         plan->is_share = signature->is_share;
         plan->interruptible = !assigns;

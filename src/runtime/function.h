@@ -7,6 +7,13 @@
 
 #include <ommat/function.h>
 
+/* Changes each traced graph before it is compiled. It may add inputs, which follow the function's
+ * own in a signature, and replace the outputs. */
+typedef struct om_rewriter {
+    om_status (*rewrite)(void *user, const om_signature *signature, om_graph *graph);
+    void *user;
+} om_rewriter;
+
 struct om_function {
     om_trace_fn *trace;
     void *user;
@@ -14,6 +21,7 @@ struct om_function {
     bool
         keeps_images_apart; /* Row i of its one output depends on image i of its one input alone. */
     om_watcher watcher;     /* Of its plans. */
+    om_rewriter rewriter;
     om_device device;
     om_plan_cache plans;
 };

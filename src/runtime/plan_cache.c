@@ -73,7 +73,8 @@ static bool fits(const om_plan *plan, const om_signature *signature) {
                graph->inputs[i]->dtype == input->dtype && graph->inputs[i]->layout == input->layout;
     }
     for (int i = 0; same && i < graph->output_count && !graph->outputs[i].replaces; i++) {
-        same = graph->outputs[i].layout == om_wanted_layout(signature, i);
+        om_layout layout = graph->outputs[i].layout;
+        same = layout == OM_ANY_LAYOUT || layout == om_wanted_layout(signature, i);
     }
     return same && !om_plan_is_stale(plan);
 }

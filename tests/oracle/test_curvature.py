@@ -131,6 +131,16 @@ def test_a_subset_of_samples_and_of_parameters(curvature, problem):
     assert curvature(*FEW)["sample_names"] != found["sample_names"]
 
 
+@pytest.mark.parametrize("device", ["reference", "vulkan:0"])
+def test_another_device_gives_the_same(ommat, curvature, device):
+    if device not in ommat("info").stdout:
+        pytest.skip("needs a Vulkan device")
+    flags = "--parameters", "layer4.*", "--samples", 2, "--top", 1, "--max-steps", 6, "--probes", 2
+    found, expected = curvature(*flags, "--device", device), curvature(*flags)
+    for key in "eigenvalues", "trace", "loss":
+        assert found[key] == pytest.approx(expected[key], rel=1e-3), key
+
+
 def test_a_seed_gives_the_same_bits(curvature):
     assert curvature(*FEW) == curvature(*FEW, "--seed", 0)
 

@@ -111,6 +111,104 @@ static void what_has_no_one_hessian_is_refused(void **state) {
     release(&task);
 }
 
+static om_status add_halves(om_tensor *const *inputs, om_tensor *output, void *runs) {
+    const float *from = om_tensor_data(inputs[0]);
+    float *to = om_tensor_data(output);
+    for (size_t i = 0; i < om_tensor_count(output); i++) {
+        to[i] = from[i] + from[om_tensor_count(output) + i];
+    }
+    ++*(int *)runs;
+    return OM_OK;
+}
+
+/* Of an op on the batch alone. */
+static int runs_of_fixed_op;
+
+static om_value *of_halves(om_context *ctx, om_value *const *batch, void *user) {
+    const om_custom_op *op =
+        OM_CUSTOM_OP(.name = "halves", .run = add_halves, .user = &runs_of_fixed_op);
+    om_value *twice = om_concat(ctx, 2, (om_value *[]){batch[0], batch[0]}, 0);
+    om_value *doubled = om_custom(ctx, op, 1, &twice, 2, om_value_dims(batch[0]));
+    return mean_square(ctx, &doubled, user);
+}
+
+static void what_fits_in_memory_is_computed_once(void **state) {
+    (void)state;
+    problem task = least_squares();
+    for (int fits = 0; fits < 2; fits++) {
+        const om_curvature_options *options =
+            OM_CURVATURE(.top = 1, .memory_bytes = fits ? 0 : sizeof(float[SAMPLES - 1][FEATURES]));
+        om_curvature *result = NULL;
+        runs_of_fixed_op = 0;
+        assert_ok(om_module_curvature(task.net, of_halves, &task, 1, BATCHES, task.batches, options,
+                                      &result));
+        const om_curvature_info *info = om_curvature_describe(result);
+        assert_true(fits ? runs_of_fixed_op == BATCHES
+                         : runs_of_fixed_op >= BATCHES * info->products);
+        assert_float_equal(info->eigenvalues[0], 8.0 * SAMPLES, 1e-2);
+        om_curvature_destroy(result);
+    }
+    release(&task);
+}
+
+static om_value *of_images(om_context *ctx, om_value *const *batch, void *net) {
+    om_value *y = om_sigmoid(ctx, om_forward(ctx, net, batch[0], OM_PROBE));
+    return om_mean(ctx, om_mul(ctx, y, y), NULL);
+}
+
+/* The limits run from one that holds no image of activations to one that holds all. */
+static void the_limit_on_memory_changes_no_result(void **state) {
+    (void)state;
+    om_module *net = NULL;
+    assert_ok(om_module_create(NULL, &net));
+    assert_non_null(om_nn_conv2d(net, "cheap", 2, 4, 1, 1, true, NULL));
+    assert_non_null(om_nn_batch_norm(net, "norm", 4, NULL));
+    assert_non_null(om_nn_conv2d(net, "costly", 4, 2, 3, 3, true, NULL));
+    om_tensor *batches[BATCHES];
+    for (int batch = 0; batch < BATCHES; batch++) {
+        assert_ok(
+            om_tensor_create(4, (int64_t[]){batch == 1 ? 1 : 3, 2, 24, 24}, NULL, &batches[batch]));
+        float *pixels = om_tensor_data(batches[batch]);
+        for (size_t i = 0; i < om_tensor_count(batches[batch]); i++) {
+            pixels[i] = sinf((float)(i * i % 1009) + (float)batch);
+        }
+    }
+    om_curvature *first = NULL;
+    for (int64_t memory = 8 << 10; memory <= 512 << 10; memory *= 2) {
+        om_curvature *result = NULL;
+        assert_ok(om_module_curvature(
+            net, of_images, net, 1, BATCHES, batches,
+            OM_CURVATURE(.top = 1, .max_steps = 6, .probes = 2, .memory_bytes = memory), &result));
+        first = first ? first : result;
+        const om_curvature_info *info = om_curvature_describe(result);
+        const om_curvature_info *expected = om_curvature_describe(first);
+        assert_float_equal(info->loss / expected->loss, 1, 1e-5);
+        assert_float_equal(info->eigenvalues[0] / expected->eigenvalues[0], 1, 1e-4);
+        assert_float_equal(info->trace / expected->trace, 1, 1e-4);
+        om_curvature_destroy(result == first ? NULL : result);
+    }
+    om_curvature_destroy(first);
+    om_module_destroy(net);
+    for (int batch = 0; batch < BATCHES; batch++) {
+        om_tensor_release(batches[batch]);
+    }
+}
+
+static om_value *fickle(om_context *ctx, om_value *const *batch, void *user) {
+    problem *self = user;
+    return (self->calls_left-- > 0 ? mean_square : of_halves)(ctx, batch, user);
+}
+
+static void a_loss_that_changes_is_refused(void **state) {
+    (void)state;
+    problem task = least_squares();
+    task.calls_left = 1;
+    om_curvature *result = NULL;
+    assert_fails(om_module_curvature(task.net, fickle, &task, 1, 1, task.batches, NULL, &result),
+                 OM_ERROR_ARGUMENT, "other ops");
+    release(&task);
+}
+
 static om_status measure_and_plot(void *task, uint64_t *digest) {
     const om_curvature_options *restarting =
         OM_CURVATURE(.device = OM_DEVICE(.threads = 1), .top = 1, .probes = 2, .density_probes = 2,
@@ -139,6 +237,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(batches_count_by_their_lengths),
         cmocka_unit_test(what_has_no_one_hessian_is_refused),
+        cmocka_unit_test(what_fits_in_memory_is_computed_once),
+        cmocka_unit_test(the_limit_on_memory_changes_no_result),
+        cmocka_unit_test(a_loss_that_changes_is_refused),
         scratch_test(any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -206,7 +206,8 @@ static om_status measure(study *self, om_dataset *dataset, om_curvature **result
                               self,
                               INPUTS,
                               self->batch_count,
-                              self->batches};
+                              self->batches,
+                              (int64_t)om_tensor_bytes(self->all[IMAGES])};
     OM_TRY(om_hessian_measure(&objective, &self->options, result));
     (*result)->info.batch = batch_size_of(self);
     return describe_samples(self, *result);

@@ -1,11 +1,13 @@
 #include "tasks/curvature/hessian.h"
 
+#include "core/arithmetic.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/tensor.h"
 #include "graph/context.h"
 #include "ops/elementwise.h"
 #include "runtime/function.h"
+#include "tasks/curvature/reuse.h"
 #include "tasks/ranks.h"
 
 #include <math.h>
@@ -15,8 +17,10 @@ typedef struct hessian {
     om_objective objective;
     const om_curvature_options *options;
     om_space space;
-    int count; /* Of trainable tensors. */
-    int64_t samples;
+    int count;                    /* Of trainable tensors. */
+    int64_t samples, own_samples; /* Of all ranks, and of this one. */
+    om_reuse reuse;
+    om_kept *kept; /* For each batch. */
     om_function *function;
     om_tensor **inputs;  /* The vector's pieces, then a batch. */
     om_tensor **outputs; /* The product's pieces, then the loss. */
@@ -72,17 +76,34 @@ static void point_into(om_tensor *const *pieces, int count, float *vector) {
     }
 }
 
+/* A GPU keeps nothing, since it would have to copy all that in again for each product. */
+static om_status keep_fixed_parts(hessian *self) {
+    const om_objective *objective = &self->objective;
+    int64_t room = self->options->memory_bytes - objective->sample_bytes;
+    bool on_host = !self->function->device.backend->link;
+    self->reuse = (om_reuse){self->count, on_host ? room / om_max(self->own_samples, 1) : 0};
+    om_function *keeper = NULL;
+    om_status status = om_reuse_begin(&self->reuse, self->function, self->options->device, &keeper);
+    for (int i = 0; status == OM_OK && i < objective->batch_count; i++) {
+        memcpy(self->inputs + self->count, batch_of(objective, i),
+               (size_t)objective->input_count * sizeof(om_tensor *));
+        status = om_reuse_keep(keeper, self->inputs, &self->kept[i]);
+        status = status == OM_OK ? om_group_poll(self->options->group) : status;
+    }
+    om_function_destroy(keeper);
+    return status;
+}
+
 static om_status multiply(void *user, float *vector, float *product) {
     hessian *self = user;
     const om_objective *objective = &self->objective;
     const om_curvature_options *options = self->options;
     point_into(self->inputs, self->count, vector);
+    OM_TRY(self->products == 0 ? keep_fixed_parts(self) : OM_OK);
     self->loss = 0;
     for (int i = 0; i < objective->batch_count; i++) {
-        memcpy(self->inputs + self->count, batch_of(objective, i),
-               (size_t)objective->input_count * sizeof(om_tensor *));
         point_into(self->outputs, self->count, i == 0 ? product : self->addend);
-        OM_TRY(om_function_run(self->function, self->inputs, self->outputs));
+        OM_TRY(om_function_run(self->function, self->kept[i].inputs, self->outputs));
         if (i > 0) {
             om_vectors_add(self->space, 1, &self->addend, &(double){1}, product);
         }
@@ -113,9 +134,9 @@ static om_status count_samples(hessian *self, bool *adds) {
         if (!first || om_tensor_rank(first) < 1 || om_tensor_dims(first)[0] < 1) {
             return OM_FAIL(OM_ERROR_ARGUMENT, "batch %d's first tensor holds no samples", i);
         }
-        self->samples += om_tensor_dims(first)[0];
+        self->own_samples += om_tensor_dims(first)[0];
     }
-    double totals[] = {(double)self->samples, self->objective.batch_count > 1};
+    double totals[] = {(double)self->own_samples, self->objective.batch_count > 1};
     OM_TRY(om_group_add_up(self->options->group, OM_F64, totals, 2));
     self->samples = (int64_t)totals[0];
     *adds = totals[1] > 0;
@@ -156,7 +177,8 @@ static om_status measure(hessian *self, om_curvature *result) {
     self->space.threads = self->function->device.threads;
     self->inputs = om_alloc((size_t)input_count, sizeof(om_tensor *));
     self->outputs = om_alloc((size_t)self->count + 1, sizeof(om_tensor *));
-    if (!self->inputs || !self->outputs) {
+    self->kept = om_alloc((size_t)self->objective.batch_count, sizeof *self->kept);
+    if (!self->inputs || !self->outputs || !self->kept) {
         return OM_ERROR_MEMORY;
     }
     OM_TRY(make_pieces(self));
@@ -186,6 +208,10 @@ om_status om_hessian_measure(const om_objective *objective, const om_curvature_o
     om_curvature *result = om_alloc(1, sizeof *result);
     om_status status = result ? measure(&self, result) : OM_ERROR_MEMORY;
     om_function_destroy(self.function);
+    for (int i = 0; self.kept && i < objective->batch_count; i++) {
+        om_kept_free(&self.kept[i]);
+    }
+    om_free(self.kept);
     release_all(self.inputs, self.count);
     release_all(self.outputs, self.count + 1);
     om_buffer_free(self.addend, vector_bytes(&self));
@@ -222,9 +248,9 @@ om_status om_module_curvature(const om_module *module, om_loss_fn *loss, void *u
     om_curvature_options read;
     om_status status = om_curvature_read_options(options, &read);
     if (status == OM_OK) {
-        status =
-            measure_module(&(om_objective){module, loss, user, input_count, batch_count, tensors},
-                           &read, curvature);
+        status = measure_module(
+            &(om_objective){module, loss, user, input_count, batch_count, tensors, 0}, &read,
+            curvature);
     }
     return om_group_settle(read.group, status);
 }

@@ -11,6 +11,7 @@ typedef struct om_objective {
     void *user;
     int input_count, batch_count;
     om_tensor *const *tensors;
+    int64_t sample_bytes; /* What the batches take of the limit on memory. */
 } om_objective;
 
 /* options have been read. A rank may have no batches. The caller fills in the result's batch. */
