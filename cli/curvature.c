@@ -56,7 +56,7 @@ static const flag flags[] = {
      .target = &options.density_probes, .most = 1000},
     {"density-steps", "N", "Products for each of those (default: 24)", .read = read_count,
      .target = &options.density_steps, .most = 1000},
-    {"memory", "MIB", "The most for Lanczos vectors, and again for samples (default: 2048)",
+    {"memory", "MIB", "For Lanczos vectors, and again for samples and activations (default: 2048)",
      .read = read_count, .target = &memory_mb, .most = INT32_MAX},
     {"seed", "N", "Of the choice of samples and of random vectors (default: 0)", .read = read_seed,
      .target = &options.seed},

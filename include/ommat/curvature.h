@@ -25,8 +25,8 @@ typedef struct om_curvature_options {
     om_curvature_progress_fn *on_progress;
     void *user; /**< For both. */
     uint64_t seed;
-    int64_t memory_bytes;   /**< The most for Lanczos vectors, and again for a model's samples.
-                                 0 means 2 GiB. */
+    int64_t memory_bytes;   /**< The most for Lanczos vectors, and again for samples and what is
+                                 kept of their activations. 0 means 2 GiB. */
     double tolerance;       /**< For a residual, as a share of its eigenvalue. 0 means 0.001. */
     int32_t top;            /**< Eigenvalues to find, at most 200. 0 means 5. */
     int32_t max_steps;      /**< Products to spend on them. 0 means 100 + 20 * top. */

@@ -2,12 +2,11 @@ file(GLOB parts CONFIGURE_DEPENDS curvature/*.c quantize/*.c report/*.c train/*.
 ommat_layer(tasks EVERY_FILE SOURCES ${parts} PACKAGES libutf8proc nettle)
 
 file(GLOB cold CONFIGURE_DEPENDS chart.c class_index.c classes.c markup.c model*.c
-     ranks.c report.c report/*.c train/*.c curvature/classifier.c curvature/options.c curvature/plot.c
+     ranks.c report.c report/*.c train/*.c curvature/*.c
      quantize/fallback.c quantize/lift.c quantize/names.c quantize/notes.c quantize/quantize.c)
-list(FILTER cold EXCLUDE REGEX "/learner\\.c$")
+list(FILTER cold EXCLUDE REGEX "/(learner|vectors)\\.c$")
 ommat_optimize_for_size(${cold})
-ommat_optimize_at_level_2(curvature/lanczos.c curvature/tridiagonal.c evaluate.c feed.c
-                          fingerprint.c)
+ommat_optimize_at_level_2(evaluate.c feed.c fingerprint.c)
 
 if(OMMAT_ONNX)
     file(GLOB imported CONFIGURE_DEPENDS imported/*.c)
