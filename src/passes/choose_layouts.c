@@ -2,6 +2,7 @@
 #include "core/error.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
+#include "ops/resample.h"
 #include "passes/cone.h"
 #include "passes/passes.h"
 #include "passes/patterns.h"
@@ -71,6 +72,34 @@ static om_status lay_out_node(om_graph *graph, int *position, const om_backend *
     return OM_OK;
 }
 
+static bool is_made_much_taller(const om_value *value) {
+    const om_node *node = om_made_once_by(value, &om_op_resample);
+    return node && value->shape.dims[OM_H] / 2 >= node->in[0]->shape.dims[OM_H];
+}
+
+/* A segmenter ends by enlarging its scores. They are converted while they still have few lines, and
+ * the step that adds the rest then blends whole lines. */
+static om_value *append_row_major_resampling(om_graph *graph, const om_node *whole) {
+    const om_resample_attrs *attrs = whole->attrs;
+    om_resample_attrs steps[] = {*attrs, *attrs};
+    om_value few_lines = *whole->out;
+    few_lines.shape.dims[OM_H] = attrs->axes[OM_H].inputs;
+    for (int axis = 0; axis < few_lines.shape.rank; axis++) {
+        int64_t length = few_lines.shape.dims[axis];
+        steps[axis != OM_H].axes[axis] = (om_resample_axis){length, length, 0};
+    }
+    om_node node = *whole;
+    node.attrs = &steps[0];
+    om_value *value = om_graph_insert(graph, graph->node_count, &node, &few_lines);
+    node.in[0] = value ? insert_relayout(graph, graph->node_count, value, OM_NCHW) : NULL;
+    node.attrs = &steps[1];
+    value = node.in[0] ? om_graph_insert(graph, graph->node_count, &node, whole->out) : NULL;
+    if (value) {
+        value->layout = OM_NCHW;
+    }
+    return value;
+}
+
 static om_status lay_out_output(om_graph *graph, int position) {
     om_output *output = &graph->outputs[position];
     om_value *value = output->value;
@@ -80,7 +109,9 @@ static om_status lay_out_output(om_graph *graph, int position) {
     for (int i = 0; i < position; i++) {
         repeated = repeated || graph->outputs[i].value == value;
     }
-    if (repeated || !value->producer || !has_layout(value, layout)) {
+    if (layout == OM_NCHW && !has_layout(value, layout) && is_made_much_taller(value)) {
+        output->value = append_row_major_resampling(graph, value->producer);
+    } else if (repeated || !value->producer || !has_layout(value, layout)) {
         output->value = insert_relayout(graph, graph->node_count, value, layout);
     }
     return output->value ? OM_OK : OM_ERROR_MEMORY;

@@ -262,6 +262,38 @@ static void images_stay_channels_last(void **state) {
     om_tensor_release(y);
 }
 
+static void trace_enlarging(om_context *ctx, om_value *const *in, om_value **out, void *user) {
+    const int *way = user;
+    out[0] = *way < 3 ? om_resize2d(ctx, in[0], 13, 20,
+                                    OM_RESIZE2D(.interpolation = *way ? OM_BILINEAR : OM_NEAREST,
+                                                .align_corners = *way == 2))
+                      : om_pad(ctx, in[0],
+                               OM_PAD(.before = {1, 2, 4, -1}, .after = {0, 1, 3, 2},
+                                      .border = OM_BORDER_REPLICATE));
+}
+
+static void enlarged_results_are_converted_while_small(void **state) {
+    (void)state;
+    for (int way = 0; way < 4; way++) {
+        dice d = {.seed = (uint64_t)way};
+        om_tensor *x = random_tensor(&d, OM_SHAPE(2, 5, 3, 7), OM_NHWC, -1, 1);
+        for (int draw = 0; draw < 8; draw++) { /* The result's layout is drawn. */
+            compare_on_devices(&(comparison){trace_enlarging, &way, {x}, 1, 1e-6, NULL}, &d, true);
+        }
+        om_function *function = NULL;
+        assert_ok(om_function_create(trace_enlarging, &way, 1, 1, NULL, &function));
+        om_lease lease;
+        assert_ok(om_function_lease(function, &x, NULL, &lease));
+        const om_graph *graph = &lease.plan->graph;
+        assert_int_equal(graph->node_count, 3);
+        assert_string_equal(graph->nodes[1]->op->name, "relayout");
+        assert_int_equal(graph->nodes[1]->out->shape.dims[OM_H], 3);
+        om_plan_cache_return(&function->plans, &lease);
+        om_function_destroy(function);
+        om_tensor_release(x);
+    }
+}
+
 static om_context *refuser;
 
 static om_value *typed_zeros(om_dtype dtype, om_shape shape) {
@@ -351,6 +383,7 @@ int main(void) {
         cmocka_unit_test(matrix_products),
         cmocka_unit_test(integers_follow_floats_exactly),
         cmocka_unit_test(images_stay_channels_last),
+        cmocka_unit_test(enlarged_results_are_converted_while_small),
         cmocka_unit_test(bad_input),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
