@@ -37,9 +37,9 @@ static void report(const workload *work, double ms, const tally *steps, bool jso
     double rate = 1e3 * work->batch / ms;
     double memory = peak_rss_mib();
     if (json) {
-        json_t *result =
-            allocated(json_pack("{sf sf so}", "median_ms", ms, "images_per_second", rate,
-                                "peak_rss_mb", memory > 0 ? json_real(memory) : json_null()));
+        json_t *result = allocated(
+            json_pack("{sf sf so}", "median_ms", ms, "images_per_second", rate, "peak_rss_bytes",
+                      memory > 0 ? json_integer((json_int_t)(memory * (1 << 20))) : json_null()));
         if (steps) {
             json_object_set_new(result, "counted_ms", json_real(steps->counted_ms / work->runs));
             json_object_set_new(result, "left_out_ms", json_real(steps->left_out_ms / work->runs));

@@ -208,17 +208,21 @@ static int measure(om_model *model, om_dataset *dataset, bool json) {
     options.user = &times;
     options.group = group;
     om_curvature *curvature = NULL;
-    int status = reading_status(om_model_curvature(model, dataset, &options, &curvature));
+    om_status measured = om_model_curvature(model, dataset, &options, &curvature);
     progress_erase();
-    if (status != STATUS_OK) {
-        return status;
+    if (measured == OM_ERROR_MEMORY) {
+        return FAIL(STATUS_FAILURE, "%s; a lower --memory or --batch takes less", om_last_error());
+    }
+    if (measured != OM_OK) {
+        return exit_status(measured);
     }
     const om_curvature_info *info = om_curvature_describe(curvature);
     if (!info->converged) {
         complain("the eigenvalues did not reach the tolerance: raise --max-steps or --memory");
     }
     (json ? report_json : report_text)(info);
-    status = plot && is_first_rank() ? exit_status(om_curvature_plot(curvature, plot)) : STATUS_OK;
+    int status =
+        plot && is_first_rank() ? exit_status(om_curvature_plot(curvature, plot)) : STATUS_OK;
     om_curvature_destroy(curvature);
     return status;
 }

@@ -31,8 +31,8 @@ static const flag flags[] = {
 
 static void note_file(const char *path, int64_t records, void *files) {
     if (files) {
-        json_array_append_new(files, allocated(json_pack("{so sI}", "path", json_text(path),
-                                                         "records", (json_int_t)records)));
+        json_array_append_new(files, allocated(json_pack("{so sI}", "file", json_text(path),
+                                                         "samples", (json_int_t)records)));
     } else {
         print_text(path, 0);
         printf(": %" PRId64 " record%s\n", records, records == 1 ? "" : "s");

@@ -30,9 +30,8 @@ typedef bool om_dataset_progress_fn(const char *activity, int64_t done, int64_t 
 typedef struct om_dataset_options {
     size_t size;              /**< Set by OM_DATASET. */
     om_bad_sample_fn *on_bad; /**< NULL: the first bad sample is an error, here or when read. */
-    void *on_bad_user;
     om_dataset_progress_fn *on_progress;
-    void *on_progress_user;
+    void *user; /**< For both. */
     /** DALI's or MXNet's, ending with NULL. They go with the record files by name, or else in
      *  order. Never required. */
     const char *const *index_files;

@@ -30,7 +30,7 @@ static PyObject *dataset_new(PyTypeObject *type, PyObject *args, PyObject *keywo
     options.index_files = texts && index_files ? py_texts(index_files) : NULL;
     py_dataset *self = PyErr_Occurred() ? NULL : py_new(type);
     if (self) {
-        options.on_bad_user = self->on_bad = Py_NewRef(on_bad);
+        options.user = self->on_bad = Py_NewRef(on_bad);
         int count = (int)PyTuple_Size(paths);
         om_status status = OM_OK;
         PY_WITHOUT_GIL(status = om_dataset_open(texts, count, &options, &self->dataset));

@@ -52,6 +52,16 @@ def test_records_have_their_classes_images_and_labels(name):
     assert scores == pytest.approx(ANSWERS["photos"], abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("name", "index"), [("photos.rec", "photos.idx"), ("photos.tfrecord", "photos.tfrecord.idx")]
+)
+def test_records_agree_with_their_indexes(name, index):
+    (scores,) = json_lines(
+        "eval", FILES / "model", "--data", FILES / name, "--index", FILES / index
+    )
+    assert scores == pytest.approx(ANSWERS["photos"], abs=1e-4)
+
+
 def test_a_checkpoint_ends_as_the_unbroken_run_did(tmp_path):
     shutil.copy(FILES / CHECKPOINT, tmp_path)
     command = "train", "--model", FILES / "model", "--data", FILES / "photos.rec"

@@ -15,7 +15,7 @@ BYTES, FLOAT, INT64 = 1, 2, 3
 
 class DatasetOptions(Options):
     _fields_ = (
-        ("callbacks", c.c_void_p * 4),
+        ("callbacks", c.c_void_p * 3),
         ("index_files", c.POINTER(c.c_char_p)),
         ("image_key", c.c_char_p),
         ("label_key", c.c_char_p),

@@ -269,9 +269,9 @@ def test_the_download_bar_is_only_for_terminals_and_fits(ommat, model, tmp_path,
 def test_bench(ommat):
     flags = ["--batch", 3, "--size", 16, "--runs", 2, "--seed", 7, "--mode", "infer"]
     (result,) = lines(ommat("bench", "resnet18", *flags, "--json"))
-    assert result.keys() == {"median_ms", "images_per_second", "peak_rss_mb"}
+    assert result.keys() == {"median_ms", "images_per_second", "peak_rss_bytes"}
     assert result["images_per_second"] == pytest.approx(3000 / result["median_ms"], rel=1e-5)
-    assert result["peak_rss_mb"] > 11_689_512 * 4 / 2**20
+    assert result["peak_rss_bytes"] > 11_689_512 * 4
 
 
 @pytest.mark.parametrize(
@@ -416,7 +416,7 @@ def test_too_large_a_workload_is_named(ommat, model, command):
 def test_bench_does_not_count_its_parents_memory(ommat, model):
     ballast = np.ones(2**29, np.uint8)
     (result,) = lines(ommat("bench", model.folder, "--runs", 1, "--json"))
-    assert 0 < result["peak_rss_mb"] < ballast.nbytes / 2**20
+    assert 0 < result["peak_rss_bytes"] < ballast.nbytes
 
 
 def test_a_folder_comes_before_an_architecture(ommat, model, tmp_path):

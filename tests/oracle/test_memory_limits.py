@@ -115,6 +115,15 @@ def test_a_huge_input_leaves_no_file(ommat, home, tmp_path, command):
     assert not files_in(tmp_path)
 
 
+def test_curvature_names_the_flag_that_makes_it_fit(ommat, home):
+    arguments = ("curvature", "model", "--data", "few", "--size", 448, "--batch", 1, *THREADS)
+    arguments += ("--samples", 16, "--top", 1, "--max-steps", 3, "--probes", 2)
+    result = ommat(*arguments, cwd=home, **capped(CAP))
+    assert ran_out(result)
+    assert "--memory" in result.stderr
+    assert not ran_out(ommat(*arguments, "--memory", 40, cwd=home, **capped(CAP)))
+
+
 def test_a_huge_array_leaves_no_file(ommat, home, tmp_path):
     np.lib.format.open_memmap(tmp_path / "x.npy", "w+", "f4", (1, 3, 2240, 2240)).flush()
     arguments = ("run", home / "model", "--input", "x.npy", "--output-dir", "out", *THREADS)

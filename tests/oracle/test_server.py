@@ -80,4 +80,4 @@ def test_peak_memory_at_batch_one(ommat, hub_model, weights, model_id, threads):
     if model_id:
         weights = hub_model(model_id) / "model.safetensors"
     result = ommat("bench", weights, "--threads", threads, "--runs", 3, "--json")
-    assert json.loads(result.stdout)["peak_rss_mb"] * 2**20 <= 2.5 * weights.stat().st_size
+    assert json.loads(result.stdout)["peak_rss_bytes"] <= 2.5 * weights.stat().st_size

@@ -126,7 +126,7 @@ static void one_handle_serves_every_call_though_an_image_is_skipped(void **state
     int skipped = 0;
     om_dataset *data = NULL;
     assert_ok(om_dataset_open((const char *[]){"data"}, 1,
-                              OM_DATASET(.on_bad = count_bad, .on_bad_user = &skipped), &data));
+                              OM_DATASET(.on_bad = count_bad, .user = &skipped), &data));
     om_model *unbroken = load("model.safetensors", 1);
     assert_ok(train(unbroken, data, "unbroken", OM_START_NEW, NULL));
     om_scores scores = {.size = sizeof scores};

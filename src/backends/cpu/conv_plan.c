@@ -72,8 +72,7 @@ bool om_conv_skips_in_vain(const om_conv_plan *plan, const om_node *node) {
 
 /* A network's weights do not stay in cache from one run to the next, so each layer also waits for
  * memory. Prefetching hides most of the shorter of the two times. */
-double om_streaming_cycles(double cycles, size_t weight_bytes, int threads) {
-    const double bytes_per_cycle = 5;
+double om_streaming_cycles(double cycles, size_t weight_bytes, int bytes_per_cycle, int threads) {
     const double threads_that_fill_the_bus = 4;
     const double unhidden = 0.25;
     double streaming =
@@ -91,7 +90,8 @@ static double total_cycles(const om_conv_plan *plan, const om_cpu_settings *sett
     double bytes = plan->packs_each_run ? (double)om_conv_weight_bytes(plan) : 0;
     double packing = packing_cost(plan, settings) * bytes / plan->threads;
     return packing + om_streaming_cycles(plan->cycles * (1 + plan->half_rate),
-                                         om_conv_weight_bytes(plan), plan->threads);
+                                         om_conv_weight_bytes(plan), OM_STREAMED_BYTES,
+                                         plan->threads);
 }
 
 om_conv_plan om_conv_sizes(const om_conv_attrs *attrs, const om_shape *input,

@@ -100,8 +100,11 @@ const om_conv_algorithm *om_conv_algorithm_at(int index);
 om_conv_plan om_conv_sizes(const om_conv_attrs *attrs, const om_shape *input,
                            const om_shape *output, const om_cpu_settings *settings, int threads);
 
+/* What a core usually draws from memory in a cycle. */
+enum { OM_STREAMED_BYTES = 5 };
+
 /* Estimated cycles of a layer that would take these with its weights in cache. */
-double om_streaming_cycles(double cycles, size_t weight_bytes, int threads);
+double om_streaming_cycles(double cycles, size_t weight_bytes, int bytes_per_cycle, int threads);
 
 bool om_conv_is_forced(const om_conv_plan *plan, const om_cpu_settings *settings);
 

@@ -129,8 +129,7 @@ int32_t om_known_label(const om_dataset *dataset, int64_t index) {
 om_status om_report_progress(const om_dataset *dataset, const char *activity, int64_t done,
                              int64_t total) {
     const om_dataset_options *options = &dataset->whole->options;
-    if (options->on_progress &&
-        !options->on_progress(activity, done, total, options->on_progress_user)) {
+    if (options->on_progress && !options->on_progress(activity, done, total, options->user)) {
         return OM_FAIL(OM_ERROR_CANCELLED, "%s: cancelled", dataset->info.name);
     }
     return OM_OK;

@@ -16,7 +16,7 @@ bool om_user_skips(const om_dataset *dataset, om_status status, const char *mess
     char copy[OM_MESSAGE_BYTES];
     snprintf(copy, sizeof copy, "%s", message);
     bool skips =
-        is_fault_of_data(status) && options->on_bad && options->on_bad(copy, options->on_bad_user);
+        is_fault_of_data(status) && options->on_bad && options->on_bad(copy, options->user);
     om_set_error("%s", copy);
     return skips;
 }

@@ -76,6 +76,14 @@ static void point_into(om_tensor *const *pieces, int count, float *vector) {
     }
 }
 
+static om_status end_batch(const hessian *self) {
+    const om_curvature_options *options = self->options;
+    OM_TRY(om_group_poll(options->group));
+    return options->on_progress && !options->on_progress(&self->progress, options->user)
+               ? OM_FAIL(OM_ERROR_CANCELLED, "cancelled")
+               : OM_OK;
+}
+
 /* A GPU keeps nothing, since it would have to copy all that in again for each product. */
 static om_status keep_fixed_parts(hessian *self) {
     const om_objective *objective = &self->objective;
@@ -88,7 +96,7 @@ static om_status keep_fixed_parts(hessian *self) {
         memcpy(self->inputs + self->count, batch_of(objective, i),
                (size_t)objective->input_count * sizeof(om_tensor *));
         status = om_reuse_keep(keeper, self->inputs, &self->kept[i]);
-        status = status == OM_OK ? om_group_poll(self->options->group) : status;
+        status = status == OM_OK ? end_batch(self) : status;
     }
     om_function_destroy(keeper);
     return status;
@@ -111,11 +119,8 @@ static om_status multiply(void *user, float *vector, float *product) {
         if (!isfinite(self->loss)) {
             return OM_FAIL(OM_ERROR_ARGUMENT, "the loss is not finite, so it has no curvature");
         }
-        OM_TRY(om_group_poll(options->group));
         self->progress.products = self->products + (double)(i + 1) / objective->batch_count;
-        if (options->on_progress && !options->on_progress(&self->progress, options->user)) {
-            return OM_FAIL(OM_ERROR_CANCELLED, "cancelled");
-        }
+        OM_TRY(end_batch(self));
     }
     self->products++;
     size_t length = (size_t)self->space.length;
@@ -231,7 +236,8 @@ static om_status measure_module(const om_objective *given, const om_curvature_op
                        "om_module_curvature: there are no batches, or an argument is NULL");
     }
     if (options->samples || options->batch_size || options->mode) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "samples, batch and mode are for om_model_curvature");
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "samples, batch_size and mode are for om_model_curvature");
     }
     OM_TRY(om_ranks_agree_on_module(options->group, "curvature", given->module));
     OM_TRY(om_hessian_measure(given, options, curvature));

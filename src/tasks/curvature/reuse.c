@@ -87,10 +87,14 @@ static om_status output_kept(void *reuse, const om_signature *signature, om_grap
     return status;
 }
 
+static om_status fail_as_unsteady(void) {
+    return OM_FAIL(OM_ERROR_ARGUMENT, "the loss calls other ops each time that it is traced");
+}
+
 static om_status read_instead(om_graph *graph, om_node *node, const om_tensor *kept) {
     if (!kept || !om_shape_equal(&kept->shape, &node->out->shape) ||
         kept->dtype != node->out->dtype) {
-        return OM_FAIL(OM_ERROR_ARGUMENT, "the loss calls other ops each time that it is traced");
+        return fail_as_unsteady();
     }
     om_value *input = om_graph_add_input(graph, kept);
     return input ? om_node_replace(node, &(om_node){.op = &om_op_identity, .in = {input}})
@@ -106,7 +110,7 @@ static om_status input_kept(void *reuse, const om_signature *signature, om_graph
         }
     }
     om_free(roles);
-    return status;
+    return status == OM_OK && signature->inputs[graph->input_count] ? fail_as_unsteady() : status;
 }
 
 om_status om_reuse_begin(om_reuse *reuse, om_function *function, const om_device_options *device,

@@ -152,8 +152,9 @@ om_status om_verify_folder(const om_trial *trial) {
     OM_TRY(om_load_case_model(folder, &trial->device, &model));
     struct dirent **sets = NULL;
     int count = scandir(folder, &sets, is_data_set, versionsort);
-    om_status status =
-        count > 0 ? OM_OK : OM_FAIL(OM_ERROR_IO, "%s has no test_data_set_0", folder);
+    om_status status = count < 0    ? OM_FAIL(OM_ERROR_IO, "cannot list %s: %m", folder)
+                       : count == 0 ? OM_FAIL(OM_ERROR_IO, "%s has no test_data_set_0", folder)
+                                    : OM_OK;
     for (int i = 0; i < count && status == OM_OK && !om_trial_has_failed(trial); i++) {
         status = check_set(trial, model, sets[i]->d_name);
     }

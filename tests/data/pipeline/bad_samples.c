@@ -31,7 +31,7 @@ static bool on_bad(const char *message, void *user) {
 
 static om_dataset *damaged_dataset(listener *heard) {
     *heard = (listener){.thread = pthread_self(), .agrees = true};
-    om_dataset *dataset = write_dataset(OM_DATASET(.on_bad = on_bad, .on_bad_user = heard));
+    om_dataset *dataset = write_dataset(OM_DATASET(.on_bad = on_bad, .user = heard));
     for (int64_t sample = 0; sample < SAMPLES; sample++) {
         if (is_bad(sample)) {
             damage(sample);
@@ -97,8 +97,7 @@ static void training_stays_full_and_the_same_after_a_resume(void **state) {
             assert_int_equal(labels[row], batch->samples[row] % CLASSES);
         }
         listener heard_later = {.agrees = true};
-        om_dataset *again =
-            reopen_dataset(OM_DATASET(.on_bad = on_bad, .on_bad_user = &heard_later));
+        om_dataset *again = reopen_dataset(OM_DATASET(.on_bad = on_bad, .user = &heard_later));
         om_pipeline *resumed = training_on(again, options);
         assert_ok(om_pipeline_seek(resumed, step / BATCHES, step % BATCHES));
         assert_int_equal(next_digest(resumed), digest_of(batch));

@@ -90,8 +90,7 @@ static outcome read_harmed(const char *path, const original *made) {
     om_dataset *dataset = NULL;
     om_sample sample = {0};
     result.opened = try_open(
-        path, OM_DATASET(.on_bad = check_report, .on_bad_user = &result.reports, .threads = 1),
-        &dataset);
+        path, OM_DATASET(.on_bad = check_report, .user = &result.reports, .threads = 1), &dataset);
     assert_true(result.opened == OM_OK || om_starts_with(om_last_error(), "x"));
     for (int64_t i = 0; dataset && i < om_dataset_describe(dataset)->samples; i++) {
         om_status status = om_dataset_read(dataset, i, &sample);
@@ -259,8 +258,7 @@ static void a_damaged_shard_stays_in_its_folder(void **state) {
     write_text("x/README", "Two shards.");
     assert_fails(try_labels("x", NULL), OM_ERROR_FORMAT, "x/part-1: offset 0: the record's length");
     int bad = 0;
-    assert_classes("x/*", OM_DATASET(.on_bad = count_bad, .on_bad_user = &bad),
-                   "0:0*15|1:1*16|2:2*16|");
+    assert_classes("x/*", OM_DATASET(.on_bad = count_bad, .user = &bad), "0:0*15|1:1*16|2:2*16|");
     assert_int_equal(bad, 1);
     free_original(&made);
 }

@@ -121,7 +121,7 @@ static void bad_images_are_reported_once(void **state) {
     om_dataset_release(dataset);
 
     int bad = 0;
-    dataset = must_open("d", OM_DATASET(.on_bad = count_bad, .on_bad_user = &bad, .threads = 3));
+    dataset = must_open("d", OM_DATASET(.on_bad = count_bad, .user = &bad, .threads = 3));
     assert_ok(om_dataset_inspect(dataset, &found));
     assert_int_equal(found->bad, 2);
     assert_int_equal(om_inspection_class(found, 1)->samples, 1);
@@ -162,7 +162,7 @@ static void a_selection_keeps_the_label_of_a_sample_skipped_before(void **state)
     write_pictures(OM_WORDS("d/a/1.png"));
     write_text("d/b/1.png", "<html>");
     int bad = 0;
-    om_dataset *whole = must_open("d", OM_DATASET(.on_bad = count_bad, .on_bad_user = &bad));
+    om_dataset *whole = must_open("d", OM_DATASET(.on_bad = count_bad, .user = &bad));
     assert_true(om_dataset_skips(whole, 1, OM_ERROR_FORMAT, "as in an earlier run"));
     om_dataset *some = NULL;
     assert_ok(om_dataset_select(whole, 2, (int64_t[]){0, 1}, (int32_t[]){7, 8}, &some));

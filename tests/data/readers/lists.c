@@ -63,7 +63,7 @@ static void doubtful_labels_are_refused(void **state) {
     }
     int bad = 0;
     write_text("d/list", "i/a b.jpg 3\ni/c,1.PNG\n");
-    assert_classes("d/list", OM_DATASET(.on_bad = count_bad, .on_bad_user = &bad), "3:*1|");
+    assert_classes("d/list", OM_DATASET(.on_bad = count_bad, .user = &bad), "3:*1|");
     assert_int_equal(bad, 1);
 }
 

@@ -19,7 +19,7 @@ static om_status run(void *user, uint64_t *digest) {
     start_failing();
     om_status status =
         try_open(work->path,
-                 OM_DATASET(.on_bad = count_bad, .on_bad_user = &bad, .threads = 1,
+                 OM_DATASET(.on_bad = count_bad, .user = &bad, .threads = 1,
                             .index_files = OM_WORDS(work->index), .classes_file = work->classes),
                  &dataset);
     status = status == OM_OK ? om_dataset_find_labels(dataset, &labels) : status;

@@ -92,10 +92,9 @@ static void names_do_not_outlive_their_records(void **state) {
     }
     int bad = 0;
     assert_int_equal(truncate("a/data.rec", 15000), 0);
-    assert_classes("a/data.rec", OM_DATASET(.on_bad = count_bad, .on_bad_user = &bad),
-                   "0:cat*1|1:dog*0|");
+    assert_classes("a/data.rec", OM_DATASET(.on_bad = count_bad, .user = &bad), "0:cat*1|1:dog*0|");
     write_text("a/data.rec.classes", "# ommat classes 1: label, name, WordNet id\n0\tcat\n");
-    assert_fails(try_labels("a/data.rec", OM_DATASET(.on_bad = count_bad, .on_bad_user = &bad)),
+    assert_fails(try_labels("a/data.rec", OM_DATASET(.on_bad = count_bad, .user = &bad)),
                  OM_ERROR_FORMAT, "which records it is for");
 }
 
@@ -271,7 +270,7 @@ static void a_failure_leaves_nothing(void **state) {
     }
     assert_int_equal(rmdir("out"), 0);
     int bad = 0;
-    assert_ok(try_pack("d/val", OM_DATASET(.on_bad = count_bad, .on_bad_user = &bad), "lmdb", "x"));
+    assert_ok(try_pack("d/val", OM_DATASET(.on_bad = count_bad, .user = &bad), "lmdb", "x"));
     assert_int_equal(bad, 1);
     assert_classes("x", NULL, "0:a*1|");
 }

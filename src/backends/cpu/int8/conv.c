@@ -73,6 +73,8 @@ static om_qconv_plan sizes_of(const om_node *node, const om_int8_kernels *kernel
 
 static om_qconv_plan choose(const om_qconv_plan *sizes, const om_cpu_settings *settings) {
     const char *forced = settings->algorithm;
+    /* The one processor with adders, Zen 5, streams models as small as these faster. */
+    int streamed = settings->has_adders ? 8 : OM_STREAMED_BYTES;
     om_qconv_plan best = {0};
     for (size_t i = 0; i < OM_COUNT(algorithms); i++) {
         om_qconv_plan plan = *sizes;
@@ -83,10 +85,8 @@ static om_qconv_plan choose(const om_qconv_plan *sizes, const om_cpu_settings *s
         if (forced && strcmp(forced, plan.algorithm->name) == 0) {
             return plan;
         }
-        /* A Zen 5 streams an int8 model's weights at 8 bytes a cycle, not 5. */
-        size_t streamed = settings->has_adders ? plan.weight_bytes / 8 * 5 : plan.weight_bytes;
-        plan.cycles =
-            om_streaming_cycles(plan.cycles * (1 + settings->half_rate), streamed, plan.threads);
+        plan.cycles = om_streaming_cycles(plan.cycles * (1 + settings->half_rate),
+                                          plan.weight_bytes, streamed, plan.threads);
         best = !best.algorithm || plan.cycles < best.cycles ? plan : best;
     }
     return best;
