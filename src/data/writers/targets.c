@@ -7,6 +7,8 @@
 #include "data/readers/fields.h"
 #include "data/readers/handle.h"
 #include "data/readers/index_names.h"
+#include "data/readers/listing.h"
+#include "data/readers/splits.h"
 #include "data/writers/writer.h"
 
 #include <fcntl.h>
@@ -119,9 +121,44 @@ static om_status check_companions(const om_writer *writer, const om_targets *tar
     return OM_OK;
 }
 
+static om_status check_same_format(const om_format *format, const char *path) {
+    om_file_kind kind = {0};
+    om_status status = om_identify_file(path, &kind);
+    if (status == OM_OK && kind.by_content && kind.by_content != format->reader) {
+        return OM_FAIL(OM_ERROR_ARGUMENT,
+                       "%s has the format %s, and would stay beside the new %s files, but a data "
+                       "set has only one: remove it, or choose another output",
+                       path, kind.by_content->name, format->reader->name);
+    }
+    return status == OM_ERROR_MEMORY ? status : OM_OK;
+}
+
+/* For a folder that will be opened as one data set. What cannot be read is passed over.
+ * NOLINTNEXTLINE(misc-no-recursion): it goes one level down. */
+static om_status check_one_format(const om_format *format, const char *folder, bool has_splits) {
+    om_listing listing = {0};
+    om_path path;
+    om_status status = om_is_folder(folder) ? om_list_folder(folder, &listing) : OM_OK;
+    status = status == OM_ERROR_MEMORY ? status : OM_OK;
+    for (int64_t i = 0; status == OM_OK && i < listing.others.count; i++) {
+        status = om_path_join(&path, folder, om_strings_at(&listing.others, i));
+        status = status == OM_OK ? check_same_format(format, path.text) : status;
+    }
+    for (int64_t i = 0; has_splits && status == OM_OK && i < listing.folders.count; i++) {
+        const char *name = om_strings_at(&listing.folders, i);
+        if (om_part_mentioned(name)) {
+            status = om_path_join(&path, folder, name);
+            status = status == OM_OK ? check_one_format(format, path.text, false) : status;
+        }
+    }
+    om_listing_free(&listing);
+    return status;
+}
+
 om_status om_choose_targets(const om_dataset *dataset, const om_format *format, const char *out,
                             const char *split, om_targets *targets) {
     const om_writer *writer = format->writer;
+    bool has_splits = split != NULL;
     bool into_folder = om_ends_with(out, "/") || om_is_folder(out);
     split = split || writer->file_in_folder || !into_folder ? split : om_part_name(OM_PART_NONE);
     if ((split || writer->file_in_folder) && !om_is_folder(out) && access(out, F_OK) == 0) {
@@ -143,6 +180,8 @@ om_status om_choose_targets(const om_dataset *dataset, const om_format *format, 
     OM_TRY(check_target(dataset->whole, &targets->index));
     OM_TRY(check_target(dataset->whole, &targets->classes));
     OM_TRY(check_replaceable(format, &targets->data));
+    OM_TRY(has_splits || writer->file_in_folder ? check_one_format(format, out, has_splits)
+                                                : OM_OK);
     return check_companions(writer, targets);
 }
 

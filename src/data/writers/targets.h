@@ -12,7 +12,8 @@ typedef struct om_targets {
 } om_targets;
 
 /* out is the user's path. Given a split's name it is a folder, with that split inside. Fails if a
- * target is part of the data set, or is some other kind of file. */
+ * target is part of the data set, or is some other kind of file, or if the folder would mix
+ * formats. */
 om_status om_choose_targets(const om_dataset *dataset, const om_format *format, const char *out,
                             const char *split, om_targets *targets);
 

@@ -76,13 +76,13 @@ static void names_do_not_outlive_their_records(void **state) {
     write_pictures(OM_WORDS("old/ant/1.png", "old/bee/1.png"));
     write_picture("new/cat/1.png", 1, 60);
     write_picture("new/dog/1.png", 2, 60);
-    const char *files[][2] = {{"a/data.tfrecord", "b/data.tfrecord"},
-                              {"a/data.rec", "b/data.rec"},
-                              {"a/data.mdb", "b/data.mdb"}};
+    const char *files[][4] = {{"a/data.tfrecord", "b/data.tfrecord", "a/", "b/"},
+                              {"a/data.rec", "b/data.rec", "a/", "b/"},
+                              {"c/data.mdb", "d/data.mdb", "c/", "d/"}};
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
         const char *path = files[i][0];
-        must_pack("old", formats[i], "a/");
-        must_pack("new", formats[i], "b/");
+        must_pack("old", formats[i], files[i][2]);
+        must_pack("new", formats[i], files[i][3]);
         assert_int_equal(rename(files[i][1], path), 0);
         assert_fails(try_labels(path, NULL), OM_ERROR_FORMAT, "the record file has changed");
         write_packed_classes(path, 1, "0\tcat\n1\tdog\n");
@@ -238,6 +238,23 @@ static void no_earlier_split_stays_among_new_ones(void **state) {
     }
 }
 
+static void a_folder_gets_no_second_format(void **state) {
+    (void)state;
+    write_pictures(OM_WORDS("d/train/a/1.png", "d/val/a/1.png"));
+    for (const char *const *first = formats; *first; first++) {
+        must_pack("d", *first, *first);
+        for (const char *const *second = formats; *second; second++) {
+            if (second != first) {
+                assert_fails(try_pack("d", NULL, *second, *first), OM_ERROR_ARGUMENT,
+                             "a data set has only one");
+            }
+        }
+        assert_classes(*first, NULL, "0:a*2|");
+    }
+    assert_fails(try_pack("d/train", NULL, "lmdb", "recordio"), OM_ERROR_ARGUMENT,
+                 "train.rec has the format recordio");
+}
+
 static void a_failed_move_restores_the_old_files(void **state) {
     (void)state;
     write_pictures(OM_WORDS("old/ant/1.png", "d/train/bee/1.png", "d/val/bee/1.png"));
@@ -296,6 +313,7 @@ int main(void) {
         scratch_test(the_input_is_never_overwritten),
         scratch_test(files_of_other_data_are_not_replaced),
         scratch_test(no_earlier_split_stays_among_new_ones),
+        scratch_test(a_folder_gets_no_second_format),
         scratch_test(a_failed_move_restores_the_old_files),
         scratch_test(a_failure_leaves_nothing),
         scratch_test(labels_that_a_format_cannot_hold_are_refused),
