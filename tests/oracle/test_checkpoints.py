@@ -161,6 +161,7 @@ def test_a_run_goes_on_once_a_bad_image_is_repaired(ommat, data, tmp_path):
     result = ommat(*command)
     assert len(json_lines(result)) == EPOCHS
     assert "1 image has changed" in result.stderr
+    assert f"resuming epoch 1 of {EPOCHS} at its end" in result.stderr
 
 
 def test_a_folder_inside_the_data_is_no_class(ommat, unbroken, tmp_path):
@@ -190,17 +191,31 @@ def test_resuming_a_finished_run_changes_nothing(ommat, data, unbroken):
     [
         (["--epochs", 7], "epochs is 7, but the run began with 6"),
         (["--seed", 0], "seed is 0, but the run began with 7"),
-        (["--lr", 0.5], "rate is 0.5"),
+        (["--lr", 0.5], "--lr is 0.5"),
         (["--optimizer", "sgd"], "is sgd, but the run began with adamw"),
         (["--holdout", 0.3], "holdout"),
         (["--mixup", 0.3], "mixup is 0.3, but the run began with 0.2"),
-        (["--size", 40], "input_size[1] is 40, but the run began with 32"),
-        (["--mean", 0.1], "mean[0] is 0.1"),
-        (["--freeze", "stem"], 'frozen[0] is "conv1.weight", but the run began with nothing'),
+        (["--size", 40], "(--size) is [3, 40, 40], but the run began with [3, 32, 32]"),
+        (["--mean", 0.1], "--mean is [0.1, 0.1, 0.1]"),
+        (["--freeze", "stem"], 'parameter "conv1.weight" is frozen, but was not'),
+        (["--no-exif"], "EXIF orientation (--no-exif) is false"),
+        (["--rotate", 5], "--rotate is 5"),
+        (["--model", "resnet18"], 'architecture (--model) is "resnet18"'),
     ],
 )
 def test_changed_settings_are_named(ommat, data, unbroken, flags, words):
     assert_refused(ommat(*arguments(data, unbroken, "--resume", *flags)), words)
+
+
+def test_changed_labels_are_named(ommat, tmp_path):
+    files = sorted(write_classes(tmp_path / "data", {"cat": 4, "dog": 4}).glob("*/*"))
+
+    def train(labels):
+        (tmp_path / "list").write_text("".join(map("{} {}\n".format, files, labels)))
+        return ommat(*arguments(tmp_path / "list", tmp_path / "out", "--resume", "--holdout", 0))
+
+    json_lines(train("00001111"))
+    assert_refused(train("11110000"), "training samples' labels are not those")
 
 
 def test_data_may_move_but_not_change(ommat, unbroken, tmp_path):
@@ -209,8 +224,8 @@ def test_data_may_move_but_not_change(ommat, unbroken, tmp_path):
 
     json_lines(resume("moved", PETS))
     assert_refused(resume("repainted", PETS, seed=1), "39 of the 39 training images")
-    assert_refused(resume("grown", PETS | {"fox": 16}), "training.samples is 40", "with 39")
-    assert_refused(resume("renamed", {"cat": 15, "dog": 15, "gnu": 15}), 'classes[2] is "gnu"')
+    assert_refused(resume("grown", PETS | {"fox": 16}), "training samples is 40", "with 39")
+    assert_refused(resume("renamed", {"cat": 15, "dog": 15, "gnu": 15}), 'class 2 is "gnu"')
 
 
 @pytest.mark.parametrize(

@@ -7,25 +7,97 @@
 /* So many images may differ, or one, since a user who meets a bad one will mend it. */
 enum { IMAGES_PER_REPAIR = 20 };
 
-/* Of two lists, names the first item that differs. */
+/* The record's keys, as a user knows them. */
+static const struct {
+    const char *key, *spoken;
+} names[] = {
+    {"model.architecture", "the model's architecture (--model)"},
+    {"pretrained_cfg.input_size", "the input's shape (--size)"},
+    {"pretrained_cfg.mean", "--mean"},
+    {"pretrained_cfg.std", "--std"},
+    {"pretrained_cfg.interpolation", "the model's resizing filter"},
+    {"pretrained_cfg.crop_pct", "the share of an image that the model's crop keeps"},
+    {"pretrained_cfg.crop_mode", "the model's way of cropping"},
+    {"pretrained_cfg.first_conv", "the name of the model's first layer"},
+    {"pretrained_cfg.classifier", "the name of the model's last layer"},
+    {"crop_rounding", "the rounding of the model's crop"},
+    {"apply_exif", "turning images by their EXIF orientation (--no-exif)"},
+    {"training.samples", "the number of training samples"},
+    {"validation.samples", "the number of validation samples"},
+};
+
+static const char *spoken(const char *key) {
+    for (size_t i = 0; i < OM_COUNT(names); i++) {
+        if (strcmp(key, names[i].key) == 0) {
+            return names[i].spoken;
+        }
+    }
+    return key;
+}
+
+#define REFUSE(cause, ...)                                                                         \
+    OM_FAIL(OM_ERROR_ARGUMENT, "cannot resume, since " cause ", or start again (--overwrite)",     \
+            __VA_ARGS__)
+
+/* The index of list's first item that others lacks, or else its length. */
+static size_t first_missing(const json_t *list, const json_t *others) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        bool found = false;
+        for (size_t j = 0; !found && j < json_array_size(others); j++) {
+            found = json_equal(json_array_get(list, i), json_array_get(others, j));
+        }
+        if (!found) {
+            return i;
+        }
+    }
+    return json_array_size(list);
+}
+
+static om_status refuse_frozen(const json_t *now, const json_t *before) {
+    const json_t *added = json_array_get(now, first_missing(now, before));
+    const json_t *name = added ? added : json_array_get(before, first_missing(before, now));
+    return REFUSE("the parameter %s is %s when the run began; freeze the same parts (--freeze)",
+                  om_json_brief(name).text, added ? "frozen, but was not" : "not frozen, but was");
+}
+
+static om_status refuse_classes(const json_t *now, const json_t *before) {
+    size_t i = 0;
+    while (json_equal(json_array_get(now, i), json_array_get(before, i))) {
+        i++;
+    }
+    char what[32];
+    (void)snprintf(what, sizeof what, "class %zu", i);
+    return om_refuse_change(what, om_json_brief(json_array_get(now, i)).text,
+                            om_json_brief(json_array_get(before, i)).text);
+}
+
 static om_status compare(const char *key, const char *part, const json_t *now,
                          const json_t *before) {
     if (json_equal(now, before)) {
         return OM_OK;
     }
-    om_brief what;
-    (void)snprintf(what.text, sizeof what.text, "%s%s%s", key, *part ? "." : "", part);
-    if (json_is_array(now) && json_is_array(before)) {
-        size_t i = 0;
-        while (json_equal(json_array_get(now, i), json_array_get(before, i))) {
-            i++;
-        }
-        now = json_array_get(now, i);
-        before = json_array_get(before, i);
-        size_t used = strlen(what.text);
-        (void)snprintf(what.text + used, sizeof what.text - used, "[%zu]", i);
+    if (strcmp(key, "frozen") == 0) {
+        return refuse_frozen(now, before);
     }
-    return om_refuse_change(what.text, om_json_brief(now).text, om_json_brief(before).text);
+    if (strcmp(key, "classes") == 0) {
+        return refuse_classes(now, before);
+    }
+    if (strcmp(part, "weights_hash") == 0) {
+        return REFUSE("the model's weights are not those that the run began with; %s",
+                      json_is_null(before) ? "give its architecture again, for random weights"
+                                           : "load the starting model again");
+    }
+    if (strcmp(part, "labels_hash") == 0) {
+        return REFUSE(
+            "the %s samples' labels are not those that the run began with; change them back", key);
+    }
+    if (strcmp(key, "validation") == 0 && !*part) {
+        return REFUSE("the run began %s validation data; change that back (--val)",
+                      json_is_null(before) ? "without" : "with");
+    }
+    om_brief path;
+    (void)snprintf(path.text, sizeof path.text, "%s%s%s", key, *part ? "." : "", part);
+    return om_refuse_change(spoken(path.text), om_json_brief(now).text, om_json_brief(before).text);
 }
 
 static om_status compare_images(const char *key, const json_t *now, const json_t *before,
@@ -41,10 +113,8 @@ static om_status compare_images(const char *key, const json_t *now, const json_t
     *changed += different;
     return different <= om_max(count / IMAGES_PER_REPAIR, 1)
                ? OM_OK
-               : OM_FAIL(OM_ERROR_ARGUMENT,
-                         "cannot resume, since %d of the %d %s images that were checked have "
-                         "changed; change them back, or start again (--overwrite)",
-                         different, count, key);
+               : REFUSE("%d of the %d %s images that were checked have changed; change them back",
+                        different, count, key);
 }
 
 om_status om_inputs_compare(const json_t *now, json_t *before, int *changed) {

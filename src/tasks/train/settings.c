@@ -13,6 +13,7 @@
 typedef struct setting {
     const char *key; /* In a checkpoint, so it never changes. */
     size_t offset;
+    const char *spoken; /* As a user knows it. */
     double least, most;
     bool whole;
     const char *const *names; /* Of the values from the least to the most, or NULL. */
@@ -25,24 +26,24 @@ static const char *const answers[] = {"no", "yes"};
 static const char *const mirrorings[] = {"no", "auto", "yes"};
 
 static const setting table[] = {
-    {KEY(epochs), 1, 100000, .whole = true},
-    {KEY(batch), 1, OM_LARGEST_BATCH, .whole = true},
-    {KEY(optimizer), OM_OPTIMIZER_ADAMW, OM_OPTIMIZER_SGD, true, optimizers},
-    {KEY(rate), 1e-30, .most = 1e30},
-    {KEY(head_rate_factor), 1, .most = 1000},
-    {KEY(warmup_steps), 1, 0x1p53, .whole = true},
-    {KEY(weight_decay), 0, .most = 1000},
-    {KEY(label_smoothing), 0, .most = 1},
-    {KEY(holdout), 0, .most = 0.99},
-    {KEY(keep_statistics), 0, 1, true, answers},
-    {KEY(mirror), -1, 1, true, mirrorings},
+    {KEY(epochs), "--epochs", 1, 100000, .whole = true},
+    {KEY(batch), "--batch", 1, OM_LARGEST_BATCH, .whole = true},
+    {KEY(optimizer), "--optimizer", OM_OPTIMIZER_ADAMW, OM_OPTIMIZER_SGD, true, optimizers},
+    {KEY(rate), "--lr", 1e-30, .most = 1e30},
+    {KEY(head_rate_factor), "the last layer's rate factor", 1, .most = 1000},
+    {KEY(warmup_steps), "the length of the warm-up", 1, 0x1p53, .whole = true},
+    {KEY(weight_decay), "--weight-decay", 0, .most = 1000},
+    {KEY(label_smoothing), "--label-smoothing", 0, .most = 1},
+    {KEY(holdout), "--holdout", 0, .most = 0.99},
+    {KEY(keep_statistics), "keeping batch norm's statistics (--batch-norm)", 0, 1, true, answers},
+    {KEY(mirror), "mirroring (--mirror)", -1, 1, true, mirrorings},
     /* The feed has the limits of these. */
-    {KEY(min_crop_area), 0, .most = FLT_MAX},
-    {KEY(rotation), 0, .most = FLT_MAX},
-    {KEY(color_jitter), 0, .most = FLT_MAX},
-    {KEY(erase), 0, .most = FLT_MAX},
-    {KEY(mixup), 0, .most = FLT_MAX},
-    {KEY(cutmix), 0, .most = FLT_MAX},
+    {KEY(min_crop_area), "--min-crop", 0, .most = FLT_MAX},
+    {KEY(rotation), "--rotate", 0, .most = FLT_MAX},
+    {KEY(color_jitter), "--color-jitter", 0, .most = FLT_MAX},
+    {KEY(erase), "--erase", 0, .most = FLT_MAX},
+    {KEY(mixup), "--mixup", 0, .most = FLT_MAX},
+    {KEY(cutmix), "--cutmix", 0, .most = FLT_MAX},
 };
 
 static double *place_of(const om_train_settings *settings, const setting *row) {
@@ -176,7 +177,7 @@ static om_status inherit_seed(const char *stored, om_train_settings *settings) {
         return OM_FAIL(OM_ERROR_FORMAT, "the setting seed is damaged");
     }
     if (settings->has_seed && settings->seed != seed) {
-        return om_refuse_change("the seed", format_seed(settings->seed).text, stored);
+        return om_refuse_change("--seed", format_seed(settings->seed).text, stored);
     }
     settings->seed = seed;
     return OM_OK;
@@ -189,9 +190,7 @@ om_status om_settings_inherit(const json_t *stored, om_train_settings *settings)
         OM_TRY(check_range(row, before, OM_ERROR_FORMAT));
         double *now = place_of(settings, row);
         if (!isnan(*now) && *now != before) {
-            char what[64];
-            (void)snprintf(what, sizeof what, "the setting %s", row->key);
-            return om_refuse_change(what, format_value(row, *now).text,
+            return om_refuse_change(row->spoken, format_value(row, *now).text,
                                     format_value(row, before).text);
         }
         *now = before;

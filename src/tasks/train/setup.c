@@ -117,6 +117,18 @@ static om_status equip(om_run *run) {
                : OM_ERROR_MEMORY;
 }
 
+static void note_position(om_run *run) {
+    const om_train_position *at = &run->state.position;
+    double epochs = run->state.settings.epochs;
+    if (at->batch == 0 || at->batch == run->batches) {
+        om_run_note(run, "resuming epoch %d of %g at its %s", at->epoch + 1, epochs,
+                    at->batch == 0 ? "start" : "end");
+    } else {
+        om_run_note(run, "resuming epoch %d of %g, after %" PRId64 " of its %" PRId64 " batches",
+                    at->epoch + 1, epochs, at->batch, run->batches);
+    }
+}
+
 static om_status resume(om_run *run, const om_checkpoint *checkpoint) {
     om_train_state *state = &run->state;
     int changed = 0;
@@ -131,9 +143,7 @@ static om_status resume(om_run *run, const om_checkpoint *checkpoint) {
         om_run_note(run, "the run has finished its epochs; writing its results again");
         return OM_OK;
     }
-    om_run_note(run, "resuming epoch %d of %g, after %" PRId64 " of its %" PRId64 " batches",
-                state->position.epoch + 1, state->settings.epochs, state->position.batch,
-                run->batches);
+    note_position(run);
     if (strcmp(state->machine, checkpoint->machine) != 0) {
         om_run_note(run, "it ran on %.60s and goes on with %s, so its rounding will differ",
                     checkpoint->machine, state->machine);

@@ -77,7 +77,7 @@ om_status om_spread_inherit(const json_t *stored, const om_train_settings *setti
         char texts[2][24];
         (void)snprintf(texts[0], sizeof texts[0], "%" PRId64, asked);
         (void)snprintf(texts[1], sizeof texts[1], "%d", whole);
-        return om_refuse_change(asked == spread->batch ? "the setting batch"
+        return om_refuse_change(asked == spread->batch ? "--batch"
                                                        : "the batch of all ranks and passes",
                                 texts[0], texts[1]);
     }
