@@ -40,3 +40,25 @@ const command *find_command(int count, const char *const *words, int *used) {
     }
     return NULL;
 }
+
+static bool is_similar(const char *name, const char *word) {
+    enum { FEWEST_LETTERS = 3 };
+    size_t shorter = strnlen(name, strlen(word));
+    return shorter >= FEWEST_LETTERS && strncmp(name, word, shorter) == 0;
+}
+
+const command *similar_command(const char *group, const char *word) {
+    /* By whether it has two words, since "benchmark" means bench before data bench. */
+    const command *found[2] = {0};
+    int counts[2] = {0};
+    for (const command *const *each = commands; *each; each++) {
+        const char *space = strchr((*each)->name, ' ');
+        if ((!group || second_word(*each, group)) &&
+            is_similar(space ? space + 1 : (*each)->name, word)) {
+            found[space != NULL] = *each;
+            counts[space != NULL]++;
+        }
+    }
+    int kind = counts[0] ? 0 : 1;
+    return counts[kind] == 1 ? found[kind] : NULL;
+}

@@ -21,4 +21,8 @@ const command *find_command(int count, const char *const *words, int *used);
 /* What follows word in a name of two words, such as "data inspect"; or NULL. */
 const char *second_word(const command *each, const char *word);
 
+/* The one command whose last word starts with word, or that word starts with; or NULL. Unless
+ * group is NULL, it must be the first word. */
+const command *similar_command(const char *group, const char *word);
+
 #endif

@@ -3,6 +3,7 @@
 #include "model.h"
 #include "output.h"
 
+#include <dirent.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,11 +37,42 @@ static void report_text(const char *file, const om_prediction *top, int32_t coun
     }
 }
 
+/* Hidden entries do not count, since a shell's * leaves them out. */
+static bool holds_only_folders(const char *path) {
+    DIR *folder = opendir(path);
+    if (!folder) {
+        return false;
+    }
+    bool has_folder = false;
+    bool has_file = false;
+    for (const struct dirent *each = NULL; !has_file && (each = readdir(folder));) {
+        struct stat entry;
+        if (each->d_name[0] != '.') {
+            has_folder =
+                fstatat(dirfd(folder), each->d_name, &entry, 0) == 0 && S_ISDIR(entry.st_mode);
+            has_file = !has_folder;
+        }
+    }
+    closedir(folder);
+    return has_folder;
+}
+
+static int refuse_folder(const char *path) {
+    const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
+    if (holds_only_folders(path)) {
+        return FAIL(STATUS_FAILURE,
+                    "%s: a folder of folders, not an image: to score the model on its classes, use "
+                    "ommat eval; for the files in those folders, give %s%s*/*",
+                    path, path, slash);
+    }
+    return FAIL(STATUS_FAILURE, "%s: a folder, not an image: for the files in it, give %s%s*", path,
+                path, slash);
+}
+
 static int classify(om_model *model, const char *file, int32_t count, om_prediction *top) {
     struct stat entry;
     if (stat(file, &entry) == 0 && S_ISDIR(entry.st_mode)) {
-        return FAIL(STATUS_FAILURE, "%s: a folder, not an image: for the files in it, give %s%s*",
-                    file, file, file[strlen(file) - 1] == '/' ? "" : "/");
+        return refuse_folder(file);
     }
     return exit_status(om_classify_file(model, file, count, top));
 }

@@ -65,7 +65,7 @@ static int read_flags(parser *self, const char *command_name) {
         }
     }
     if (result < -1) {
-        return FAIL(STATUS_USAGE, "%s: %s (see ommat %s --help)", poptBadOption(self->popt, 0),
+        return FAIL(STATUS_USAGE, "%s: %s (see ommat help %s)", poptBadOption(self->popt, 0),
                     poptStrerror(result), command_name);
     }
     return STATUS_OK;

@@ -23,12 +23,25 @@ static bool asks_for_help(const char *word) {
     return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
+/* group is the known word before the unknown one, or NULL. */
+static int refuse_command(const char *group, const char *word) {
+    const command *similar = similar_command(group, word);
+    char hint[64] = "";
+    if (similar) {
+        snprintf(hint, sizeof hint, ": try ommat %s", similar->name);
+    }
+    if (group) {
+        return FAIL(STATUS_USAGE, "'%s %s' is not a command%s (see ommat %s --help)", group, word,
+                    hint, group);
+    }
+    return FAIL(STATUS_USAGE, "'%s' is not a command%s (see ommat --help)", word, hint);
+}
+
 /* For a first word with no known second one. */
 static int explain_group(const char *group, const char *second, bool help, const command *first) {
     help = second ? asks_for_help(second) : help;
     if (second && !help) {
-        return FAIL(STATUS_USAGE, "'%s %s' is not a command of this build (see ommat %s --help)",
-                    group, second, group);
+        return refuse_command(group, second);
     }
     FILE *stream = help ? stdout : stderr;
     fprintf(stream, "Usage: ommat %s COMMAND [ARGUMENT...]\n\n", group);
@@ -49,7 +62,7 @@ static int run_named(int count, const char **words, bool help) {
             return explain_group(words[0], count > 1 ? words[1] : NULL, help, *each);
         }
     }
-    return FAIL(STATUS_USAGE, "'%s' is not a command of this build (see ommat --help)", words[0]);
+    return refuse_command(NULL, words[0]);
 }
 
 static void print_help(FILE *stream) {

@@ -103,6 +103,17 @@ int require_float(om_model *model) {
     return exit_status(om_model_module(model) ? OM_OK : OM_ERROR_UNSUPPORTED);
 }
 
+bool means_random_weights(const char *name) {
+    return access(name, F_OK) != 0 && om_is_architecture(name);
+}
+
+int refuse_random_weights(const char *name) {
+    return FAIL(STATUS_USAGE,
+                "%s means random weights, which only bench, profile, quantize and train take: give "
+                "a file, a folder or a hub id such as microsoft/resnet-50",
+                name);
+}
+
 int open_model(const char *name, const uint64_t *seed, om_model **model) {
     const om_model_options *options =
         OM_MODEL(.device = &settings.device, .image_size = settings.size,
@@ -111,21 +122,15 @@ int open_model(const char *name, const uint64_t *seed, om_model **model) {
                  .labels_file = settings.labels, .ignore_exif = settings.no_exif,
                  .on_download = progress_of_download);
 
-    /* A file or folder of that name comes first. */
-    bool exists = access(name, F_OK) == 0;
-    if (!exists && om_is_architecture(name)) {
+    if (means_random_weights(name)) {
         if (!seed) {
-            return FAIL(STATUS_USAGE,
-                        "%s means random weights, which only bench, profile, quantize and train "
-                        "take: give a "
-                        "file, a folder or a hub id such as microsoft/resnet-50",
-                        name);
+            return refuse_random_weights(name);
         }
         om_status status = om_model_create(name, *seed, options, model);
         return status == OM_ERROR_MEMORY ? FAIL(STATUS_FAILURE, "%s: %s", name, om_last_error())
                                          : exit_status(status);
     }
-    if (!exists && seed && *name && !strpbrk(name, "/.")) {
+    if (access(name, F_OK) != 0 && seed && *name && !strpbrk(name, "/.")) {
         return FAIL(
             STATUS_FAILURE,
             "%s is not a file, a folder, a hub id (owner/name) or a built-in architecture: %s",

@@ -23,6 +23,12 @@ extern const flag exif_flags[];          /* --no-exif */
 
 name_fn device_kind, precision_name; /* The choices of --device and --precision. */
 
+/* Whether it is an architecture's name, and no file's or folder's. */
+bool means_random_weights(const char *name);
+
+/* Complains of such a name, and returns an exit status. */
+int refuse_random_weights(const char *name);
+
 /* Given a seed, an architecture's name means random weights; given NULL, it is refused.
  * Returns an exit status. */
 int open_model(const char *name, const uint64_t *seed, om_model **model);

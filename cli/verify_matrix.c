@@ -133,8 +133,11 @@ static int list_rows(table *self, const invocation *call, matrix *made) {
     made->suite_count = call->operand_count ? call->operand_count : 1;
     made->suites = allocated(calloc((size_t)made->suite_count, sizeof(om_verify_suite *)));
     for (int i = 0; i < made->suite_count; i++) {
-        om_status status =
-            om_verify_list(call->operand_count ? call->operands[i] : NULL, &made->suites[i]);
+        const char *source = call->operand_count ? call->operands[i] : NULL;
+        if (source && means_random_weights(source)) {
+            return refuse_random_weights(source);
+        }
+        om_status status = om_verify_list(source, &made->suites[i]);
         if (status != OM_OK) {
             return exit_status(status);
         }

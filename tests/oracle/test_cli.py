@@ -81,6 +81,15 @@ def test_no_arguments_is_wrong_usage(ommat):
     [
         ("dance", "dance"),
         ("help dance", "dance"),
+        ("evaluate", "'evaluate' is not a command: try ommat eval (see ommat --help)"),
+        ("inspect photos", "try ommat data inspect"),
+        ("quant", "try ommat quantize"),
+        ("benchmark", "try ommat bench"),
+        ("data packing", "try ommat data pack"),
+        ("data eval", "is not a command (see ommat data --help)"),
+        ("e", "is not a command (see ommat --help)"),
+        ("data pack --colour", "see ommat help data pack"),
+        ("verify resnet18", "random weights"),
         ("classify ./model", "too few"),
         ("classify resnet50 a.jpg", "random weights"),
         ("classify ./model a.jpg --colour", "--colour"),
@@ -197,6 +206,14 @@ def test_bad_images_do_not_stop_the_rest(ommat, model, image, tmp_path):
     for path, line in zip(bad, result.stderr.splitlines(), strict=True):
         assert line.startswith(f"ommat: {path}: ")
     assert result.stderr.endswith(f" {bad[4]}/*\n")
+
+
+def test_the_hint_for_a_folder_fits_what_it_holds(ommat, model, tmp_path):
+    (tmp_path / "cat").mkdir()
+    (tmp_path / ".hidden").touch()
+    assert_refused(ommat("classify", model.folder, tmp_path), 1, f"{tmp_path}/*/*", "ommat eval")
+    (tmp_path / "a.png").touch()
+    assert ommat("classify", model.folder, tmp_path).stderr.endswith(f" {tmp_path}/*\n")
 
 
 @pytest.mark.parametrize("command", COMMANDS)
