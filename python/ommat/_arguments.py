@@ -15,14 +15,20 @@ Axes = int | Sequence[int] | None
 _T = TypeVar("_T")
 
 
-def optional_path(path: Path | None) -> bytes | None:
-    return None if path is None else os.fsencode(path)
+def encoded_path(name: str, given: Path, takes: str = "a path") -> bytes:
+    if not isinstance(given, str | bytes | os.PathLike):
+        raise TypeError(f"{name} must be {takes}, not {type(given).__name__}")
+    return os.fsencode(given)
 
 
-def paths(given: Path | Iterable[Path]) -> tuple[bytes, ...]:
-    return tuple(
-        map(os.fsencode, [given] if isinstance(given, str | bytes | os.PathLike) else given)
-    )
+def optional_path(name: str, given: Path | None, takes: str = "a path") -> bytes | None:
+    return None if given is None else encoded_path(name, given, takes)
+
+
+def paths(name: str, given: Path | Iterable[Path]) -> tuple[bytes, ...]:
+    if isinstance(given, str | bytes | os.PathLike) or not isinstance(given, Iterable):
+        return (encoded_path(name, given, "a path or a list of paths"),)
+    return tuple(encoded_path(f"each item of {name}", each) for each in given)
 
 
 def texts(given: str | Iterable[str]) -> tuple[str, ...]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import glob
-import os
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
@@ -10,7 +9,7 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 
 from . import _core, _tracing
-from ._arguments import Path, optional_path, positive
+from ._arguments import Path, encoded_path, optional_path, positive
 from ._arrays import DTYPES
 from ._compile import Step
 from ._device import resolve
@@ -106,12 +105,15 @@ class Model:
         if isinstance(image, bytes | bytearray | memoryview):
             found = self._native.classify(bytes(image), False, count)
         else:
-            found = self._native.classify(os.fsencode(image), True, count)
+            path = encoded_path("image", image, "one image file's path or its bytes")
+            found = self._native.classify(path, True, count)
         return [Prediction(*fields) for fields in found]
 
     def preprocess(self, path: Path) -> Tensor:
         """An image file as the network's input, [1, C, H, W]."""
-        return self._native.preprocess(os.fsencode(path))
+        if isinstance(path, bytes) and b"\0" in path:  # As every image has, and no path.
+            raise TypeError("path must be an image file's path: only classify takes its bytes")
+        return self._native.preprocess(encoded_path("path", path, "an image file's path"))
 
     def profile(self, *inputs: TensorLike) -> list[Step]:
         """Runs once, and times each step. A first run is slower than later ones."""
@@ -120,12 +122,16 @@ class Model:
         return [Step(*fields) for fields in self._native.profile(inputs)]
 
     def save(self, path: Path) -> None:
-        """Writes a folder that `load` takes, with the weights as they are now."""
-        self._native.write_to(os.fsencode(path), False)
+        """Writes a folder that `load` takes, with the weights as they are now.
+
+        It replaces any model there; an int8 model replaces only another. In a training run's folder
+        the report, the metrics and the checkpoint stay, and still describe the run's model.
+        """
+        self._native.write_to(encoded_path("path", path), False)
 
     def export(self, path: Path) -> None:
-        """Writes one ONNX file."""
-        self._native.write_to(os.fsencode(path), True)
+        """Writes one ONNX file. It replaces any file of that name but the model's own."""
+        self._native.write_to(encoded_path("path", path), True)
 
     def _in_order(self, inputs: Sequence[TensorLike], named: dict[str, Any]) -> list[TensorLike]:
         rest = [port.name for port in self._info.inputs[len(inputs) :]]
@@ -197,8 +203,10 @@ def _open(
     exif: bool = True,
 ) -> Model:
     where = resolve(device, threads, precision)
-    recipe = optional_path(labels), mean, std, positive("size", size), not exif
-    return Model(_core.open_model(os.fsencode(name), seed, where, *recipe, on_download))
+    labels_file = optional_path("labels", labels, "the path of a file with a class name a line")
+    recipe = labels_file, mean, std, positive("size", size), not exif
+    source = encoded_path("the model's name", name, "a string or a path")
+    return Model(_core.open_model(source, seed, where, *recipe, on_download))
 
 
 def load(

@@ -23,9 +23,9 @@ torch.save(safetensors.torch.load_file(ommat.load("resnet18").info.weights_file)
         "assert y.shape == (1, 5) and (z == np.maximum(y, 0)).all()",
     ),
     "docs/python.md": (
-        "",
+        "import os; assert os.listdir('my-model')",  # As the README's commands leave it.
         """
-assert om.load("my-model-int8").labels == ["ant", "bee"]
+assert om.load("tuned-int8").labels == ["ant", "bee"]
 assert by_name.keys() == net.parameters().keys()
 """,
     ),
@@ -52,7 +52,7 @@ model.compile("sgd", tf.keras.losses.SparseCategoricalCrossentropy(from_logits=T
 def run_program(stand_ins, environment, tmp_path):
     def run_parts(python, *parts):
         text = "\n".join(parts)
-        stand_ins.provide(text.replace("my-model", ""), tmp_path)  # That one is an output.
+        stand_ins.provide(text, tmp_path)
         (tmp_path / "program.py").write_text(text)
         run(python, "program.py", cwd=tmp_path, env=environment)
 

@@ -124,6 +124,11 @@ def test_an_exception_in_a_callback_leaves_a_run_to_resume(trained, start, photo
     arguments = {"freeze": "layer[34].*", **SETTINGS}
     with pytest.raises(KeyError, match="enough"):
         om.train(om.load(start), photos, tmp_path, on_progress=stop, **arguments)
+    with pytest.raises(ValueError, match=r'"layer3\S*" is not frozen, but was .*--freeze'):
+        om.train(om.load(start), photos, tmp_path, resume=True)
+    trained[1].save(other := tmp_path / "other")
+    with pytest.raises(ValueError, match=r"weights are not those .* load the starting model"):
+        om.train(om.load(other), photos, tmp_path, resume=True, **arguments)
     model = om.load(start)
     assert [each.epoch for each in om.train(model, photos, tmp_path, resume=True, **arguments)] == [
         2
@@ -187,6 +192,18 @@ def test_bad_samples_are_named_or_skipped(trained, photos, tmp_path, caplog):
     assert "bad.png" in caplog.text
 
 
+def test_saving_replaces_the_model_and_leaves_the_runs_other_files(start, photos, tmp_path):
+    model, first = om.load(start), om.load(start)
+    om.train(model, photos, tmp_path, epochs=1, freeze="backbone")
+    kept = [tmp_path / name for name in ("report.html", "metrics.jsonl", "checkpoint.safetensors")]
+    before = [path.read_bytes() for path in kept]
+    model.export(tmp_path / "m.onnx")
+    first.save(tmp_path)
+    first.export(tmp_path / "m.onnx")
+    assert om.load(tmp_path).info.classes == om.load(tmp_path / "m.onnx").info.classes == 1000
+    assert [path.read_bytes() for path in kept] == before
+
+
 MISTAKES = {
     "file": (lambda m: om.load("/no/such/model.onnx"), OSError, r"/no/such/model\.onnx"),
     "nul": (lambda m: om.load("a\0b"), ValueError, "null"),
@@ -201,6 +218,15 @@ MISTAKES = {
     "count": (lambda m: m(), ValueError, "input"),
     "name": (lambda m: m(pixels=np.ones(1)), ValueError, "pixels"),
     "image": (lambda m: m.classify(b"no image"), om.errors.FormatError, "image"),
+    "array": (lambda m: m.classify(np.ones(3)), TypeError, "image must be .* bytes, not ndarray"),
+    "images": (lambda m: m.classify(["a.png"]), TypeError, "image must be one .* not list"),
+    "bytes": (lambda m: m.preprocess(b"\xff\xd8\0"), TypeError, "only classify takes its bytes"),
+    "labels": (
+        lambda m: om.load("m", labels=["a"]),
+        TypeError,
+        "labels must be the path of a file",
+    ),
+    "data": (lambda m: om.evaluate(m, 3), TypeError, "data must be a path or a list of paths"),
     "top": (lambda m: m.classify(b"", top=3), ValueError, "3"),
     "module": (lambda m: om.train(m.module, "data", "out"), TypeError, "Model"),
     "epochs": (lambda m: om.train(m, "data", "out", epochs=0), ValueError, "epochs"),

@@ -38,13 +38,13 @@ def open_data(data: Data, split: str, *, indexed: bool = True) -> _core.Dataset:
     if not isinstance(data, Dataset):
         data = Dataset(data)
     opened = _core.Dataset(
-        paths(data.paths),
-        index_files=paths(data.index if indexed else ()),
+        paths("data", data.paths),
+        index_files=paths("index", data.index if indexed else ()),
         split=choice("split", split, {"all": 0, "train": 1, "val": 2}),
         image_key=data.image_key,
         label_key=data.label_key,
-        classes_file=optional_path(data.classes),
-        file_root=optional_path(data.root),
+        classes_file=optional_path("classes", data.classes),
+        file_root=optional_path("root", data.root),
         on_bad=(lambda message: log.warning("skipped %s", message)) if data.skip_bad else None,
     )
     if (info := opened.describe())["left_out"]:

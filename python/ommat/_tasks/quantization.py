@@ -66,7 +66,7 @@ def quantize(
     check_model(model)
     layers: list[QuantizedLayer] = []
     settings = (
-        optional_path(out),
+        optional_path("out", out),
         texts(keep_float),
         texts(force_int8),
         min_snr,

@@ -61,7 +61,7 @@ def curvature(
     check_model(model)
     rows = int(positive("density_probes", density_probes)) or (_PROBES_FOR_A_PLOT if plot else 0)
     settings = (
-        optional_path(plot if speaks(group) else None),
+        optional_path("plot", plot if speaks(group) else None),
         seed,
         positive("memory_mib", memory_mib) * 2**20,
         positive("tolerance", tolerance),

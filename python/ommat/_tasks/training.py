@@ -1,12 +1,11 @@
 """om.train and om.evaluate."""
 
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from .. import _core
-from .._arguments import Path, choice, positive, texts
+from .._arguments import Path, choice, encoded_path, positive, texts
 from .._group import Group, collective
 from .._model import Model
 from ..errors import ArgumentError
@@ -120,7 +119,7 @@ def train(
             on_epoch(history[-1])
 
     settings = (
-        os.fsencode(out),
+        encoded_path("out", out),
         (positive("min_crop", min_crop), _sign(mirror), rotate, color_jitter, erase, mixup, cutmix),
         seed,
         weight_decay,

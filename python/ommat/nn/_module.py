@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import fnmatch
 import itertools
-import os
 from collections.abc import Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from .. import _core
-from .._arguments import Path
+from .._arguments import Path, encoded_path
 from .._tensor import TensorLike, as_tensor
 from .._tracing import trace, watch
 from ..errors import ArgumentError
@@ -145,7 +144,9 @@ class Module:
         if _core.is_recording():
             raise RuntimeError("a module cannot be saved or loaded inside a derivative or a trace")
         others = () if optimizer is None else (optimizer._native,)
-        _core.transfer_state(saves, os.fsencode(path), shared_tree(self.state_dict()), *others)
+        _core.transfer_state(
+            saves, encoded_path("path", path), shared_tree(self.state_dict()), *others
+        )
 
     def _note_change(self, name: str) -> None:
         watch(self)
