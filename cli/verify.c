@@ -126,10 +126,10 @@ static int read_environment(void) {
 static void list_cells(const matrix *all, bool json) {
     for (const cell *each = all->cells; each < all->cells + all->count; each++) {
         if (json) {
-            print_json(json_pack("{so ss ss ss?}", "id", json_text(each->id), "device",
-                                 each->device, "precision", om_precision_name(each->precision),
-                                 "mark",
-                                 each->which->source ? NULL : mark_name(each->which->nightly)));
+            const char *mark = each->which->source ? NULL : mark_name(each->which->nightly);
+            print_json(json_pack("{so ss ss so}", "id", json_text(each->id), "device", each->device,
+                                 "precision", om_precision_name(each->precision), "mark",
+                                 mark ? json_string(mark) : json_null()));
         } else {
             print_text(each->id, 0);
             putchar('\n');

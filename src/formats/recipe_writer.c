@@ -24,13 +24,16 @@ om_status om_recipe_write_timm(const om_recipe *recipe, const om_network_facts *
                                                                 : "center";
     double scale = 255 * steps->rescale; /* timm always divides by 255. */
     OM_TRY(om_json_set(config, "pretrained_cfg",
-                       json_pack("{s[iii] ss sf ss so so ss* ss*}", "input_size", steps->channels,
+                       json_pack("{s[iii] ss sf ss so so}", "input_size", steps->channels,
                                  steps->height, steps->width, "interpolation",
                                  om_timm_filter_names[steps->filter], "crop_pct",
                                  recipe->crop_fraction, "crop_mode", mode, "mean",
                                  channel_list(steps->mean, steps->channels, scale), "std",
-                                 channel_list(steps->std, steps->channels, scale), "first_conv",
-                                 network->stem, "classifier", network->head)));
+                                 channel_list(steps->std, steps->channels, scale))));
+    /* json_pack would also leave out an optional string that it has no memory for. */
+    json_t *written = json_object_get(config, "pretrained_cfg");
+    OM_TRY(network->stem ? om_json_set(written, "first_conv", json_string(network->stem)) : OM_OK);
+    OM_TRY(network->head ? om_json_set(written, "classifier", json_string(network->head)) : OM_OK);
     return add_rounding(steps->crop_rounding, OM_CROP_HALF_TO_EVEN, config);
 }
 

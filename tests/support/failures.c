@@ -176,6 +176,7 @@ static int64_t find_paths(work *what) {
 
 void fail_each_allocation(const char *name, attempt_fn *attempt, void *user, int32_t tries) {
     const char *wanted = getenv("OMMAT_TEST_ALLOCATIONS");
+    wanted = tries == EVERY_ALLOCATION ? "all" : wanted;
     bool all = wanted && strcmp(wanted, "all") == 0;
     work what = {name, attempt, user, 0};
     int64_t requests = find_paths(&what);

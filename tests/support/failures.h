@@ -15,7 +15,8 @@ void start_failing(void);
 /* Returns status, which is the work's. */
 om_status stop_failing(om_status status);
 
-enum { EVERY_PATH = INT32_MAX };
+/* As tries. The second is for short work, and takes each turn of a loop too. */
+enum { EVERY_PATH = INT32_MAX - 1, EVERY_ALLOCATION };
 
 /* Each attempt must give the usual digest or say that memory ran out, and must leave no memory, no
  * open file, and no temporary file under the working directory. In some, all later allocations fail

@@ -2,6 +2,8 @@
 #include "core/error.h"
 #include "core/random.h"
 #include "data/samples.h"
+#include "formats/json_writer.h"
+#include "formats/recipe_writer.h"
 #include "formats/scratch.h"
 #include "support/failures.h"
 #include "tasks/small_run.h"
@@ -92,6 +94,23 @@ static om_status export(void *name, uint64_t *digest) {
     return status;
 }
 #endif
+
+static om_status write_recipe(void *user, uint64_t *digest) {
+    (void)user;
+    om_recipe recipe = om_recipe_default(3);
+    json_t *config = json_object();
+    start_failing();
+    om_status status = stop_failing(
+        om_recipe_write_timm(&recipe, &(om_network_facts){.stem = "conv1", .head = "fc"}, config));
+    *digest = json_object_size(json_object_get(config, "pretrained_cfg"));
+    json_decref(config);
+    return status;
+}
+
+static void a_recipe_keeps_its_optional_settings(void **state) {
+    (void)state;
+    fail_each_allocation("a recipe", write_recipe, NULL, EVERY_ALLOCATION);
+}
 
 static void saving_and_exporting(void **state) {
     (void)state;
@@ -223,6 +242,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(loading_and_classifying),
         cmocka_unit_test(decoding),
         cmocka_unit_test(saving_and_exporting),
+        cmocka_unit_test(a_recipe_keeps_its_optional_settings),
         cmocka_unit_test(scoring),
         cmocka_unit_test(quantizing),
         cmocka_unit_test(training),
