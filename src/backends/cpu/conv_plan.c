@@ -80,10 +80,14 @@ double om_streaming_cycles(double cycles, size_t weight_bytes, int bytes_per_cyc
     return fmax(cycles, streaming) + unhidden * fmin(cycles, streaming);
 }
 
-/* Cycles for each byte that is packed. A Zen 5 transforms filters at twice the usual speed. */
+/* Cycles for each byte that is packed. A Zen 5 transforms filters at twice the usual speed. Where
+ * they are only copied, a panel's padding is only cleared. */
 static double packing_cost(const om_conv_plan *plan, const om_cpu_settings *settings) {
     const double crossing = 0.25;
-    return (settings->has_adders && plan->pack_strip ? 0.5 : 1) + (plan->crosses ? crossing : 0);
+    const double clearing = 0.05;
+    double filled = (double)plan->product.columns / (double)plan->product.strip_columns;
+    double cost = !plan->pack_strip ? fmin(1, filled + clearing) : settings->has_adders ? 0.5 : 1;
+    return cost + (plan->crosses ? crossing : 0);
 }
 
 static double total_cycles(const om_conv_plan *plan, const om_cpu_settings *settings) {
