@@ -11,6 +11,8 @@ from built import ROOT, commands
 # Any other lower-case word or path that has more words after it is taken for a program.
 NOT_PROGRAMS = {
     *("class", "enum", "struct", "if", "sum", "om.relu", "om.exp", "om.conv2d", "om.broadcast_to"),
+    *("bool", "char", "const", "double", "float", "int", "void", "volatile"),  # Fields in C.
+    *("int32_t", "int64_t", "size_t", "uint8_t", "uint32_t", "uint64_t"),
     *("ants/a", "fire", "key", "offset"),  # Lines of data files.
     *("a", "an", "before", "build", "for", "inputs", "it", "its", "layer", "other"),  # Messages.
     *("over", "rank", "saved", "whose"),
