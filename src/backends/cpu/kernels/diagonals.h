@@ -2,18 +2,14 @@
 #ifndef OM_BACKENDS_CPU_KERNELS_DIAGONALS_H
 #define OM_BACKENDS_CPU_KERNELS_DIAGONALS_H
 
-#include "backends/cpu/kernels/smooth.h"
-
-#define FOR_DIAGONALS(r, v)                                                                        \
-    UNROLL for (int r = 0; (r) < OM_TILE_ROWS; (r)++)                                              \
-        UNROLL for (int v = 0; (v) < TILE_VECTORS; (v)++)
+#include "backends/cpu/kernels/gemm.h"
 
 /* Each of a pixel's sums gathers one diagonal of a round, and is swapped to line up with the next
  * round's. So no lane is broadcast, and none multiplies a zero. */
 INLINE void diagonal_tile(const om_diagonal_product *args, const float *const *pixels,
                           om_walk *ahead, vec *totals) {
     vec sums[OM_TILE_ROWS][TILE_VECTORS];
-    FOR_DIAGONALS(r, v) {
+    FOR_TILE(OM_TILE_ROWS, r, v) {
         sums[r][v] = vec_splat(0);
     }
     for (int64_t round = args->rounds - 1;; round--) {
@@ -36,7 +32,7 @@ INLINE void diagonal_tile(const om_diagonal_product *args, const float *const *p
         }
         /* Written so that it is a constant where there can be only two rounds. */
         int bits = (int)((round ^ (round - 1)) | 1) * TILE_VECTORS & (LANES - 1);
-        FOR_DIAGONALS(r, v) {
+        FOR_TILE(OM_TILE_ROWS, r, v) {
             sums[r][v] = vec_swap(sums[r][v], bits);
         }
     }
