@@ -54,9 +54,12 @@ static filter filter_of(const om_conv_plan *plan, const om_value *value, const f
     return view;
 }
 
+static int64_t place_of(const filter *from, int64_t tap) {
+    return from->flipped ? from->taps - 1 - tap : tap;
+}
+
 static int64_t row_of(const filter *from, int64_t tap) {
-    return from->first_row +
-           (from->flipped ? from->taps - 1 - tap : tap) * (from->channels + from->other_rows);
+    return from->first_row + place_of(from, tap) * (from->channels + from->other_rows);
 }
 
 /* A transposed filter is read in short pieces far apart, which the hardware does not foresee. */
@@ -257,7 +260,7 @@ static void copy_diagonals(const om_conv_plan *plan, const filter *from, int64_t
             float *first = to + (diagonal * lanes - in_round) * from->taps * sources +
                            c / lanes * panel + in_round + ((out - column) ^ diagonal);
             for (int64_t tap = 0; tap < from->taps; tap++) {
-                first[(from->flipped ? from->taps - 1 - tap : tap) * sources * panel] =
+                first[place_of(from, tap) * sources * panel] =
                     scale *
                     om_filter_at(weights, c * from->channel_stride + tap * from->tap_stride);
             }
