@@ -57,7 +57,8 @@ static om_status measure(problem *self, const om_curvature_options *options,
 static bool count_down(const om_curvature_progress *progress, void *user) {
     problem *self = user;
     /* It stays at 0 while the batches' fixed parts are computed. */
-    assert_true(progress->products > self->products || self->products == 0);
+    assert_true(progress->products > self->products ||
+                (progress->products == 0 && self->products == 0));
     self->products = progress->products;
     return --self->calls_left > 0;
 }
