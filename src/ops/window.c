@@ -5,10 +5,6 @@
 
 #include <inttypes.h>
 
-static int64_t extent(const om_window_axis *axis) {
-    return (axis->size - 1) * axis->dilation + 1;
-}
-
 static om_status check_axis(const om_window_axis *axis, om_padding_mode mode) {
     if (axis->size < 1) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "the window's size is %" PRId64 "; the least is 1",
@@ -17,7 +13,7 @@ static om_status check_axis(const om_window_axis *axis, om_padding_mode mode) {
     if (axis->stride < 0 || axis->dilation < 0 || axis->pad_before < 0 || axis->pad_after < 0) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "stride, dilation and padding cannot be negative");
     }
-    if (extent(axis) > OM_MAX_DIM) {
+    if (om_axis_extent(axis) > OM_MAX_DIM) {
         return OM_FAIL(OM_ERROR_LIMIT, "the dilated window is past the limit of 2^31 - 1");
     }
     if (mode != OM_PAD_EXPLICIT && mode != OM_PAD_VALID && mode != OM_PAD_SAME) {
@@ -43,7 +39,7 @@ om_status om_window_resolve(const om_window_request *request, const om_shape *in
         int64_t length = input->dims[2 + i];
         if (request->padding_mode == OM_PAD_SAME && length > 0) {
             int64_t last_start = (om_ceil_div(length, axis->stride) - 1) * axis->stride;
-            int64_t total = om_max(0, last_start + extent(axis) - length);
+            int64_t total = om_max(0, last_start + om_axis_extent(axis) - length);
             axis->pad_before = total / 2;
             axis->pad_after = total - axis->pad_before;
         }
@@ -61,12 +57,13 @@ om_status om_window_output(const om_window *window, om_pool_rounding rounding,
         if (padded == 0) {
             continue; /* Empty in, empty out. */
         }
-        int64_t room = padded - extent(axis) + (rounding == OM_POOL_FLOOR ? 0 : axis->stride - 1);
+        int64_t room =
+            padded - om_axis_extent(axis) + (rounding == OM_POOL_FLOOR ? 0 : axis->stride - 1);
         if (room < 0) {
             return OM_FAIL(OM_ERROR_ARGUMENT,
                            "a window of %" PRId64 " does not fit axis %d of the input %s, which is "
                            "%" PRId64 " with its padding",
-                           extent(axis), 2 + i, om_shape_format(input).text, padded);
+                           om_axis_extent(axis), 2 + i, om_shape_format(input).text, padded);
         }
         int64_t count = room / axis->stride + 1;
         if (rounding == OM_POOL_CEIL_DROP &&

@@ -13,6 +13,15 @@ typedef struct om_window_axis {
     int64_t size, stride, dilation, pad_before, pad_after;
 } om_window_axis;
 
+/* The inputs from a window's first tap to its last; and those under so many outputs. */
+static inline int64_t om_axis_extent(const om_window_axis *axis) {
+    return (axis->size - 1) * axis->dilation + 1;
+}
+
+static inline int64_t om_inputs_under(const om_window_axis *axis, int64_t outputs) {
+    return (outputs - 1) * axis->stride + om_axis_extent(axis);
+}
+
 /* One axis for each dimension of the input after N and C. */
 typedef struct om_window {
     int64_t rank;

@@ -9,11 +9,6 @@
 enum { MOST_STEPS = 128, MOST_APART = 8 };
 enum { BLOCK_CHANNELS = 64, BLOCK_FLOATS = 65536, LEAST_PIXELS = 48 };
 
-/* The inputs under so many outputs. */
-static int64_t extent(const om_window_axis *axis, int64_t outputs) {
-    return (outputs - 1) * axis->stride + (axis->size - 1) * axis->dilation + 1;
-}
-
 static int64_t group_channels(const om_conv_plan *plan) {
     return plan->channels / plan->groups;
 }
@@ -23,7 +18,7 @@ static int64_t pixel_floats(const om_conv_plan *plan) {
 }
 
 static int64_t line_floats(const om_conv_plan *plan) {
-    return extent(&plan->input.x, plan->width) * pixel_floats(plan);
+    return om_inputs_under(&plan->input.x, plan->width) * pixel_floats(plan);
 }
 
 static void copy_lines(const om_conv_call *call, const om_block *block, int64_t channel,
@@ -33,10 +28,11 @@ static void copy_lines(const om_conv_call *call, const om_block *block, int64_t 
     int64_t image = block->first_row / plan->height;
     int64_t top = block->first_row % plan->height * in->y.stride - in->y.pad_before;
     int64_t pixel = pixel_floats(plan);
-    int64_t across = extent(&in->x, plan->width);
+    int64_t across = om_inputs_under(&in->x, plan->width);
     int64_t first = om_min(om_max(0, in->x.pad_before), across);
     int64_t end = om_max(first, om_min(across, in->width + in->x.pad_before));
-    for (int64_t y = top; y < top + extent(&in->y, block->rows); y++, to += across * pixel) {
+    for (int64_t y = top; y < top + om_inputs_under(&in->y, block->rows);
+         y++, to += across * pixel) {
         if (y < 0 || y >= in->height || first == end) {
             memset(to, 0, (size_t)(across * pixel) * sizeof(float));
             continue;
@@ -114,7 +110,7 @@ static bool applies(const om_conv_plan *plan) {
 }
 
 static int64_t copied_floats(const om_conv_plan *plan) {
-    return extent(&plan->input.y, plan->blocks.block_rows) * line_floats(plan);
+    return om_inputs_under(&plan->input.y, plan->blocks.block_rows) * line_floats(plan);
 }
 
 /* Its rows are lines. */

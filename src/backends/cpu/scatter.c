@@ -8,16 +8,12 @@
 
 enum { BLOCK_COLUMNS = 256, BLOCK_ROWS = 56 };
 
-static int64_t extent(const om_window_axis *axis) {
-    return (axis->size - 1) * axis->dilation + 1;
-}
-
 /* The window of the convolution that this is the gradient of. */
 static om_window_axis forward_axis(const om_window_axis *axis, int64_t spread) {
     return (om_window_axis){.size = axis->size,
                             .stride = spread,
                             .dilation = axis->dilation,
-                            .pad_before = extent(axis) - 1 - axis->pad_before};
+                            .pad_before = om_axis_extent(axis) - 1 - axis->pad_before};
 }
 
 static int64_t most_rows(const om_conv_plan *plan) {
@@ -132,8 +128,9 @@ static void run_task(void *job, int64_t index, int thread) {
                  .first_line = block.first_row,
                  .end_line = block.first_row + block.rows,
                  .terms = om_scratch_of(call, thread)->floats};
-    int64_t first = plan->input.width * first_reaching(&work, work.first_line / plan->height,
-                                                       work.first_line, extent(&work.y) - 1);
+    int64_t first =
+        plan->input.width * first_reaching(&work, work.first_line / plan->height, work.first_line,
+                                           om_axis_extent(&work.y) - 1);
     int64_t end = plan->input.width *
                   first_reaching(&work, (work.end_line - 1) / plan->height, work.end_line, 0);
     int64_t floats = 0;
@@ -172,7 +169,7 @@ bool om_plan_scatter(om_conv_plan *plan) {
 
     /* Strassen's pairs of rows never join two images: one's NaN must not spoil another. */
     bool by_image = product->strassen && in->width % 2;
-    int64_t overlap = om_max(0, extent(&in->y) - plan->spread_y);
+    int64_t overlap = om_max(0, om_axis_extent(&in->y) - plan->spread_y);
     plan->blocks = (om_blocks){.runs = by_image ? plan->images : 1,
                                .run_rows = by_image ? plan->height : plan->images * plan->height,
                                .unit = plan->spread_y,

@@ -11,10 +11,6 @@ enum {
     LINES_AHEAD = 2
 };
 
-static int64_t reach(const om_window_axis *axis) {
-    return (axis->size - 1) * axis->dilation + 1;
-}
-
 static int64_t slab_channels(const om_qconv_plan *plan) {
     return (int64_t)OM_QDEPTHWISE_VECTORS * plan->kernels->lanes;
 }
@@ -24,7 +20,7 @@ static int64_t stretch_outputs(const om_qconv_plan *plan) {
 }
 
 static int64_t line_pixels(const om_qconv_plan *plan, int64_t outputs) {
-    return (om_round_up(outputs, RUN) - 1) * plan->input.x.stride + reach(&plan->input.x);
+    return om_inputs_under(&plan->input.x, om_round_up(outputs, RUN));
 }
 
 /* After the ring comes a line of padding. */
@@ -52,7 +48,7 @@ static void sum_slab(const stretch *at, int64_t channel) {
     const om_qconv_plan *plan = at->call->plan;
     const om_qconv_kernels *kernels = &plan->kernels->conv;
     const om_conv_source *in = &plan->input;
-    int64_t ring_lines = reach(&in->y);
+    int64_t ring_lines = om_axis_extent(&in->y);
     const float *lines[OM_QDEPTHWISE_TAPS];
     om_qdepthwise args = {
         .lines = lines,
@@ -103,7 +99,7 @@ static void pad_ring(stretch *at) {
     at->origin = at->x * in->x.stride - in->x.pad_before;
     at->first = om_min(pixels, om_max(0, -at->origin));
     at->end = om_max(at->first, om_min(pixels, in->width - at->origin));
-    for (int64_t line = 0; line < reach(&in->y); line++) {
+    for (int64_t line = 0; line < om_axis_extent(&in->y); line++) {
         float *floats = at->ring + line * at->line_floats;
         fill(floats, at->first * slab, plan->input_zero);
         fill(floats + at->end * slab, (pixels - at->end) * slab, plan->input_zero);
@@ -121,7 +117,8 @@ static void run_task(void *job, int64_t task, int thread) {
                   .end_line = block.first_row % plan->height + block.rows,
                   .ring = scratch->floats,
                   .line_floats = line_floats(plan)};
-    fill(at.ring + reach(&plan->input.y) * at.line_floats, at.line_floats, plan->input_zero);
+    fill(at.ring + om_axis_extent(&plan->input.y) * at.line_floats, at.line_floats,
+         plan->input_zero);
     for (; at.x < plan->width; at.x += stretch_outputs(plan)) {
         pad_ring(&at);
         for (int64_t slab = block.first_strip; slab < block.first_strip + block.strips; slab++) {
@@ -134,7 +131,8 @@ static bool plan_depthwise(om_qconv_plan *plan) {
     const om_conv_source *in = &plan->input;
     int64_t taps = in->y.size * in->x.size;
     if (!om_qconv_is_depthwise(plan) || taps > OM_QDEPTHWISE_TAPS ||
-        om_max(reach(&in->y), reach(&in->x)) > MOST_REACH || in->x.stride > STRETCH_PIXELS) {
+        om_max(om_axis_extent(&in->y), om_axis_extent(&in->x)) > MOST_REACH ||
+        in->x.stride > STRETCH_PIXELS) {
         return false;
     }
     om_blocks *blocks = &plan->blocks;
@@ -147,7 +145,7 @@ static bool plan_depthwise(om_qconv_plan *plan) {
     plan->tasks = blocks->row_blocks * blocks->strip_blocks;
     plan->weight_bytes =
         (size_t)(om_round_up(plan->channels, plan->kernels->lanes) * taps) * sizeof(float);
-    plan->thread_bytes = om_thread_bytes((reach(&in->y) + 1) * line_floats(plan));
+    plan->thread_bytes = om_thread_bytes((om_axis_extent(&in->y) + 1) * line_floats(plan));
     plan->cycles = (double)plan->weight_bytes; /* Only quads, at 0, comes near it. */
     return true;
 }

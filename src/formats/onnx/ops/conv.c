@@ -101,10 +101,6 @@ static om_value *conv(om_call *call) {
     return om_convolve(call, x, w, om_call_arg(call, 2));
 }
 
-static int64_t reach(const om_window_axis *axis, int64_t length) {
-    return (length - 1) * axis->stride + om_axis_extent(axis);
-}
-
 /* Makes each pad what is cut from all that the taps reach, which is negative where zeros are added.
  * crops gets those that a convolution's gradient cannot express. */
 static void settle_pads(om_call *call, om_window *window, om_pad_options *crops) {
@@ -118,12 +114,13 @@ static void settle_pads(om_call *call, om_window *window, om_pad_options *crops)
         if (wanted.count >= rank || mode >= OM_SAME_UPPER) {
             int64_t size =
                 wanted.count >= rank ? wanted.at[wanted.count - rank + i] : length * axis->stride;
-            int64_t total = reach(axis, length) + extra.at[i] - om_max(0, om_min(size, OM_MAX_DIM));
+            int64_t total =
+                om_inputs_under(axis, length) + extra.at[i] - om_max(0, om_min(size, OM_MAX_DIM));
             axis->pad_before = om_max(0, (total + (mode != OM_SAME_UPPER)) / 2);
             axis->pad_after = total - axis->pad_before;
         }
         axis->pad_after -= extra.at[i];
-        if (reach(axis, length) > OM_MAX_DIM / 2 || -axis->pad_after > OM_MAX_DIM / 2) {
+        if (om_inputs_under(axis, length) > OM_MAX_DIM / 2 || -axis->pad_after > OM_MAX_DIM / 2) {
             om_call_refuse(call, "its result is past the limit of 2^30 along an axis");
         } else if (axis->pad_after <= -axis->stride || (rank == 3 && i == 0)) {
             crops->before[2 + i] = (int32_t)-axis->pad_before;
@@ -137,8 +134,8 @@ static om_value *spread(om_context *ctx, const layer *own, om_value *x, om_value
     int64_t dims[] = {om_value_dims(x)[OM_N], om_value_dims(w)[1] * own->groups, 0, 0};
     om_window_axis axes[] = {own->rows, own->columns};
     for (int i = 0; i < 2; i++) {
-        dims[2 + i] =
-            reach(&axes[i], om_value_dims(x)[2 + i]) - axes[i].pad_before - axes[i].pad_after;
+        dims[2 + i] = om_inputs_under(&axes[i], om_value_dims(x)[2 + i]) - axes[i].pad_before -
+                      axes[i].pad_after;
         axes[i].pad_after = om_max(0, axes[i].pad_after);
     }
     return om_conv2d_input_grad(ctx, x, w, dims,
@@ -151,7 +148,7 @@ static om_value *spread_volumes(om_context *ctx, const layer *own) {
     om_value *sum = NULL;
     for (int64_t tap = 0; om_context_usable(ctx) && tap < own->depth.size; tap++) {
         om_slice_attrs place = {1, tap * own->depth.dilation, dims[1] > 1 ? own->depth.stride : 1,
-                                dims[1], reach(&own->depth, dims[1])};
+                                dims[1], om_inputs_under(&own->depth, dims[1])};
         om_value *term = as_volumes(
             ctx, spread(ctx, own, images, filter_at_depth(ctx, own->w, tap)), dims[0], dims[1]);
         term = om_bind(ctx, &(om_node){.op = &om_op_unslice, .in = {term}, .attrs = &place});

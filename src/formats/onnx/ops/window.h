@@ -18,10 +18,6 @@ om_ints om_call_per_axis(om_call *call, const char *name, int count, int64_t lea
  */
 om_window om_call_window(om_call *call, const om_shape *images, const om_shape *filter);
 
-static inline int64_t om_axis_extent(const om_window_axis *axis) {
-    return (axis->size - 1) * axis->dilation + 1;
-}
-
 #define OM_ONE_TAP ((om_window_axis){.size = 1, .stride = 1, .dilation = 1})
 
 /* The fields that the options of convolution and of pooling share. */
